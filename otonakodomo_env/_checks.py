@@ -1,0 +1,120 @@
+"""Errors, and the checks that keep users' values away from compiled code."""
+
+import difflib
+import importlib
+import math
+import numbers
+import operator
+import os
+import reprlib
+import secrets
+import unicodedata
+from collections.abc import Collection
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+class IllegalActionError(ValueError):
+    """A valid action id that the rules do not allow now."""
+
+
+class MalformedActionError(ValueError):
+    """Something that is not an action id at all."""
+
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 80
+
+
+def brief(value: object) -> str:
+    """A repr that is short enough for a message."""
+    try:
+        return _brief.repr(value)
+    except ValueError:  # an int with too many digits to print
+        return f"a huge {type(value).__name__}"
+
+
+def whole(name: str, value: Any, low: int = 0, high: int | None = None) -> int:
+    """`value` as an int, if it is a whole number from `low` to `high`."""
+    try:
+        number = None if isinstance(value, bool | np.bool_) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or number < low or (high is not None and number > high):
+        bounds = f"of {low} or more" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{name} must be a whole number {bounds}, not {brief(value)}")
+    return number
+
+
+def real(name: str, value: Any, low: float = 0.0, high: float = math.inf) -> float:
+    """`value` as a float, if it is a finite number from `low` to `high`."""
+    number: Any = value if isinstance(value, numbers.Real) else math.nan
+    if isinstance(value, bool) or not (low <= number <= high and abs(number) < 1e300):
+        bounds = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+        raise ValueError(f"{name} must be a number {bounds}, not {brief(value)}")
+    return float(number)
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    near = difflib.get_close_matches(value[:80], choices, 1) if isinstance(value, str) else []
+    hint = f" Did you mean {near[0]!r}?" if near else ""
+    raise ValueError(f"{name} must be one of {', '.join(choices)}, not {brief(value)}.{hint}")
+
+
+def seed_key(seed: Any) -> int:
+    """A user's seed as the 63 bits that the engine takes; fresh entropy for None."""
+    if seed is None:
+        return secrets.randbits(63)
+    seed = whole("seed", seed)
+    if seed >> 63:
+        return int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]) >> 1
+    return seed
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"this needs {error.name}, which the '{extra}' extra installs: "
+            f"pip install 'otonakodomo-env[{extra}]' (in a clone: pip install '.[{extra}]')",
+            name=error.name,
+        ) from error
+
+
+def limited(what: str, text: Any, limit: int) -> str:
+    if not isinstance(text, str):
+        raise ValueError(f"{what} must be text, not {brief(text)}")
+    if len(text) > limit:
+        raise ValueError(f"{what} is longer than the limit of {limit:,} characters")
+    return text
+
+
+def plain(text: str) -> str:
+    """Text as a plain keyboard gives it: no full-width forms, BOM or zero-width characters."""
+    if text.isascii():
+        return text
+    return "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
+
+
+def read_text(path: str | os.PathLike[str], limit: int) -> str:
+    """A text file as editors save it: UTF-8 or UTF-16, else Shift JIS or Windows-1252."""
+    with Path(path).open("rb") as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise ValueError(f"{path} is larger than the limit of {limit:,} bytes")
+    wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+    for encoding in ["utf-16"] if wide else ["utf-8-sig", "cp932", "cp1252"]:
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return text.rstrip("\x1a")  # the end-of-file mark of DOS
+    raise ValueError(f"{path} is not a text file; save it as UTF-8")

@@ -1,0 +1,78 @@
+"""Small sets as bits: of poses, of colours and of action ids."""
+
+from typing import Any
+
+import numpy as np
+from numba import int64
+from numba.extending import intrinsic
+
+from .jit import compiled
+from .state import State
+
+WORDS = 4  # in `State.legal`
+
+
+@intrinsic
+def lowest(context: Any, bits: Any) -> Any:
+    """The smallest member of a set that is not empty."""
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = context.cast(builder, arguments[0], bits, int64)
+        return builder.ctpop(builder.and_(builder.not_(word), builder.sub(word, word.type(1))))
+
+    return int64(bits), generate
+
+
+@intrinsic
+def count(context: Any, bits: Any) -> Any:
+    """How many members a set has."""
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(context.cast(builder, arguments[0], bits, int64))
+
+    return int64(bits), generate
+
+
+@compiled
+def has(bits: int, member: int) -> bool:
+    return (bits >> member) & 1 != 0
+
+
+@compiled
+def top(pose: int) -> int:
+    """The top face of a pose, 1 to 6."""
+    return (pose >> 2) + 1
+
+
+@compiled
+def facings(face: int) -> int:
+    """The set of the four poses with `face` on top."""
+    return 0xF << 4 * (face - 1)
+
+
+@compiled
+def allow(state: State, action: int) -> None:
+    state.legal[action >> 6] |= np.uint64(1) << np.uint64(action & 63)
+
+
+@compiled
+def is_legal(state: State, action: int) -> bool:
+    """Safe for any integer."""
+    return 0 <= action < 64 * WORDS and has(state.legal[action >> 6], action & 63)
+
+
+@compiled
+def legal_count(state: State) -> int:
+    legal = state.legal
+    return count(legal[0]) + count(legal[1]) + count(legal[2]) + count(legal[3])
+
+
+@compiled
+def nth_legal(state: State, n: int) -> int:
+    """The legal id with `n` smaller ones."""
+    word = 0
+    while n >= count(state.legal[word]):
+        n -= count(state.legal[word])
+        word += 1
+    bits = state.legal[word]
+    for _ in range(n):
+        bits &= bits - np.uint64(1)
+    return 64 * word + lowest(bits)

@@ -1,0 +1,46 @@
+"""Random numbers as a pure function of counters, so that no order of calls can change them."""
+
+import numpy as np
+
+from .jit import compiled
+from .rules import accept_roll, dice_to_roll
+from .state import COLOURS, DICE, FACES, Phase, State, Tables
+
+# Keys that keep apart the uses of one seed.
+DICE_STREAM = 0
+ACTION_STREAM = 1
+REPLACEMENT_STREAM = 2
+AGENT_STREAM = 3
+
+
+@compiled
+def mix(key: int, counter: int) -> int:
+    """Output number `counter` of the SplitMix64 generator seeded with `key`, as an int64."""
+    z = np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
+
+
+@compiled
+def below(bits: int, bound: int) -> int:
+    """A uniform integer in `range(bound)` from the output of `mix`."""
+    return (((bits >> 24) & 0xFF_FFFF_FFFF) * bound) >> 40
+
+
+@compiled
+def game_key(seed: int, number: int) -> int:
+    """The key of all dice in game `number` of a seed."""
+    return mix(mix(seed, DICE_STREAM), number)
+
+
+@compiled
+def roll_if_due(state: State, tables: Tables, key: int) -> None:
+    """Roll what must be rolled. A die depends on the key, the round and its number alone."""
+    dice = dice_to_roll(state, tables)
+    if dice:
+        setup = state.phase == Phase.SETUP_ROLL
+        roll = mix(key, state.die // DICE if setup else COLOURS + state.rounds)
+        for number in range(dice):
+            state.pool[below(mix(roll, number), FACES)] += 1
+        accept_roll(state, tables)

@@ -1,0 +1,128 @@
+"""Where a die can go, and in which poses: tumbling, jumping and warping.
+
+All paths are followed at once, as a set of poses for each square and heading, so the work grows
+with the squares in reach and not with the number of paths.
+"""
+
+from .bits import facings, top
+from .jit import compiled
+from .rules import centre_is_open, warp_face
+from .state import DICE, EMPTY, HEADINGS, NOWHERE, Scratch, State, Tables
+
+
+@compiled
+def find_arrivals(state: State, tables: Tables, scratch: Scratch, die: int) -> None:
+    """Fill `scratch.arrivals` and `scratch.reached` with the ends of a die's moves and warps."""
+    for index in range(scratch.reached_count):
+        scratch.arrivals[scratch.reached[index]] = 0
+    scratch.reached_count = 0
+    if state.pool[top(state.pose[die]) - 1]:
+        closed = NOWHERE if centre_is_open(state, tables, die) else tables.centre
+        tumble(state, tables, scratch, die, closed)
+        jump(state, tables, scratch, die, closed)
+        drop_foreign(tables, scratch, tables.owner[die // DICE])
+    if state.warp:  # [R9]
+        poses = facings(warp_face(state))
+        for square in range(tables.cells):
+            if tables.neutral[square] and state.occupant[square] == EMPTY:
+                arrive(scratch, square, poses)
+
+
+@compiled
+def arrive(scratch: Scratch, square: int, poses: int) -> None:
+    if scratch.arrivals[square] == 0:
+        scratch.reached[scratch.reached_count] = square
+        scratch.reached_count += 1
+    scratch.arrivals[square] |= poses
+
+
+@compiled
+def is_vacant(state: State, die: int, square: int) -> bool:
+    """Whether `square` is empty once `die` is lifted."""
+    return (state.occupant[square] == EMPTY) | (state.occupant[square] == die)
+
+
+@compiled
+def tumbled(tables: Tables, poses: int, heading: int) -> int:
+    return (
+        tables.tumbled[heading, 0, poses & 255]
+        | tables.tumbled[heading, 1, (poses >> 8) & 255]
+        | tables.tumbled[heading, 2, (poses >> 16) & 255]
+    )
+
+
+@compiled
+def rolling_on(scratch: Scratch, square: int) -> int:
+    rolling = scratch.rolling
+    return rolling[square, 0] | rolling[square, 1] | rolling[square, 2] | rolling[square, 3]
+
+
+@compiled
+def tumble(state: State, tables: Tables, scratch: Scratch, die: int, closed: int) -> None:
+    """Tumble as many squares as the top face shows, never straight back [R5] [R6].
+
+    Each step changes the square's colour on a chessboard, so one table holds both the poses
+    before a step and those after it.
+    """
+    rolling, queue = scratch.rolling, scratch.queue
+    queue[0] = state.square[die]
+    for heading in range(HEADINGS):
+        rolling[queue[0], heading] = 1 << state.pose[die]
+    first, last = 0, 1
+    for _ in range(top(state.pose[die])):
+        begin, first = first, last
+        for index in range(begin, first):
+            square = queue[index]
+            for heading in range(HEADINGS):
+                ahead = tables.neighbour[square, heading]
+                poses = (
+                    rolling[square, heading]
+                    | rolling[square, heading ^ 1]
+                    | rolling[square, heading ^ 3]
+                )
+                if (poses != 0) & (ahead != closed) & is_vacant(state, die, ahead):
+                    queue[last] = ahead
+                    last += rolling_on(scratch, ahead) == 0
+                    rolling[ahead, heading] = tumbled(tables, poses, heading)
+            for heading in range(HEADINGS):
+                rolling[square, heading] = 0
+    for index in range(first, last):
+        arrive(scratch, queue[index], rolling_on(scratch, queue[index]))
+        for heading in range(HEADINGS):
+            rolling[queue[index], heading] = 0
+
+
+@compiled
+def jump(state: State, tables: Tables, scratch: Scratch, die: int, closed: int) -> None:
+    """Spread the arrivals along chains of jumps, which keep the pose [R7].
+
+    Jumping straight back would only return to a square already reached, so it needs no ban.
+    """
+    spreading = True
+    while spreading:
+        spreading, index = False, 0
+        while index < scratch.reached_count:
+            square = scratch.reached[index]
+            for heading in range(HEADINGS):
+                over = tables.neighbour[square, heading]
+                beyond = tables.neighbour[over, heading]
+                clear = (beyond != closed) & is_vacant(state, die, beyond)
+                fresh = scratch.arrivals[square] & ~scratch.arrivals[beyond]
+                if clear & (fresh != 0) & (not is_vacant(state, die, over)):
+                    spreading |= scratch.arrivals[beyond] != 0  # it may have had its turn
+                    arrive(scratch, beyond, fresh)
+            index += 1
+
+
+@compiled
+def drop_foreign(tables: Tables, scratch: Scratch, player: int) -> None:
+    """A move may touch foreign squares, but not end on one [R8]."""
+    kept = 0
+    for index in range(scratch.reached_count):
+        square = scratch.reached[index]
+        if tables.foreign[player, square]:
+            scratch.arrivals[square] = 0
+        else:
+            scratch.reached[kept] = square
+            kept += 1
+    scratch.reached_count = kept

@@ -1,0 +1,301 @@
+"""The course of a game: set-up, rounds, turns, entry and the cube. Moves are in `moves`.
+
+[R1] to [R17] are the rulings in docs/rules.md.
+"""
+
+from .bits import has, lowest, top
+from .jit import compiled
+from .state import (
+    COLOURS,
+    CUBE,
+    DICE,
+    EDGE,
+    EMPTY,
+    FACES,
+    NOWHERE,
+    ON_CENTRE,
+    SPENT,
+    Ending,
+    Phase,
+    State,
+    Tables,
+)
+
+NO_DIE = -1
+
+
+@compiled
+def start_game(state: State, tables: Tables) -> None:
+    state.rounds = state.player = state.dealer = state.qualified = state.actions_left = 0
+    state.swapped = state.warp = state.extra = False
+    state.phase, state.ending, state.cube = Phase.SETUP_ROLL, Ending.NONE, ON_CENTRE
+    state.may_act, state.die = 1, 0
+    state.target = state.trail.origin = NOWHERE
+    for face in range(FACES):
+        state.pool[face] = 0
+    for die in range(COLOURS * DICE):
+        state.square[die], state.pose[die] = NOWHERE, 0
+    for square in range(NOWHERE):
+        state.occupant[square] = EMPTY
+    state.occupant[NOWHERE] = EDGE
+    state.occupant[tables.centre] = CUBE
+
+
+@compiled
+def dice_to_roll(state: State, tables: Tables) -> int:
+    if state.phase == Phase.SETUP_ROLL:
+        return DICE
+    if state.phase == Phase.ROLL and state.ending == Ending.NONE:
+        return tables.colours + (1 if state.extra else 0)
+    return 0
+
+
+@compiled
+def accept_roll(state: State, tables: Tables) -> None:
+    """Go on, once the caller has put the dice that were rolled into `state.pool`."""
+    if state.phase == Phase.SETUP_ROLL:
+        state.phase = Phase.SETUP
+        return
+    rolled = dice_to_roll(state, tables)
+    for face in range(FACES):
+        if state.pool[face] == rolled:
+            state.warp = True
+    start_turn(state, tables, state.dealer)
+
+
+@compiled
+def put(state: State, die: int, square: int, pose: int) -> None:
+    if state.square[die] != NOWHERE:
+        state.occupant[state.square[die]] = EMPTY
+    state.occupant[square] = die
+    state.square[die], state.pose[die] = square, pose
+
+
+@compiled
+def place(state: State, tables: Tables, pose: int) -> None:
+    """Set-up: fill the next start square."""
+    colour, index = state.die // DICE, state.die % DICE
+    put(state, state.die, tables.starts[colour, index], pose)
+    state.pool[top(pose) - 1] -= 1
+    state.die += 1
+    if index < DICE - 1:
+        return
+    if colour + 1 < tables.colours:
+        state.phase, state.player = Phase.SETUP_ROLL, tables.owner[colour + 1]
+        state.may_act = 1 << (colour + 1)
+    else:
+        start_round(state, tables)
+
+
+@compiled
+def start_round(state: State, tables: Tables) -> None:
+    state.player, state.may_act, state.actions_left = state.dealer, 0, 0
+    state.phase = Phase.ROLL
+    if state.rounds >= tables.max_rounds:  # [R14]
+        state.ending = Ending.ROUND_LIMIT
+    elif state.cube == state.dealer:
+        state.phase = Phase.LEAD
+
+
+@compiled
+def lead(state: State, extra: bool) -> None:
+    """The cube's holder chooses to roll, as usual or with one more die."""
+    state.phase, state.extra = Phase.ROLL, extra
+
+
+@compiled
+def start_turn(state: State, tables: Tables, player: int) -> None:
+    state.phase, state.player = Phase.ACT, player
+    state.may_act, state.actions_left = tables.owned[player], tables.actions
+
+
+@compiled
+def next_player(tables: Tables, player: int) -> int:
+    return player + 1 if player + 1 < tables.players else 0
+
+
+@compiled
+def end_round(state: State, tables: Tables) -> None:
+    state.rounds += 1
+    state.dealer = next_player(tables, state.dealer)
+    start_round(state, tables)
+
+
+@compiled
+def end_turn(state: State, tables: Tables) -> None:
+    state.warp = False
+    following = next_player(tables, state.player)
+    if state.extra:  # [R17]
+        state.phase, state.may_act = Phase.DISCARD, 0
+    elif following == state.dealer:
+        end_round(state, tables)
+    else:
+        start_turn(state, tables, following)
+
+
+@compiled
+def end_action(state: State, tables: Tables, face: int, used: int) -> None:
+    """Take the purple die showing `face`, for an action that used up the colours in `used`."""
+    state.pool[face - 1] -= 1
+    state.swapped = False
+    state.actions_left -= 1
+    if state.actions_left == 0:
+        end_turn(state, tables)
+    else:  # [R15]
+        state.phase, state.may_act = Phase.ACT, tables.owned[state.player] & ~used
+
+
+@compiled
+def pass_action(state: State, tables: Tables, face: int) -> None:
+    end_action(state, tables, face, state.may_act if state.swapped else 0)
+
+
+@compiled
+def discard(state: State, tables: Tables, face: int) -> None:
+    state.pool[face - 1] -= 1
+    state.extra = False
+    end_turn(state, tables)
+
+
+@compiled
+def set_die(state: State, tables: Tables, die: int, pose: int) -> None:
+    state.pose[die] = pose
+    end_action(state, tables, top(pose), 1 << (die // DICE))
+
+
+@compiled
+def warp_face(state: State) -> int:
+    """The face that all purple dice show, when `state.warp` is set."""
+    face = 1
+    while state.pool[face - 1] == 0:
+        face += 1
+    return face
+
+
+@compiled
+def leave_trail(state: State, tables: Tables, die: int, square: int, pose: int) -> None:
+    trail = state.trail
+    trail.origin, trail.target, trail.cube_move = state.square[die], square, False
+    trail.pose_before, trail.pose_after = state.pose[die], pose
+    trail.cube_on_centre = state.cube == ON_CENTRE
+    trail.centre_open = centre_is_open(state, tables, die)
+
+
+@compiled
+def move_die(state: State, tables: Tables, die: int, square: int, pose: int) -> None:
+    """End a move or a warp on `square`."""
+    face = warp_face(state) if state.warp else top(state.pose[die])
+    leave_trail(state, tables, die, square, pose)
+    put(state, die, square, pose)
+    if square == tables.centre:  # [R13]
+        state.pool[face - 1] -= 1
+        stop_game(state, Ending.CENTRE)
+    else:
+        note_entry(state, tables, die // DICE)
+        end_action(state, tables, face, 1 << (die // DICE))
+
+
+@compiled
+def cube_move(state: State, tables: Tables, die: int, square: int, pose: int) -> None:
+    leave_trail(state, tables, die, square, pose)
+    put(state, die, square, pose)
+    state.cube, state.trail.cube_move = SPENT, True
+    note_entry(state, tables, die // DICE)
+    end_round(state, tables)
+
+
+@compiled
+def exchange(state: State, die: int, partner: int) -> None:
+    """Swap two dice's top faces, which binds the action to their colour [R10]."""
+    state.pose[die], state.pose[partner] = state.pose[partner], state.pose[die]
+    state.swapped, state.may_act = True, 1 << (die // DICE)
+
+
+@compiled
+def stop_game(state: State, ending: Ending) -> None:
+    """End the game by the deed of `state.player`. Nothing of the round in progress remains."""
+    state.phase, state.ending = Phase.OVER, ending
+    state.may_act = state.actions_left = 0
+    state.swapped = state.warp = state.extra = False
+    for face in range(FACES):
+        state.pool[face] = 0
+
+
+@compiled
+def holds(state: State, square: int, colour: int, without: int) -> int:
+    """1 if a die of `colour`, other than die `without`, stands on `square`."""
+    die = state.occupant[square]
+    return 1 if die // DICE == colour and die != without else 0
+
+
+@compiled
+def areas_held(state: State, tables: Tables, colour: int, without: int) -> tuple[int, int]:
+    """On how many of its fronts, and of its sides, a colour stands."""
+    fronts = sides = 0
+    for index in range(4):
+        fronts += holds(state, tables.fronts[colour, index], colour, without)
+    for index in range(2):
+        sides += holds(state, tables.sides[colour, index], colour, without)
+    return fronts, sides
+
+
+@compiled
+def meets_entry(state: State, tables: Tables, colour: int, without: int) -> bool:
+    fronts, sides = areas_held(state, tables, colour, without)
+    return fronts >= 3 or (fronts == 2 and sides == 2)
+
+
+@compiled
+def note_entry(state: State, tables: Tables, colour: int) -> None:
+    """After a die of `colour` has moved: qualify the colour, and award the cube."""
+    player = tables.owner[colour]
+    earned = holds(state, tables.fronts[colour, 0], colour, NO_DIE) == 1
+    if not has(state.qualified, colour) and meets_entry(state, tables, colour, NO_DIE):
+        earned = earned or state.qualified & ~tables.owned[player] != 0  # [R11]
+        state.qualified |= 1 << colour
+    if earned and state.cube == ON_CENTRE:
+        state.cube = player
+        state.occupant[tables.centre] = EMPTY
+
+
+@compiled
+def centre_is_open(state: State, tables: Tables, die: int) -> bool:
+    if state.cube == ON_CENTRE or not has(state.qualified, die // DICE):
+        return False
+    return not tables.held or meets_entry(state, tables, die // DICE, die)  # [R12]
+
+
+@compiled
+def swappers(state: State, tables: Tables) -> int:
+    """The set of dice that can start a swap: on their own side square, and free to act."""
+    dice = 0
+    for colour in range(COLOURS):
+        if has(state.may_act, colour) and not state.swapped:
+            for index in range(2):
+                if holds(state, tables.sides[colour, index], colour, NO_DIE):
+                    dice |= 1 << state.occupant[tables.sides[colour, index]]
+    return dice
+
+
+@compiled
+def dice_of(colours: int) -> int:
+    """The set of all dice of a set of colours."""
+    dice, rest = 0, colours + 0
+    while rest:
+        dice |= 0b11111 << DICE * lowest(rest)
+        rest &= rest - 1
+    return dice
+
+
+@compiled
+def may_cube_move_to(state: State, tables: Tables, square: int) -> bool:
+    empty = state.occupant[square] == EMPTY
+    return empty and square != tables.centre and tables.foreign[state.player, square] == 0
+
+
+@compiled
+def reward(state: State, tables: Tables, player: int) -> float:
+    if state.phase != Phase.OVER:
+        return 0.0
+    share = 1.0 if player == state.player else -1.0 / (tables.players - 1)
+    return share if state.ending == Ending.CENTRE else -share

@@ -1,0 +1,96 @@
+"""The entry points for one game. `states`, `tables` and `scratch` are one-element arrays."""
+
+import threading
+
+import numpy as np
+
+from . import chance, distance, observation, rules, steps
+from .bits import is_legal
+from .jit import compiled, kernel
+from .state import SCRATCH, Array, Ending, State, Tables
+
+# What the entry points that change a game return, when it is not the number of the player to act.
+ILLEGAL, MUST_ROLL, ENDED = -1, -2, -3
+
+
+class _Local(threading.local):
+    def __init__(self) -> None:
+        self.scratch = np.zeros(1, SCRATCH)
+
+
+#: `local.scratch` is the calling thread's scratch space.
+local = _Local()
+
+
+@compiled
+def status(state: State, tables: Tables) -> int:
+    if state.ending != Ending.NONE:
+        return ENDED
+    return MUST_ROLL if rules.dice_to_roll(state, tables) else state.player
+
+
+@kernel()
+def start(states: Array, tables: Array) -> None:
+    rules.start_game(states[0], tables[0])
+
+
+@kernel()
+def refresh(states: Array, tables: Array, scratch: Array) -> int:
+    steps.list_legal(states[0], tables[0], scratch[0])
+    return status(states[0], tables[0])
+
+
+@kernel()
+def apply(states: Array, tables: Array, scratch: Array, action: int) -> int:
+    state = states[0]
+    if not is_legal(state, action):
+        return ILLEGAL
+    steps.apply(state, tables[0], scratch[0], action)
+    steps.list_legal(state, tables[0], scratch[0])
+    return status(state, tables[0])
+
+
+@kernel()
+def dice_to_roll(states: Array, tables: Array) -> int:
+    return rules.dice_to_roll(states[0], tables[0])
+
+
+@kernel()
+def accept_roll(states: Array, tables: Array) -> None:
+    rules.accept_roll(states[0], tables[0])
+
+
+@kernel()
+def roll_seeded(states: Array, tables: Array, seed: int, number: int) -> None:
+    chance.roll_if_due(states[0], tables[0], chance.game_key(seed, number))
+
+
+@kernel()
+def forfeit(states: Array) -> None:
+    rules.stop_game(states[0], Ending.FORFEIT)
+
+
+@kernel()
+def observe(states: Array, tables: Array, observer: int, planes: Array, mask: Array) -> None:
+    flat = planes.reshape((len(planes), planes.shape[1] * planes.shape[2]))
+    observation.write_observation(states[0], tables[0], observer, flat, mask)
+
+
+@kernel()
+def write_mask(states: Array, mask: Array) -> None:
+    observation.write_mask(states[0], mask)
+
+
+@kernel()
+def reward(states: Array, tables: Array, player: int) -> float:
+    return rules.reward(states[0], tables[0], player)
+
+
+@kernel()
+def write_potentials(states: Array, tables: Array, scratch: Array, out: Array) -> None:
+    distance.write_potentials(states[0], tables[0], scratch[0], out)
+
+
+@kernel()
+def meets_entry(states: Array, tables: Array, colour: int) -> bool:
+    return rules.meets_entry(states[0], tables[0], colour, rules.NO_DIE)

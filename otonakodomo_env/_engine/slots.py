@@ -1,0 +1,212 @@
+"""The entry points for a batch of games, and what they do to one slot of it.
+
+Row `r` of every input and output belongs to the game in slot `slots[r]`.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+from numba import prange
+
+from . import chance, distance, rules, steps
+from .bits import is_legal, legal_count, nth_legal
+from .jit import compiled, kernel
+from .observation import write_mask, write_observation, write_planes
+from .state import Array, Ending, Phase, Scratch, State, Tables
+
+
+class Illegal(IntEnum):
+    """What an illegal action does."""
+
+    RAISE = 0
+    FORFEIT = 1
+    RANDOM = 2
+
+
+#: What a slot holds beside its position.
+SLOT = np.dtype(
+    [
+        ("number", np.int64),  # of the game being played, which with the seed decides its dice
+        ("steps", np.int64),  # since the reset
+        ("finished", np.bool_),  # the slot's last step ended a game
+    ],
+    align=True,
+)
+
+
+@compiled
+def random_action(state: State, bits: int) -> int:
+    return nth_legal(state, chance.below(bits, legal_count(state)))
+
+
+@compiled
+def resume(state: State, tables: Tables, scratch: Scratch, seed: int, number: int) -> None:
+    """Roll if dice are due, and list the legal ids."""
+    chance.roll_if_due(state, tables, chance.game_key(seed, number))
+    steps.list_legal(state, tables, scratch)
+
+
+@compiled
+def step_slot(
+    games: tuple[Array, ...],
+    scratch: Scratch,
+    seed: int,
+    illegal: int,
+    slot: int,
+    action: int,
+    row: int,
+    results: tuple[Array, ...],
+) -> None:
+    """Play one id, write the row's results, and restart the game if that ended it."""
+    states, finished, counters, all_tables = games
+    player, rewards, terminated, truncated, action_ended = results
+    state, counter, tables = states[slot], counters[slot], all_tables[0]
+    counter.steps += 1
+    if illegal == Illegal.RANDOM and not is_legal(state, action):
+        key = chance.mix(chance.mix(seed, chance.REPLACEMENT_STREAM), slot)
+        action = random_action(state, chance.mix(key, counter.steps))
+    if is_legal(state, action):
+        action_ended[row] = steps.apply(state, tables, scratch, action)
+    else:
+        action_ended[row] = False
+        rules.stop_game(state, Ending.FORFEIT)
+    for seat in range(tables.players):
+        rewards[row, seat] = rules.reward(state, tables, seat)
+    terminated[row] = state.phase == Phase.OVER
+    truncated[row] = state.ending == Ending.ROUND_LIMIT
+    counter.finished = state.ending != Ending.NONE
+    if counter.finished:
+        finished[slot] = state
+        counter.number += len(states)
+        rules.start_game(state, tables)
+    resume(state, tables, scratch, seed, counter.number)
+    player[row] = state.player
+
+
+@kernel()
+def restart(states: Array, counters: Array, tables: Array, scratch: Array, seed: int) -> None:
+    for slot in range(len(states)):
+        rules.start_game(states[slot], tables[0])
+        resume(states[slot], tables[0], scratch[0], seed, counters[slot].number)
+
+
+@kernel()
+def observe(
+    states: Array, tables: Array, slots: Array, observers: Array, planes: Array, masks: Array
+) -> None:
+    for row in range(len(slots)):
+        write_observation(states[slots[row]], tables[0], observers[row], planes[row], masks[row])
+
+
+@kernel()
+def potentials(states: Array, tables: Array, scratch: Array, slots: Array, out: Array) -> None:
+    for row in range(len(slots)):
+        distance.write_potentials(states[slots[row]], tables[0], scratch[0], out[row])
+
+
+@kernel()
+def first_illegal(states: Array, slots: Array, actions: Array, first: int, last: int) -> int:
+    """The first row in the range whose action is illegal, or the number of rows."""
+    for row in range(first, last):
+        if not is_legal(states[slots[row]], actions[row]):
+            return row
+    return len(slots)
+
+
+@kernel()
+def step_rows(
+    games: tuple[Array, ...],
+    scratch: Array,
+    seed: int,
+    illegal: int,
+    slots: Array,
+    actions: Array,
+    planes: Array,
+    masks: Array,
+    results: tuple[Array, ...],
+    first: int,
+    last: int,
+) -> None:
+    """`planes` may have no channels, and is then not written."""
+    states, tables = games[0], games[3][0]
+    for row in range(first, last):
+        step_slot(games, scratch[0], seed, illegal, slots[row], actions[row], row, results)
+        state = states[slots[row]]
+        write_mask(state, masks[row])
+        if planes.shape[1]:
+            write_planes(state, tables, state.player, planes[row])
+
+
+@kernel(parallel=True)
+def step_in_threads(
+    states: Array,
+    finished: Array,
+    counters: Array,
+    tables: Array,
+    scratch: Array,
+    seed: int,
+    illegal: int,
+    slots: Array,
+    actions: Array,
+    planes: Array,
+    masks: Array,
+    player: Array,
+    rewards: Array,
+    terminated: Array,
+    truncated: Array,
+    action_ended: Array,
+) -> int:
+    """`first_illegal`, then `step_rows` unless that must raise; a thread for each scratch."""
+    threads, rows = len(scratch), len(slots)
+    bad = rows
+    for thread in prange(threads):
+        first, last = share(rows, thread, threads)
+        bad = min(bad, first_illegal(states, slots, actions, first, last))
+    if bad == rows or illegal != Illegal.RAISE:
+        for thread in prange(threads):
+            first, last = share(rows, thread, threads)
+            games = states, finished, counters, tables
+            results = player, rewards, terminated, truncated, action_ended
+            mine = scratch[thread : thread + 1]
+            step_rows(
+                games, mine, seed, illegal, slots, actions, planes, masks, results, first, last
+            )
+    return bad
+
+
+@compiled
+def share(rows: int, thread: int, threads: int) -> tuple[int, int]:
+    return rows * thread // threads, rows * (thread + 1) // threads
+
+
+@compiled
+def draw_action(state: State, seed: int, draw: int, slot: int) -> int:
+    """The uniformly random legal id of a slot, on the `draw`-th request."""
+    key = chance.mix(chance.mix(seed, chance.ACTION_STREAM), draw)
+    return random_action(state, chance.mix(key, slot))
+
+
+@kernel()
+def draw_actions(states: Array, seed: int, draw: int, out: Array, first: int, last: int) -> None:
+    for slot in range(first, last):
+        out[slot] = draw_action(states[slot], seed, draw, slot)
+
+
+@kernel(parallel=True)
+def draw_actions_in_threads(states: Array, seed: int, draw: int, out: Array, threads: int) -> None:
+    for thread in prange(threads):
+        first, last = share(len(states), thread, threads)
+        draw_actions(states, seed, draw, out, first, last)
+
+
+@kernel()
+def play_out(states: Array, tables: Array, scratch: Array, seed: int) -> int:
+    """Play each game to its end at random, without observations. Returns the steps taken."""
+    taken = 0
+    for slot in range(len(states)):
+        state = states[slot]
+        while state.ending == Ending.NONE:
+            steps.apply(state, tables[0], scratch[0], draw_action(state, seed, taken, slot))
+            resume(state, tables[0], scratch[0], seed, slot)
+            taken += 1
+    return taken
