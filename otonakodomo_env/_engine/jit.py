@@ -1,4 +1,4 @@
-"""The two ways a function gets compiled, and a disk cache that cannot go stale."""
+"""The ways a function gets compiled, and a disk cache that cannot go stale."""
 
 import functools
 import hashlib
@@ -19,7 +19,12 @@ _ENGINE = Path(__file__).parent
 
 def compiled(function: F) -> F:
     """Mark a function that kernels call. It is compiled for its caller's target, CPU or CUDA."""
-    return register_jitable(function)
+    return register_jitable(error_model="numpy")(function)
+
+
+def vectorised(function: F) -> F:
+    """As `compiled`, for float arithmetic whose sums may be taken in any order."""
+    return register_jitable(error_model="numpy", fastmath={"reassoc", "contract", "nsz"})(function)
 
 
 def kernel(**options: Any) -> Callable[[F], F]:

@@ -1,8 +1,4 @@
-"""Writes observation planes and action masks.
-
-The writers take `lane` and `lanes`: a CPU thread does all of one game (lane 0 of 1), while on a
-GPU neighbouring threads write neighbouring bytes.
-"""
+"""Writes observation planes and action masks."""
 
 from enum import IntEnum
 
@@ -47,6 +43,7 @@ PLANES = len(Plane)
 #: The largest value of each plane.
 PLANE_HIGH = (5, 4, 4, 6, 6, 3, *[5] * FACES, 15, 3, 3, 5, 15, 15, 2, 1, 1, 1, 4, 1)
 CHOSEN_DIE, CHOSEN_TARGET = 1, 2  # bits of Plane.CHOSEN
+CHUNK = 48  # bytes; the smallest board has 49 squares
 
 
 @compiled
@@ -83,12 +80,20 @@ def has_chosen_die(state: State) -> bool:
 
 
 @compiled
-def write_background(
-    state: State, tables: Tables, observer: int, planes: Array, lane: int, lanes: int
-) -> None:
-    """Write every byte of `planes`, int8 (PLANES, cells), as if the board had no dice."""
-    cells = planes.shape[1]
-    facts = (
+def fills(state: State, tables: Tables, observer: int) -> tuple[np.int8, ...]:
+    """What each plane from DIE_COLOUR on is filled with, before the dice are added."""
+    blank, pool = np.int8(0), state.pool
+    return (
+        blank,
+        blank,
+        blank,
+        blank,
+        np.int8(pool[0]),
+        np.int8(pool[1]),
+        np.int8(pool[2]),
+        np.int8(pool[3]),
+        np.int8(pool[4]),
+        np.int8(pool[5]),
         np.int8(state.phase),
         np.int8(seat_seen(tables, observer, state.player)),
         np.int8(seat_seen(tables, observer, state.dealer)),
@@ -102,29 +107,31 @@ def write_background(
         np.int8(tables.players),
         np.int8(tables.held),
     )
-    for cell in range(lane, cells, lanes):
-        planes[Plane.GROUND.value, cell] = tables.ground[observer, cell]
-    for cell in range(lane, cells, lanes):
-        planes[Plane.GROUND_COLOUR.value, cell] = tables.ground_colour[observer, cell]
-    for plane in range(Plane.DIE_COLOUR.value, PLANES):
-        value = np.int8(0)
-        if plane >= Plane.PHASE:
-            value = facts[plane - Plane.PHASE.value]
-        elif plane >= Plane.POOL_1:
-            value = np.int8(state.pool[plane - Plane.POOL_1.value])
-        for cell in range(lane, cells, lanes):
-            planes[plane, cell] = value
+
+
+@compiled
+def fill(row: Array, value: np.int8) -> None:
+    """As `row[:] = value` for CHUNK bytes or more, in overlapping stores of a fixed size."""
+    last = np.uint64(len(row) - CHUNK)
+    start = np.uint64(0)
+    while start < last:
+        for offset in range(CHUNK):
+            row[start + np.uint64(offset)] = value
+        start += np.uint64(CHUNK)
+    for offset in range(CHUNK):
+        row[last + np.uint64(offset)] = value
 
 
 @compiled
 def write_dice(state: State, tables: Tables, observer: int, planes: Array) -> None:
     """Add the dice and the choices made so far to the background."""
-    seen = tables.square_seen[observer]
+    seen, poses = tables.square_seen[observer], tables.pose_seen[observer]
+    first = tables.first_colour[observer]
     for colour in range(tables.colours):
         for die in range(DICE * colour, DICE * (colour + 1)):
             if state.square[die] != NOWHERE:
-                cell, pose = seen[state.square[die]], tables.pose_seen[observer, state.pose[die]]
-                planes[Plane.DIE_COLOUR.value, cell] = 1 + ((colour - tables.first_colour[observer]) & 3)
+                cell, pose = seen[state.square[die]], poses[state.pose[die]]
+                planes[Plane.DIE_COLOUR.value, cell] = 1 + ((colour - first) & 3)
                 planes[Plane.DIE_TOP.value, cell] = top(pose)
                 planes[Plane.DIE_NORTH.value, cell] = tables.north[pose]
     if state.phase == Phase.SETUP:
@@ -138,7 +145,14 @@ def write_dice(state: State, tables: Tables, observer: int, planes: Array) -> No
 
 @compiled
 def write_planes(state: State, tables: Tables, observer: int, planes: Array) -> None:
-    write_background(state, tables, observer, planes, 0, 1)
+    """Write every byte of `planes`, int8 (PLANES, cells)."""
+    ground, colour = tables.ground[observer], tables.ground_colour[observer]
+    for cell in range(planes.shape[1]):
+        planes[Plane.GROUND.value, cell] = ground[cell]
+    for cell in range(planes.shape[1]):
+        planes[Plane.GROUND_COLOUR.value, cell] = colour[cell]
+    for plane, value in enumerate(fills(state, tables, observer), Plane.DIE_COLOUR.value):
+        fill(planes[plane], value)
     write_dice(state, tables, observer, planes)
 
 

@@ -1,0 +1,47 @@
+"""Small tools for compiled agents that try out options."""
+
+import numpy as np
+
+from otonakodomo_env._engine.bits import facings, lowest
+from otonakodomo_env._engine.chance import AGENT_STREAM, mix
+from otonakodomo_env._engine.jit import compiled
+from otonakodomo_env._engine.options import MAX_OPTIONS, OPTION, Kind, Option, play_option
+from otonakodomo_env._engine.state import SCRATCH, STATE, Array, State, Tables
+
+Workspace = tuple[Array, Array, Array]
+
+
+def workspace() -> Workspace:
+    """Scratch space, room for the options of a position, and a position to try one in."""
+    return np.zeros(1, SCRATCH), np.zeros(MAX_OPTIONS, OPTION), np.zeros(1, STATE)
+
+
+@compiled
+def try_option(state: State, tables: Tables, option: Option, pose: int, spare: Array) -> None:
+    """Put the position after an option in `spare[0]`."""
+    spare[0] = state
+    play_option(spare[0], tables, option, pose)
+
+
+@compiled
+def first_facing(poses: int) -> tuple[int, int]:
+    """One pose of a set, and what is left of the set without that pose's top face."""
+    pose = lowest(poses)
+    return pose, poses & ~facings((pose >> 2) + 1)
+
+
+@compiled
+def position_key(state: State, seed: int) -> int:
+    """A hash that is the same at every step of an action, however the dice are numbered."""
+    board = 0
+    for die in range(len(state.square)):
+        board += (state.square[die] + 1) * (state.pose[die] + 7) * (state.square[die] + 131)
+    return mix(mix(mix(seed, AGENT_STREAM), board), 4 * state.rounds + state.actions_left)
+
+
+@compiled
+def lot(state: State, option: Option, key: int) -> int:
+    """A number below 2**16 to break ties between options."""
+    has_die = option.kind != Kind.TAKE and option.kind != Kind.LEAD
+    origin = state.square[option.die] if has_die else 0
+    return mix(key, option.kind << 16 | origin << 8 | option.target) & 0xFFFF
