@@ -142,9 +142,14 @@ class BatchEnv:
         The arrays are new, unless `out` gives an earlier result to overwrite. If any action is
         refused, no game advances.
         """
-        return self._step(actions, indices, out, strict=self._mode == _RAISE)
+        step, all_legal = self._step(actions, indices, out, strict=self._mode == _RAISE)
+        if not all_legal:
+            self._illegal.warn()
+        return step
 
-    def _step(self, actions: Any, indices: Any, out: BatchStep | None, strict: bool) -> BatchStep:
+    def _step(
+        self, actions: Any, indices: Any, out: BatchStep | None, strict: bool
+    ) -> tuple[BatchStep, bool]:
         slots = self._select(indices, distinct=True)
         rows, actions = len(slots), self._slots.integers(actions)
         if tuple(actions.shape) != (rows,):
@@ -164,9 +169,7 @@ class BatchEnv:
                 after, ended = self._potentials(slots), step.terminated | step.truncated
                 after[ended] = self._potentials(slots[ended], finished=True)
                 step.rewards[:] += self._shaping.reward(before, after)
-        if bad < rows:
-            self._illegal.warn()
-        return step
+        return step, bad == rows
 
     def random_actions(self) -> Any:
         """A uniformly random legal id for each game, int64 (games,)."""

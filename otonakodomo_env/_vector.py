@@ -114,7 +114,7 @@ class SingleSeatVectorEnv(VectorEnv):
             if (rows := turns_after == offset).any():
                 actions[rows] = act_in_batch(agent, self.batch, games[rows])
         try:
-            return self.batch._step(actions, games, None, strict=True)
+            return self.batch._step(actions, games, None, strict=True)[0]
         except ValueError as error:
             raise type(error)(f"an opponent in {error}") from None
 

@@ -39,3 +39,9 @@ def awaiting_action(game: Game) -> Array:
     if game._status < 0:
         raise ValueError(f"there is nothing to choose: {game._situation()}")
     return game._state
+
+
+def legal_masks(states: Array, rules: Rules) -> Array:
+    """The legal ids of STATE records, bool (games, ids)."""
+    words = np.ascontiguousarray(states["legal"], "<u8").view(np.uint8)
+    return np.unpackbits(words, axis=1, count=rules.num_actions, bitorder="little").view(bool)

@@ -71,7 +71,7 @@ def blocker_option(
     state: State, tables: Tables, space: Workspace, posts: Array, seed: int
 ) -> tuple[int, int]:
     """Which of the options, as left in `space`, to play, and in which pose."""
-    scratch, options, spare = space
+    scratch, options, spare, _ = space
     key, best, best_index, best_pose = position_key(state, seed), 2**62, 0, 0
     for index in range(list_options(state, tables, scratch[0], options)):
         option, poses = options[index], np.int64(options[index].poses)

@@ -26,7 +26,7 @@ from otonakodomo_env._engine.state import (
 from otonakodomo_env._rules import tables_for
 
 from ._base import BuiltInAgent
-from ._lookahead import Workspace, first_facing, lot, position_key, try_option, workspace
+from ._lookahead import Workspace, best_ranked, first_facing, lot, position_key, try_option, workspace
 
 # What an option is worth.
 WIN = 10_000
@@ -70,7 +70,7 @@ def judge(
     state: State, tables: Tables, space: Workspace, option: Option, before: int, shown: tuple[int, int]
 ) -> tuple[int, int]:
     """The worth of a set, move or cube move in its best pose, and that pose."""
-    scratch, _, spare = space
+    scratch, _, spare, _ = space
     die, worth, after = option.die, 0, state
     if option.kind != Kind.SET:
         try_option(state, tables, option, lowest(option.poses), spare)
@@ -89,17 +89,17 @@ def judge(
 
 
 @compiled
-def greedy_option(state: State, tables: Tables, space: Workspace, seed: int) -> tuple[int, int]:
-    """Which of the options, as left in `space`, to play, and in which pose."""
-    scratch, options, _ = space
+def rank_options(state: State, tables: Tables, space: Workspace, seed: int) -> int:
+    """List and score the options in `space`, and return how many there are."""
+    scratch, options, _, ranking = space
     total, key = list_options(state, tables, scratch[0], options), position_key(state, seed)
     if state.phase == Phase.SETUP or options[0].kind == Kind.TURN:
         poses = np.int64(options[0].poses)
         for _ in range(below(mix(key, state.phase), count(poses))):
             poses &= poses - 1
-        return 0, lowest(poses)
+        ranking[0].score, ranking[0].pose = 0, lowest(poses)
+        return total
 
-    best, best_index, best_pose = -(2**62), 0, 0
     die, colour, before, aimed, shown = COLOURS * DICE, COLOURS, 0, 0, (0, 0)
     for index in range(total):
         option, pose = options[index], 0
@@ -119,10 +119,14 @@ def greedy_option(state: State, tables: Tables, space: Workspace, seed: int) -> 
                 aimed = aim(wins & ~shown[0], helps & ~shown[1], top(state.pose[die]))
             worth, pose = judge(state, tables, space, option, before, shown)
             worth -= aimed
-        score = (worth << 16) + lot(state, option, key)
-        if score > best:
-            best, best_index, best_pose = score, index, pose
-    return best_index, best_pose
+        ranking[index].score, ranking[index].pose = (worth << 16) + lot(state, option, key), pose
+    return total
+
+
+@compiled
+def greedy_option(state: State, tables: Tables, space: Workspace, seed: int) -> tuple[int, int]:
+    """Which of the options, as left in `space`, to play, and in which pose."""
+    return best_ranked(space[3], rank_options(state, tables, space, seed))
 
 
 @kernel()

@@ -8,12 +8,24 @@ from otonakodomo_env._engine.jit import compiled
 from otonakodomo_env._engine.options import MAX_OPTIONS, OPTION, Kind, Option, play_option
 from otonakodomo_env._engine.state import SCRATCH, STATE, Array, State, Tables
 
-Workspace = tuple[Array, Array, Array]
+RANKING = np.dtype([("score", np.int64), ("pose", np.int64)])
+Workspace = tuple[Array, Array, Array, Array]
 
 
 def workspace() -> Workspace:
-    """Scratch space, room for the options of a position, and a position to try one in."""
-    return np.zeros(1, SCRATCH), np.zeros(MAX_OPTIONS, OPTION), np.zeros(1, STATE)
+    """Scratch space, room for a position's options, a position to try one in, and their scores."""
+    options, ranking = np.zeros(MAX_OPTIONS, OPTION), np.zeros(MAX_OPTIONS, RANKING)
+    return np.zeros(1, SCRATCH), options, np.zeros(1, STATE), ranking
+
+
+@compiled
+def best_ranked(ranking: Array, total: int) -> tuple[int, int]:
+    """The index of the option with the highest score, and its pose."""
+    best = 0
+    for index in range(1, total):
+        if ranking[index].score > ranking[best].score:
+            best = index
+    return best, ranking[best].pose
 
 
 @compiled

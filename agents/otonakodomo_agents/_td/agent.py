@@ -1,30 +1,73 @@
 """The agent that plays the value network's favourite option."""
 
+import os
+
 import numpy as np
 
-from otonakodomo_env import Rules
+from otonakodomo_env import Game, Rules
 from otonakodomo_env._engine.jit import kernel
 from otonakodomo_env._engine.options import next_step
 from otonakodomo_env._engine.state import Array
 from otonakodomo_env._rules import tables_for
 
-from .._base import BuiltInAgent
-from .network import Network, forget, new_minds
+from .._base import BuiltInAgent, awaiting_action
+from .._lookahead import try_option
+from .._weights import given_weights, shipped_weights
+from .features import row_count
+from .network import Network, aligned, forget, new_minds, write_chances
 from .policy import td_option
 
 
 @kernel()
-def _choose(network: Network, minds: Array, states: Array, tables: Array, actions: Array) -> None:
+def _judge(
+    network: Network, minds: Array, states: Array, tables: Array, actions: Array, chances: Array
+) -> None:
+    """`chances` may have no rows, and is then not written."""
+    mind = minds[0]
     for row in range(len(states)):
-        forget(network, minds[0])
-        index, pose = td_option(network, minds[0], states[row], tables[0])
-        actions[row] = next_step(states[row], tables[0], minds[0].options[0, index], pose)
+        state = states[row]
+        forget(network, mind)
+        index, pose = td_option(network, mind, state, tables[0])
+        actions[row] = next_step(state, tables[0], mind.options[0, index], pose)
+        if len(chances):
+            try_option(state, tables[0], mind.options[0, index], pose, mind.spare[0])
+            write_chances(network, mind, mind.spare[0, 0], tables[0], state.player, chances[row])
 
 
 class TDAgent(BuiltInAgent):
-    def __init__(self, net):
-        self.net=net; self._minds=new_minds()
-    def _choose(self, states: Array, rules: Rules) -> Array:
+    """Plays the option after which its network most expects to win. It does not use its seed.
+
+    Args:
+        weights: a file or a run's folder; by default the shipped network for the players at hand.
+    """
+
+    def __init__(
+        self, seed: int | None = None, weights: str | os.PathLike[str] | None = None
+    ) -> None:
+        super().__init__(seed)
+        self._weights = given_weights("td", weights)
+        self._networks: dict[Rules, Network] = {}
+        self._minds = new_minds()
+
+    def win_chances(self, game: Game) -> list[float]:
+        """Each player's estimated chance to win, when the player to act chooses as `td` would."""
+        return self._advise(awaiting_action(game), game.rules)[1][0].tolist()
+
+    def _network(self, rules: Rules) -> Network:
+        if rules not in self._networks:
+            weights = self._weights or shipped_weights("td", rules.players)
+            rows, heads = (row_count(rules.size), weights.width), (rules.players - 1, weights.width)
+            weights.check_fit(rules, {"rows": rows, "heads": heads})
+            tensors = weights.tensors
+            self._networks[rules] = aligned(tensors["rows"]), aligned(tensors["heads"])
+        return self._networks[rules]
+
+    def _advise(self, states: Array, rules: Rules, estimate: bool = True) -> tuple[Array, Array]:
+        """The id to play in each position, and each seat's chance after that option."""
         actions = np.empty(len(states), np.int64)
-        _choose(self.net, self._minds, states, tables_for(rules), actions)
-        return actions
+        chances = np.empty((len(states) * estimate, rules.players), np.float32)
+        _judge(self._network(rules), self._minds, states, tables_for(rules), actions, chances)
+        return actions, chances
+
+    def _choose(self, states: Array, rules: Rules) -> Array:
+        return self._advise(states, rules, estimate=False)[0]

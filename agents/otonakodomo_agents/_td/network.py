@@ -15,9 +15,9 @@ from otonakodomo_env._engine.observation import seat_seen
 from otonakodomo_env._engine.options import MAX_OPTIONS, OPTION
 from otonakodomo_env._engine.state import SCRATCH, STATE, Array, Ending, State, Tables
 
+from .._weights import MAX_WIDTH
 from .features import NOTHING, SLOTS, row_count, write_features
 
-MAX_WIDTH = 1024
 #: `rows`, float32 (row_count, width), and `heads`, float32 (players - 1, width).
 Network: TypeAlias = tuple[Array, Array]
 

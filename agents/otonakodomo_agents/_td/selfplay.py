@@ -15,14 +15,16 @@ from otonakodomo_env._engine.state import COLOURS, STATE, Array, Ending, Phase, 
 from .._blocker import blocker_option
 from .._greedy import greedy_option
 from .._lookahead import Workspace
+from .._weights import MAX_WIDTH
 from .features import NOTHING, SLOTS
-from .network import MAX_WIDTH, Mind, Network, forget, write_chances
+from .network import Mind, Network, forget, write_chances
 from .policy import td_option
 
 ROUNDS = 40  # a longer training game is cut short, and judged by its last position
+HEAD_RATE = 0.1  # of the learning rate: the heads take part in every position
 LEARNER, GREEDY, BLOCKER, RANDOM = range(4)
 
-DIARY = np.dtype(
+EPISODE = np.dtype(
     [
         ("states", STATE, 32 + 6 * ROUNDS),  # after each choice
         ("viewers", np.int64, 32 + 6 * ROUNDS),  # who chose
@@ -44,7 +46,7 @@ class Lesson(NamedTuple):
     discount: float  # towards a draw, for each choice: a quick win is the better one
     guided: float  # the share of choices left to greedy
     explore: float  # the share of choices made at random
-    pool: float  # the share of games against greedy, and against blocker and random each half that
+    pool: float  # the share of games that are against blocker or random, half each
 
 
 @compiled
@@ -65,17 +67,17 @@ def random_option(state: State, tables: Tables, space: Workspace, key: int) -> t
 def play_game(
     network: Network,
     mind: Mind,
-    diary: State,
+    episode: State,
     tables: Tables,
     space: Workspace,
     posts: Array,
     lesson: Lesson,
     dice: int,
 ) -> int:
-    """Write a game's positions in the diary, and return how many."""
-    state, key, length = diary.game, mix(dice, -AGENT_STREAM), 0
-    luck = uniform(key, -1) / lesson.pool if lesson.pool else 2.0
-    rival = GREEDY if luck < 1 else BLOCKER if luck < 1.5 else RANDOM if luck < 2 else LEARNER
+    """Write a game's positions in `episode`, and return how many."""
+    state, key, length = episode.game, mix(dice, -AGENT_STREAM), 0
+    luck = uniform(key, -1) / lesson.pool if lesson.pool else 1.0
+    rival = BLOCKER if luck < 0.5 else RANDOM if luck < 1 else LEARNER
     seat = below(mix(key, -2), tables.players)
     start_game(state, tables)
     while state.ending == Ending.NONE and state.rounds < ROUNDS:
@@ -99,21 +101,21 @@ def play_game(
             index, pose = random_option(state, tables, space, key)
         play_option(state, tables, options[index], pose)
         if options[index].kind != Kind.SWAP:
-            diary.states[length], diary.viewers[length] = state, viewer
+            episode.states[length], episode.viewers[length] = state, viewer
             length += 1
     return length
 
 
 @vectorised
-def descend(network: Network, mind: Mind, diary: State, tables: Tables, viewer: int, rate: float) -> None:
+def descend(network: Network, mind: Mind, episode: State, tables: Tables, viewer: int, rate: float) -> None:
     """One step of gradient descent on the cross-entropy of the position that `mind` has summed."""
     rows, heads = network
-    width, change, sums = rows.shape[1], diary.change, mind.sums
+    width, change, sums = rows.shape[1], episode.change, mind.sums
     for unit in range(width):
         change[unit] = 0
     for seat in range(tables.players):
-        miss = diary.targets[seat] - diary.chances[seat]
-        diary.error += miss * miss
+        miss = episode.targets[seat] - episode.chances[seat]
+        episode.error += miss * miss
         if seat != viewer:
             head, step = heads[seat_seen(tables, viewer, seat) - 1], np.float32(rate * miss)
             for unit in range(width):
@@ -127,32 +129,29 @@ def descend(network: Network, mind: Mind, diary: State, tables: Tables, viewer: 
                 row[unit] += change[unit]
 
 
-HEAD_RATE = 0.1
-
-
 @compiled
 def learn(
-    network: Network, mind: Mind, diary: State, tables: Tables, lesson: Lesson, length: int
+    network: Network, mind: Mind, episode: State, tables: Tables, lesson: Lesson, length: int
 ) -> None:
     for index in range(length - 1, -1, -1):
-        state, viewer = diary.states[index], diary.viewers[index]
+        state, viewer = episode.states[index], episode.viewers[index]
         forget(network, mind)
-        write_chances(network, mind, state, tables, viewer, diary.chances)
+        write_chances(network, mind, state, tables, viewer, episode.chances)
         if index < length - 1:
-            descend(network, mind, diary, tables, viewer, lesson.learning_rate)
+            descend(network, mind, episode, tables, viewer, lesson.learning_rate)
         trace = lesson.trace if index < length - 1 else 0.0
         for seat in range(tables.players):
-            target = trace * diary.targets[seat] + (1 - trace) * diary.chances[seat]
-            diary.targets[seat] = lesson.discount * target + (1 - lesson.discount) / tables.players
-    diary.positions += length
-    diary.rounds += diary.game.rounds
+            target = trace * episode.targets[seat] + (1 - trace) * episode.chances[seat]
+            episode.targets[seat] = lesson.discount * target + (1 - lesson.discount) / tables.players
+    episode.positions += length
+    episode.rounds += episode.game.rounds
 
 
 @kernel()
 def train_games(
     network: Network,
     minds: Array,
-    diaries: Array,
+    episodes: Array,
     tables: Array,
     space: Workspace,
     posts: Array,
@@ -163,5 +162,5 @@ def train_games(
     """Learn from these games of a seed. Several threads may share the network, with no lock."""
     for number in numbers:
         dice = game_key(seed, number)
-        length = play_game(network, minds[0], diaries[0], tables[0], space, posts, lesson, dice)
-        learn(network, minds[0], diaries[0], tables[0], lesson, length)
+        length = play_game(network, minds[0], episodes[0], tables[0], space, posts, lesson, dice)
+        learn(network, minds[0], episodes[0], tables[0], lesson, length)

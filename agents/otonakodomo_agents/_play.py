@@ -1,0 +1,69 @@
+"""Plays a list of games to their ends, side by side."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from otonakodomo_env import BatchEnv, Rules
+from otonakodomo_env._agents import act_in_batch
+from otonakodomo_env._engine.state import Array, Ending
+
+#: Called before each step with the batch, the games still running and their actions.
+Watcher = Callable[[BatchEnv, Array, Array], None]
+
+
+class Played(NamedTuple):
+    final: Array  # STATE (games,)
+    steps: Array  # int64 (games, players), by seat
+    seconds: Array  # float64 (games, players): each call's time, shared among its games
+
+    @property
+    def winners(self) -> Array:
+        """The seat that reached the centre, or -1."""
+        return np.where(self.final["ending"] == Ending.CENTRE, self.final["player"].astype(int), -1)
+
+
+def play_games(
+    agents: Sequence[Any],
+    seating: Array,
+    rules: Rules,
+    seed: int,
+    numbers: Array,
+    watch: Watcher | None = None,
+) -> Played:
+    """Game `g` has `agents[seating[g, seat]]` in each seat, and the dice of `numbers[g]`.
+
+    An illegal action forfeits.
+    """
+    batch = BatchEnv(len(seating), rules, illegal="forfeit", observations=False, threads=1)
+    seats = batch.reset(seed, game_numbers=numbers).player
+    games = np.arange(len(seating))
+    steps, seconds = np.zeros(seating.shape, np.int64), np.zeros(seating.shape)
+    while len(games):
+        acting, actions = seating[games, seats], np.empty(len(games), np.int64)
+        taken = np.empty(len(games))
+        for index, agent in enumerate(agents):
+            if len(rows := np.flatnonzero(acting == index)):
+                start = time.perf_counter()
+                actions[rows] = act_in_batch(agent, batch, games[rows])
+                taken[rows] = (time.perf_counter() - start) / len(rows)
+        steps[games, seats] += 1
+        seconds[games, seats] += taken
+        if watch:
+            watch(batch, games, actions)
+        step, _ = batch._step(actions, games, None, strict=False)
+        running = ~(step.terminated | step.truncated)
+        games, seats = games[running], step.player[running]
+    return Played(batch._records(None, finished=True), steps, seconds)
+
+
+def win_and_draw_rates(
+    agent: Any, rival: Any, rules: Rules, games: int, seed: int
+) -> tuple[float, float]:
+    """Of one agent against copies of a rival, in each seat in turn."""
+    numbers, seats = np.divmod(np.arange(games), rules.players)
+    seating = (np.arange(rules.players) != seats[:, None]).astype(int)
+    winners = play_games([agent, rival], seating, rules, seed, numbers).winners
+    return float(np.mean(winners == seats)), float(np.mean(winners < 0))

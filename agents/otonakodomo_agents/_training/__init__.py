@@ -1,0 +1,1 @@
+"""What all learners share: settings, the run folder and the loop."""
