@@ -12,6 +12,7 @@ from ._batch import BatchEnv, BatchStep
 from ._checks import IllegalActionError, MalformedActionError
 from ._engine.observation import Plane
 from ._game import Die, Game, Observation, Option, Outcome
+from ._record import Record
 from ._rules import Rules
 
 __version__ = "0.1.0"
@@ -27,6 +28,7 @@ __all__ = [
     "Option",
     "Outcome",
     "Plane",
+    "Record",
     "Rules",
     "env",
     "raw_env",

@@ -1,6 +1,8 @@
 """What an agent is, and how one is found by name without importing the agents' package."""
 
-from importlib.metadata import entry_points
+import functools
+import sys
+from importlib.metadata import EntryPoints, entry_points
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -22,13 +24,19 @@ class Agent(Protocol):
         ...
 
 
+@functools.lru_cache(maxsize=1)
+def _registry(import_path: tuple[str, ...]) -> EntryPoints:
+    """Reading every package's metadata is slow, so it is done once for each import path."""
+    return entry_points(group=GROUP)
+
+
 def registered_names() -> list[str]:
-    return sorted(entry_points(group=GROUP).names)
+    return sorted(_registry(tuple(sys.path)).names)
 
 
 def registered_factory(name: str) -> Any:
     """What makes the agent of that name; it takes `seed` and the agent's own parameters."""
-    return entry_points(group=GROUP)[one_of("an agent's name", name, registered_names())].load()
+    return _registry(tuple(sys.path))[one_of("an agent's name", name, registered_names())].load()
 
 
 def act_in_batch(agent: Any, batch: BatchEnv, indices: Array) -> Array:

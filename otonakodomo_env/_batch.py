@@ -203,6 +203,10 @@ class BatchEnv:
         """Copies of some games' STATE records, in main memory."""
         return self._slots.records(self._select(indices), finished)
 
+    def _load(self, states: Array) -> None:
+        """Put in STATE records that the engine made. For the CPU only."""
+        self._slots.states, self._started = states, True
+
     def _observe(self, slots: Any, observers: Any, finished: bool = False) -> Observation:
         planes = self._slots.empty((len(slots), *self._rules.observation_shape), "int8")
         masks = self._slots.empty((len(slots), self._rules.num_actions), "int8")

@@ -63,7 +63,7 @@ class Option(NamedTuple):
     game: "Game"
 
 
-_BETWEEN_OPTIONS = frozenset(
+BETWEEN_OPTIONS = frozenset(
     Phase[name] for name in ("SETUP_ROLL", "SETUP", "LEAD", "ROLL", "ACT", "DISCARD", "OVER")
 )
 _KIND_BY_LAST_PHASE = {
@@ -261,7 +261,7 @@ class Game:
         for action in self.legal_actions():
             after, steps = self.copy(), (*before, action)
             after.apply(action)
-            if after._get("phase") in _BETWEEN_OPTIONS:
+            if after._get("phase") in BETWEEN_OPTIONS:
                 kind = "move" if action >= SQUARE else _KIND_BY_LAST_PHASE[phase]
                 yield Option(kind, steps, " ".join(names[step] for step in steps), after)
             else:
@@ -337,17 +337,17 @@ class Game:
         return diagram(self)
 
     def to_svg(self) -> str:
-        from ._render.svg import to_svg
+        from ._render import scene, svg, words
 
-        return to_svg(self)
+        return svg.to_svg(scene.picture(self), words.headline(self))
 
     _repr_svg_ = to_svg
 
     def to_image(self) -> Array:
         """The same picture as `to_svg`, as a uint8 array (height, width, 3)."""
-        from ._render.raster import to_image
+        from ._render import raster, scene
 
-        return to_image(self)
+        return np.array(raster.to_image(scene.picture(self)))
 
 
 def copy_states(states: Array) -> Array:

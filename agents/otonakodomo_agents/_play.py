@@ -59,11 +59,17 @@ def play_games(
     return Played(batch._records(None, finished=True), steps, seconds)
 
 
+def rotating_seats(games: int, players: int) -> tuple[Array, Array]:
+    """Agent 0's seat in each game, and the seating with agent 1 in the others."""
+    seats = np.arange(games) % players
+    return seats, (np.arange(players) != seats[:, None]).astype(int)
+
+
 def win_and_draw_rates(
     agent: Any, rival: Any, rules: Rules, games: int, seed: int
 ) -> tuple[float, float]:
     """Of one agent against copies of a rival, in each seat in turn."""
-    numbers, seats = np.divmod(np.arange(games), rules.players)
-    seating = (np.arange(rules.players) != seats[:, None]).astype(int)
+    seats, seating = rotating_seats(games, rules.players)
+    numbers = np.arange(games) // rules.players
     winners = play_games([agent, rival], seating, rules, seed, numbers).winners
     return float(np.mean(winners == seats)), float(np.mean(winners < 0))

@@ -18,7 +18,7 @@ from otonakodomo_env._checks import brief, one_of, whole
 from otonakodomo_env._engine.state import Array
 from otonakodomo_env._rules import rules_text, stored_rules
 
-from ._files import write_atomically
+from otonakodomo_env._files import write_atomically
 
 FORMAT = 1
 KEY = "otonakodomo"

@@ -34,6 +34,15 @@ def _judge(
             write_chances(network, mind, mind.spare[0, 0], tables[0], state.player, chances[row])
 
 
+@kernel()
+def _estimate(
+    network: Network, minds: Array, states: Array, tables: Array, viewer: int, chances: Array
+) -> None:
+    for row in range(len(states)):
+        forget(network, minds[0])
+        write_chances(network, minds[0], states[row], tables[0], viewer, chances[row])
+
+
 class TDAgent(BuiltInAgent):
     """Plays the option after which its network most expects to win. It does not use its seed.
 
@@ -68,6 +77,12 @@ class TDAgent(BuiltInAgent):
         chances = np.empty((len(states) * estimate, rules.players), np.float32)
         _judge(self._network(rules), self._minds, states, tables_for(rules), actions, chances)
         return actions, chances
+
+    def _chances(self, states: Array, rules: Rules, viewer: int) -> Array:
+        """Each seat's chance in positions that a choice of `viewer` has just led to."""
+        chances = np.empty((len(states), rules.players), np.float32)
+        _estimate(self._network(rules), self._minds, states, tables_for(rules), viewer, chances)
+        return chances
 
     def _choose(self, states: Array, rules: Rules) -> Array:
         return self._advise(states, rules, estimate=False)[0]

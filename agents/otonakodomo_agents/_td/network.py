@@ -40,7 +40,7 @@ Mind: TypeAlias = Any
 
 
 def new_network(rules: Rules, width: int, rng: np.random.Generator) -> Network:
-    rows = rng.normal(0, 0.03, (row_count(rules.size), width)).astype(np.float32)
+    rows = rng.normal(0, 0.015, (row_count(rules.size), width)).astype(np.float32)
     rows[NOTHING] = 0
     heads = rng.normal(0, 1 / math.sqrt(width), (rules.players - 1, width)).astype(np.float32)
     return aligned(rows), aligned(heads)

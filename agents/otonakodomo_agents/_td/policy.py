@@ -8,6 +8,7 @@ from otonakodomo_env._engine.bits import has, lowest, top
 from otonakodomo_env._engine.jit import compiled
 from otonakodomo_env._engine.options import Kind, list_options
 from otonakodomo_env._engine.state import DICE, Ending, State, Tables
+from otonakodomo_env._engine.steps import pool_poses
 
 from .._lookahead import first_facing, try_option
 from .features import NOTHING, piece_row, write_features
@@ -15,6 +16,47 @@ from .network import Mind, Network, odds_against, sum_wanted
 
 ALL_DICE = -1
 NO_DIE = -1
+
+
+@compiled
+def look_after(mind: Mind, state: State, tables: Tables, level: int, index: int, pose: int) -> None:
+    """Put the position after an option in `mind.spare`, and its rows in `mind.wanted`."""
+    try_option(state, tables, mind.options[level, index], pose, mind.spare[level])
+    write_features(mind.spare[level, 0], tables, state.player, mind.wanted)
+
+
+@compiled
+def note(
+    network: Network, mind: Mind, level: int, index: int, pose: int, first: int, second: int
+) -> None:
+    """Score the sum with two more rows, and keep the pose if it is the option's best."""
+    ending = mind.spare[level, 0].ending
+    if ending == Ending.NONE:
+        odds = odds_against(network, mind, first, second)
+    else:
+        odds = 0 if ending == Ending.CENTRE else len(network[1])
+    if odds < mind.odds[level, index]:
+        mind.odds[level, index], mind.poses[level, index] = odds, pose
+
+
+@compiled
+def score_sets(
+    network: Network, mind: Mind, state: State, tables: Tables, level: int, dice: int, total: int
+) -> None:
+    """Setting any die of a colour to one face leaves all the same but that die's top."""
+    nothing, poses = np.int64(NOTHING), pool_poses(state)
+    while poses:
+        (pose, poses), colour = first_facing(poses), -1
+        for index in range(total):
+            die = mind.options[level, index].die
+            if mind.options[level, index].kind == Kind.SET and has(dice, die):
+                if die // DICE != colour:
+                    colour = die // DICE
+                    look_after(mind, state, tables, level, index, pose)
+                mind.wanted[2 * die + 1] = mind.wanted[2 * die] + top(pose)
+                sum_wanted(network, mind)
+                note(network, mind, level, index, pose, nothing, nothing)
+                mind.wanted[2 * die + 1] = mind.wanted[2 * die] + top(state.pose[die])
 
 
 @compiled
@@ -26,34 +68,29 @@ def score_actions(
     Moves of one die to neutral squares leave all the same but that die, so the rest of the
     position is summed once for them.
     """
-    options, spare, viewer = mind.options[level], mind.spare[level], state.player
-    total = list_options(state, tables, mind.scratch, options)
-    lifted = NO_DIE
+    total, lifted = list_options(state, tables, mind.scratch, mind.options[level]), NO_DIE
     for index in range(total):
-        option, poses = options[index], np.int64(options[index].poses)
-        kind, die = option.kind, np.int64(option.die)
-        best, best_pose = np.float32(math.inf), lowest(poses)
-        if kind == Kind.SWAP or kind == Kind.TURN or not (has(dice, die) or kind == Kind.TAKE):
-            poses = 0
+        option = mind.options[level, index]
+        kind, die, poses = option.kind, np.int64(option.die), np.int64(option.poses)
+        mind.odds[level, index], mind.poses[level, index] = math.inf, lowest(poses)
+        elsewhere = kind == Kind.SET or kind == Kind.SWAP or kind == Kind.TURN
+        if elsewhere or not (has(dice, die) or kind == Kind.TAKE):
+            continue
         moving = kind == Kind.MOVE or kind == Kind.CUBE_MOVE
+        plain = moving and tables.neutral[option.target] != 0
+        row = piece_row(tables, state.player, die // DICE, option.target) if moving else NOTHING
+        lifted = lifted if plain else NO_DIE
         while poses:
             pose, poses = first_facing(poses)
-            plain = moving and tables.neutral[option.target] != 0
-            if not (plain and lifted == die):
-                try_option(state, tables, option, pose, spare)
-                write_features(spare[0], tables, viewer, mind.wanted)
+            if lifted != die:
+                look_after(mind, state, tables, level, index, pose)
                 if moving:
                     mind.wanted[2 * die] = mind.wanted[2 * die + 1] = NOTHING
                 sum_wanted(network, mind)
-                lifted = die if plain else NO_DIE
-            if spare[0].ending != Ending.NONE:
-                odds = np.float32(0 if spare[0].ending == Ending.CENTRE else tables.players - 1)
-            else:
-                row = piece_row(tables, viewer, die // DICE, option.target) if moving else NOTHING
-                odds = np.float32(odds_against(network, mind, row, row + top(pose) * moving))
-            if odds < best:
-                best, best_pose = odds, pose
-        mind.odds[level, index], mind.poses[level, index] = best, best_pose
+                lifted = die if moving else NO_DIE
+            note(network, mind, level, index, pose, row, row + top(pose) * moving)
+        lifted = lifted if plain else NO_DIE
+    score_sets(network, mind, state, tables, level, dice, total)
     return total
 
 
@@ -80,9 +117,9 @@ def score_options(network: Network, mind: Mind, state: State, tables: Tables) ->
         option = mind.options[0, index]
         if option.kind == Kind.SWAP or option.kind == Kind.TURN:
             dice = 1 << option.die
+            poses = np.int64(option.poses)
             if option.kind == Kind.SWAP:
                 dice |= favourite | 1 << state.occupant[option.target]
-            poses = np.int64(option.poses)
             while poses:
                 pose = lowest(poses)
                 poses &= poses - 1

@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from .._files import require_unused, write_atomically
+from otonakodomo_env._files import require_unused, write_atomically
 from .._weights import Weights, load_weights, save_weights
 from .settings import Settings
 

@@ -1,0 +1,96 @@
+"""A Python process that runs functions for this one, and can be killed when it hangs.
+
+Unlike `multiprocessing`, it does not import the user's script again, and takes classes defined in
+a notebook. What it prints goes to standard error.
+"""
+
+import contextlib
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import IO, Any
+
+import cloudpickle
+
+_BOOT = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as remote; remote.serve()"
+
+
+class RemoteDiedError(RuntimeError):
+    pass
+
+
+class Remote:
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _BOOT, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | dict(os.environ),
+        )
+        self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        threading.Thread(target=_pump, args=(self._process.stdout, self._replies), daemon=True).start()
+
+    def call(self, function: Callable[..., Any], *arguments: Any, timeout: float | None = None) -> Any:
+        """Return or raise what the function does. After a timeout the process is dead."""
+        assert self._process.stdin
+        with contextlib.suppress(OSError, ValueError):  # it has died, as the reply will tell
+            _send(self._process.stdin, (function, arguments))
+        try:
+            reply = self._replies.get(timeout=timeout)
+        except queue.Empty:
+            self.close()
+            raise TimeoutError(f"no answer within {timeout:g} s") from None
+        if reply is None:
+            self.close()
+            raise RemoteDiedError(f"its process ended with exit status {self._process.returncode}")
+        failed, value = pickle.loads(reply)
+        if failed:
+            raise value
+        return value
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()  # type: ignore[union-attr]
+
+
+def _send(pipe: IO[bytes], message: Any) -> None:
+    data = cloudpickle.dumps(message)
+    pipe.write(len(data).to_bytes(8, "little") + data)
+    pipe.flush()
+
+
+def _pump(pipe: IO[bytes], messages: queue.SimpleQueue[bytes | None]) -> None:
+    with pipe:
+        while size := int.from_bytes(pipe.read(8), "little"):
+            if len(data := pipe.read(size)) == size:
+                messages.put(data)
+    messages.put(None)
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    messages: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+
+    def listen() -> None:
+        _pump(requests, messages)
+        os._exit(0)  # the parent has gone, so stop even in the middle of a call
+
+    threading.Thread(target=listen, daemon=True).start()
+    while request := messages.get():
+        try:
+            function, arguments = pickle.loads(request)
+            _send(replies, (False, function(*arguments)))
+        except Exception as error:
+            plain = type(error).__module__ == "builtins"
+            _send(replies, (True, error if plain else ValueError(f"{type(error).__name__}: {error}")))

@@ -1,0 +1,1 @@
+"""The page of `otonakodomo play`, and its server."""

@@ -1,0 +1,14 @@
+"""The roll by which people at a table choose the first dealer. The environments start after it."""
+
+from collections.abc import Sequence
+
+
+def first_dealer(faces: Sequence[int]) -> int | None:
+    """Who wins a roll of one die each, or None if all must roll again.
+
+    The highest face wins or, if it is tied, the next highest.
+    """
+    for face in sorted(set(faces), reverse=True)[:2]:
+        if faces.count(face) == 1:
+            return faces.index(face)
+    return None
