@@ -109,7 +109,7 @@ def _find_rows(text: str) -> list[list[_Cell]]:
         raise ValueError(f"found {size} rows of squares{where}; a board has 7, 9, 11 or 13")
     for index, (cells, rank) in enumerate(zip(rows, ranks, strict=True)):
         if len(cells) != size:
-            raise cells[:size + 1][-1].error(f"this row has {len(cells)} squares, not {size}")
+            raise cells[: size + 1][-1].error(f"this row has {len(cells)} squares, not {size}")
         if rank and rank.lstrip("0") != str(size - index):
             raise cells[0].error(f"this row is numbered {rank}, but is rank {size - index}")
     return rows

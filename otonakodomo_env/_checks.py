@@ -100,7 +100,9 @@ def plain(text: str) -> str:
     """Text as a plain keyboard gives it: no full-width forms, BOM or zero-width characters."""
     if text.isascii():
         return text
-    return "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
+    return "".join(
+        c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf"
+    )
 
 
 def read_text(path: str | os.PathLike[str], limit: int) -> str:

@@ -45,7 +45,8 @@ def _check_ending(state: State, table: Tables) -> None:
     _need(decided == (state.phase == Phase.OVER), "phase=over goes with ending=centre or forfeit")
     stopped = state.ending == Ending.ROUND_LIMIT
     _need(
-        stopped == (state.rounds == table.max_rounds) and (not stopped or state.phase == Phase.ROLL),
+        stopped == (state.rounds == table.max_rounds)
+        and (not stopped or state.phase == Phase.ROLL),
         "rounds=max_rounds goes with ending=round_limit and phase=roll",
     )
     dealer = state.rounds % table.players

@@ -21,8 +21,8 @@ from ._engine.state import (
     NOWHERE,
     ON_CENTRE,
     SPENT,
-    STATE,
     SQUARE,
+    STATE,
     Array,
     Ending,
     Phase,
@@ -311,6 +311,9 @@ class Game:
         return twin
 
     __copy__ = copy
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_text, (self.to_text(),)

@@ -97,7 +97,9 @@ class Record:
     def from_text(cls, text: str) -> Self:
         """The inverse of `to_text`. A wrong or cut-off record is refused with its line."""
         reader, number = _Reader(), 1
-        for number, line in enumerate(re.split(r"\r\n?|\n", limited("a record", text, MAX_TEXT)), 1):
+        for number, line in enumerate(
+            re.split(r"\r\n?|\n", limited("a record", text, MAX_TEXT)), 1
+        ):
             try:
                 reader.read(line)
             except ValueError as error:

@@ -1,8 +1,8 @@
 """For Stable-Baselines3: a native `VecEnv`, and a feature extractor for the planes.
 
-    env = SB3VecEnv(64, opponent="greedy", shaping=1.0, gamma=0.99)
-    extractor = {"features_extractor_class": PlanesExtractor}
-    MaskablePPO("MlpPolicy", env, gamma=0.99, policy_kwargs=extractor).learn(1_000_000)
+env = SB3VecEnv(64, opponent="greedy", shaping=1.0, gamma=0.99)
+extractor = {"features_extractor_class": PlanesExtractor}
+MaskablePPO("MlpPolicy", env, gamma=0.99, policy_kwargs=extractor).learn(1_000_000)
 """
 
 from typing import Any

@@ -26,7 +26,15 @@ from otonakodomo_env._engine.state import (
 from otonakodomo_env._rules import tables_for
 
 from ._base import BuiltInAgent
-from ._lookahead import Workspace, best_ranked, first_facing, lot, position_key, try_option, workspace
+from ._lookahead import (
+    Workspace,
+    best_ranked,
+    first_facing,
+    lot,
+    position_key,
+    try_option,
+    workspace,
+)
 
 # What an option is worth.
 WIN = 10_000
@@ -67,7 +75,12 @@ def aim(wins: int, helps: int, face: int) -> int:
 
 @compiled
 def judge(
-    state: State, tables: Tables, space: Workspace, option: Option, before: int, shown: tuple[int, int]
+    state: State,
+    tables: Tables,
+    space: Workspace,
+    option: Option,
+    before: int,
+    shown: tuple[int, int],
 ) -> tuple[int, int]:
     """The worth of a set, move or cube move in its best pose, and that pose."""
     scratch, _, spare, _ = space

@@ -73,7 +73,9 @@ def make(
         if Path(name).suffix.lower() == ".zip":
             return _build(name, _from_zip, seed, {"path": name, "trust": trust_pickle} | parameters)
         weights = load_weights(name)
-        return _build(name, registered_factory(weights.algo), seed, parameters | {"weights": weights})
+        return _build(
+            name, registered_factory(weights.algo), seed, parameters | {"weights": weights}
+        )
     if found := _IMPORTED.fullmatch(name):
         return _from_attribute(name, _import(found[1], found[2]), seed, parameters)
     if re.search(r"[/\\]|\.(zip|safetensors)$", name):

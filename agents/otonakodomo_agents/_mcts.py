@@ -54,7 +54,9 @@ def start_node(tree: Array, index: int, parent: int, state: State) -> None:
 
 
 @compiled
-def expand(tree: Array, parent: int, index: int, tables: Tables, space: Workspace, key: int) -> None:
+def expand(
+    tree: Array, parent: int, index: int, tables: Tables, space: Workspace, key: int
+) -> None:
     old, new = tree[parent], tree[index]
     start_node(tree, index, parent, old.state)
     if dice_to_roll(old.state, tables):

@@ -31,7 +31,9 @@ class _SB3Agent:
 
         policy, shape = self._policy, tuple(planes.shape[1:])
         if shape != policy.observation_space.shape:
-            raise ValueError(f"the model takes {policy.observation_space.shape}, not planes {shape}")
+            raise ValueError(
+                f"the model takes {policy.observation_space.shape}, not planes {shape}"
+            )
         policy.set_training_mode(False)
         with torch.no_grad():
             planes = torch.as_tensor(planes, device=policy.device)

@@ -16,9 +16,8 @@ import safetensors.numpy
 from otonakodomo_env import Rules
 from otonakodomo_env._checks import brief, one_of, whole
 from otonakodomo_env._engine.state import Array
-from otonakodomo_env._rules import rules_text, stored_rules
-
 from otonakodomo_env._files import write_atomically
+from otonakodomo_env._rules import rules_text, stored_rules
 
 FORMAT = 1
 KEY = "otonakodomo"

@@ -224,8 +224,12 @@ def declare_study(parser: Parser) -> None:
     """Run one of the studies of the game."""
     text = "leaderboard, seats, wins, blocking or rulings"
     parser.add_argument("name", metavar="STUDY", help=text)
-    parser.add_argument("--out", default="runs/studies", metavar="DIR", help="(default: runs/studies)")
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the games (default: 1)")
+    parser.add_argument(
+        "--out", default="runs/studies", metavar="DIR", help="(default: runs/studies)"
+    )
+    parser.add_argument(
+        "--scale", type=float, default=1.0, help="multiplies the games (default: 1)"
+    )
     parser.add_argument("--workers", type=int, default=1, help="processes (default: 1)")
     parser.add_argument("--seed", type=int, default=2024, help="(default: 2024)")
 
@@ -255,7 +259,11 @@ def _parse(arguments: Sequence[str] | None) -> Given:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (declare, _) in COMMANDS.items():
         about: Given = {"help": declare.__doc__, "description": declare.__doc__}
-        declare(commands.add_parser(name, **about, argument_default=argparse.SUPPRESS, allow_abbrev=False))
+        declare(
+            commands.add_parser(
+                name, **about, argument_default=argparse.SUPPRESS, allow_abbrev=False
+            )
+        )
     parsed, unknown = parser.parse_known_args(arguments)
     if unknown:
         flags = commands.choices[parsed.command]._option_string_actions

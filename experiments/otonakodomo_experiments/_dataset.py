@@ -43,7 +43,9 @@ def dataset(
     games, seed = whole("games", games, 1), whole("seed", seed, 0, 2**63 - 1)
     table = np.array(one_table(len(entrants), rules.players))
     require_unused(folder, "choose another")
-    players = [Contestant(e.spec, (seed + i) % 2**32, trust_pickle).agent for i, e in enumerate(entrants)]
+    players = [
+        Contestant(e.spec, (seed + i) % 2**32, trust_pickle).agent for i, e in enumerate(entrants)
+    ]
     shards: list[dict[str, Any]] = []
     about = {
         "format": FORMAT,
@@ -82,7 +84,9 @@ def _shard(
 
     final = play_games(agents, seating, rules, seed, numbers, note).final
     order = np.argsort(np.concatenate([moment[0] for moment in moments]), kind="stable")
-    game, planes, mask, action, player = (np.concatenate(c)[order] for c in zip(*moments, strict=True))
+    game, planes, mask, action, player = (
+        np.concatenate(c)[order] for c in zip(*moments, strict=True)
+    )
     last = np.append(game[1:] != game[:-1], True)
     rewards = np.array([Game._of(rules, final[g : g + 1]).rewards() for g in range(len(final))])
     return {

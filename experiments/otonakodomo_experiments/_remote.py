@@ -33,9 +33,13 @@ class Remote:
             env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | dict(os.environ),
         )
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        threading.Thread(target=_pump, args=(self._process.stdout, self._replies), daemon=True).start()
+        threading.Thread(
+            target=_pump, args=(self._process.stdout, self._replies), daemon=True
+        ).start()
 
-    def call(self, function: Callable[..., Any], *arguments: Any, timeout: float | None = None) -> Any:
+    def call(
+        self, function: Callable[..., Any], *arguments: Any, timeout: float | None = None
+    ) -> Any:
         """Return or raise what the function does. After a timeout the process is dead."""
         assert self._process.stdin
         with contextlib.suppress(OSError, ValueError):  # it has died, as the reply will tell
@@ -93,4 +97,6 @@ def serve() -> None:
             _send(replies, (False, function(*arguments)))
         except Exception as error:
             plain = type(error).__module__ == "builtins"
-            _send(replies, (True, error if plain else ValueError(f"{type(error).__name__}: {error}")))
+            _send(
+                replies, (True, error if plain else ValueError(f"{type(error).__name__}: {error}"))
+            )

@@ -38,7 +38,9 @@ def _gif(record: Record, frames: list[tuple[str, Game]], pause: int) -> bytes:
 
     def images() -> Iterator[Image.Image]:
         for game in games:
-            yield Image.fromarray(game.to_image()).quantize(palette=palette, dither=Image.Dither.NONE)
+            yield Image.fromarray(game.to_image()).quantize(
+                palette=palette, dither=Image.Dither.NONE
+            )
 
     pauses = [max(20, pause // 5) if game.phase.startswith("setup") else pause for game in games]
     pauses[-1] = 4 * pause
@@ -61,7 +63,9 @@ def _page(record: Record, frames: list[tuple[str, Game]], pause: int) -> bytes:
         }
         for line, game in frames
     ]
-    data = json.dumps({"shapes": list(shapes), "frames": shown, "pause": pause}, separators=(",", ":"))
+    data = json.dumps(
+        {"shapes": list(shapes), "frames": shown, "pause": pause}, separators=(",", ":")
+    )
     page = Template(resources.files(__package__).joinpath("_web/replay.html").read_text("utf-8"))
     seats = (f"<li>Player {seat}: {escape(name)}</li>" for seat, name in enumerate(record.players))
     filled = page.substitute(

@@ -77,7 +77,9 @@ def ratings(circles: Array, scores: Array, counts: Array, anchor: int | None) ->
         chances = special.softmax(strengths[circles], axis=1)[:, :, None]
         return 1 + pairwise(games[:, None] * chances * (np.eye(players) - chances.swapaxes(1, 2)))
 
-    found = optimize.minimize(loss, np.zeros(agents), method="trust-exact", jac=True, hess=curvature)
+    found = optimize.minimize(
+        loss, np.zeros(agents), method="trust-exact", jac=True, hess=curvature
+    )
     misses, bread = residuals(found.x), np.linalg.inv(curvature(found.x))
     covariance = bread @ pairwise(misses[:, :, None] * misses[:, None]) @ bread
     contrast = np.eye(agents) - (1 / agents if anchor is None else np.eye(agents)[anchor])

@@ -15,6 +15,7 @@ WORDS = 4  # in `State.legal`
 @intrinsic
 def lowest(context: Any, bits: Any) -> Any:
     """The smallest member of a set that is not empty."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = context.cast(builder, arguments[0], bits, int64)
         return builder.ctpop(builder.and_(builder.not_(word), builder.sub(word, word.type(1))))
@@ -25,6 +26,7 @@ def lowest(context: Any, bits: Any) -> Any:
 @intrinsic
 def count(context: Any, bits: Any) -> Any:
     """How many members a set has."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(context.cast(builder, arguments[0], bits, int64))
 

@@ -2,6 +2,8 @@
 
 import copy
 import time
+from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -38,8 +40,6 @@ def choose_device(name: str) -> torch.device:
 
 def _games_device(device: torch.device, asked: str) -> str:
     """`auto` leaves the games on the CPU where the `cuda` extra is missing."""
-    from importlib.util import find_spec
-
     return "cpu" if asked == "auto" and not find_spec("numba_cuda") else str(device)
 
 
@@ -58,7 +58,7 @@ class PPOLearner:
         self._ppo = SelfPlayPPO(settings, self._device)
         self._network = self._ppo.policy.network
         self._snapshots, self._past = [self._tensors()], copy.deepcopy(self._network)
-        self._blocker, self._desks = BlockerAgent(settings.seed), np.zeros(1, DESK)
+        self._blocker = BlockerAgent(settings.seed)
         if settings.imitate:
             self._teacher = TDAgent(weights=None if settings.teacher == "td" else settings.teacher)
             self._teacher._network(self._rules)
@@ -67,6 +67,13 @@ class PPOLearner:
         # torch's threads spin while they wait, so the games do better without a pool of their own.
         self._batch = BatchEnv(games, self._rules, observations=False, threads=1, device=where)
         self._on_gpu = where != "cpu"
+        if self._on_gpu:
+            from .cuda import InputsOnGpu
+
+            self._inputs: Callable[[], Any] = InputsOnGpu(self._batch)
+        else:
+            desks = np.zeros(1, DESK)
+            self._inputs = lambda: inputs_of(self._batch._slots.states, self._rules, desks)
         self._first_past = games - int(settings.pool * games)
         self._first_blocker = games - int(settings.pool * BLOCKER_SHARE * games)
         self._slots = torch.arange(games, device=self._device)
@@ -97,13 +104,8 @@ class PPOLearner:
         return torch.as_tensor(array, device=self._device)
 
     def _look(self) -> tuple[Tensor, Tensor]:
-        if self._on_gpu:
-            from .cuda import inputs_on_gpu
-
-            inputs = inputs_on_gpu(self._batch)
-        else:
-            inputs = inputs_of(self._batch._slots.states, self._rules, self._desks)
-        return self._tensor(inputs), self._tensor(self._step.action_mask).view(torch.bool)
+        legal = self._tensor(self._step.action_mask).view(torch.bool)
+        return self._tensor(self._inputs()), legal
 
     def _apply(self, actions: Tensor) -> None:
         start = time.perf_counter()

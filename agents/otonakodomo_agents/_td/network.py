@@ -32,6 +32,7 @@ MIND = np.dtype(
         ("poses", np.int8, (2, MAX_OPTIONS)),  # the best of each option
         ("spare", STATE, (2, 1)),
         ("scratch", SCRATCH),
+        ("barred", np.int64),  # a set of action ids that no option may start with, for studies
         ("scored", np.int64),  # how many positions so far
     ],
     align=True,

@@ -6,8 +6,8 @@ import numpy as np
 
 from otonakodomo_env._engine.bits import has, lowest, top
 from otonakodomo_env._engine.jit import compiled
-from otonakodomo_env._engine.options import Kind, list_options
-from otonakodomo_env._engine.state import DICE, Ending, State, Tables
+from otonakodomo_env._engine.options import Kind, list_options, next_step
+from otonakodomo_env._engine.state import DICE, SQUARE, Ending, State, Tables
 from otonakodomo_env._engine.steps import pool_poses
 
 from .._lookahead import first_facing, try_option
@@ -128,6 +128,10 @@ def score_options(network: Network, mind: Mind, state: State, tables: Tables) ->
                 odds = mind.odds[1, best_of(mind, after, following)] * np.float32(1.0001)
                 if odds < mind.odds[0, index]:  # the factor keeps idle swaps out
                     mind.odds[0, index], mind.poses[0, index] = odds, pose
+        if mind.barred:
+            first = next_step(state, tables, option, np.int64(mind.poses[0, index]))
+            if first < SQUARE and has(mind.barred, first):
+                mind.odds[0, index] = math.inf
     return total
 
 

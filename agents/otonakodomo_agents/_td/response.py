@@ -74,7 +74,9 @@ def best_response(rival: Any, rules: Rules, games: int, seed: int, progress: boo
             numbers = done + np.arange(len(seats))
             history.clear()
             play_games([learner, rival], seating, rules, seed, numbers, note)
-            lesson = Lesson(LEARNING_RATE * (1 - done / games), usual.trace, usual.gamma, 0.0, 0.0, 0.0)
+            lesson = Lesson(
+                LEARNING_RATE * (1 - done / games), usual.trace, usual.gamma, 0.0, 0.0, 0.0
+            )
             for number, seat, actions in zip(numbers, seats, np.transpose(history), strict=True):
                 memory = network, minds, episodes, tables_for(rules)
                 _learn_from(*memory, lesson, seed, number, seat, actions[actions >= 0])

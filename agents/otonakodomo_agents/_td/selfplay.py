@@ -107,7 +107,9 @@ def play_game(
 
 
 @vectorised
-def descend(network: Network, mind: Mind, episode: State, tables: Tables, viewer: int, rate: float) -> None:
+def descend(
+    network: Network, mind: Mind, episode: State, tables: Tables, viewer: int, rate: float
+) -> None:
     """One step of gradient descent on the cross-entropy of the position that `mind` has summed."""
     rows, heads = network
     width, change, sums = rows.shape[1], episode.change, mind.sums
@@ -142,7 +144,9 @@ def learn(
         trace = lesson.trace if index < length - 1 else 0.0
         for seat in range(tables.players):
             target = trace * episode.targets[seat] + (1 - trace) * episode.chances[seat]
-            episode.targets[seat] = lesson.discount * target + (1 - lesson.discount) / tables.players
+            episode.targets[seat] = (
+                lesson.discount * target + (1 - lesson.discount) / tables.players
+            )
     episode.positions += length
     episode.rounds += episode.game.rounds
 

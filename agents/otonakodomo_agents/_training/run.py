@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from otonakodomo_env._files import require_unused, write_atomically
+
 from .._weights import Weights, load_weights, save_weights
 from .settings import Settings
 

@@ -68,7 +68,16 @@ class Folder:
         if not chunk.number:
             seats = (f"player_{seat}" for seat in range(self._plan.rules.players))
             writer.writerow(
-                ["game", "deal", *seats, "outcome", "winner_seat", "winner", "offender_seat", "rounds"]
+                [
+                    "game",
+                    "deal",
+                    *seats,
+                    "outcome",
+                    "winner_seat",
+                    "winner",
+                    "offender_seat",
+                    "rounds",
+                ]
             )
         columns = chunk.deals, chunk.seating, report.codes, report.rounds
         rows = zip(*(column.tolist() for column in columns), strict=False)

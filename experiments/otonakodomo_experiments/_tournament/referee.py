@@ -133,7 +133,9 @@ class Referee:
         assert self._remote and self._plan.time_limit
         limit = self._plan.time_limit  # a batch that takes longer is asked again, game by game
         try:
-            return self._remote.call(_ask_resident, self._plan.rules, states.tobytes(), timeout=limit)
+            return self._remote.call(
+                _ask_resident, self._plan.rules, states.tobytes(), timeout=limit
+            )
         except (TimeoutError, RemoteDiedError) as error:
             self._remote = None
             return f"{type(error).__name__}: {error}"

@@ -146,7 +146,9 @@ def _run(
             reports = on_ray(plan, numbers, options["ray"])
         else:
             reports = in_processes(plan, numbers, table, workers)
-        bar = tqdm(total=plan.games, initial=tally.games, unit=" games", disable=not options["progress"])
+        bar = tqdm(
+            total=plan.games, initial=tally.games, unit=" games", disable=not options["progress"]
+        )
         stack.enter_context(bar)
         for report in stack.enter_context(closing(reports)):
             chunk = plan.chunk(report.number)

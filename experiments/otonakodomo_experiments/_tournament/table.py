@@ -59,7 +59,9 @@ class Table:
                 history[game].append(action)
 
         watch = note if plan.records else None
-        played = play_games(self._referees, chunk.seating, plan.rules, plan.seed, chunk.deals, watch)
+        played = play_games(
+            self._referees, chunk.seating, plan.rules, plan.seed, chunk.deals, watch
+        )
         final, names = played.final, np.array(plan.names, object)
         forfeited = final["ending"] == Ending.FORFEIT
         codes = np.where(forfeited, FORFEIT - final["player"].astype(int), played.winners)
@@ -69,8 +71,12 @@ class Table:
             for game, (position, cause) in self._referees[entrant].faults.items()
         )
         records = [
-            Record(plan.rules, seeded_steps(plan.rules, plan.seed, int(deal), actions), list(seated))
-            for deal, actions, seated in zip(chunk.deals, history, names[chunk.seating], strict=True)
+            Record(
+                plan.rules, seeded_steps(plan.rules, plan.seed, int(deal), actions), list(seated)
+            )
+            for deal, actions, seated in zip(
+                chunk.deals, history, names[chunk.seating], strict=True
+            )
             if plan.records
         ]
         texts = [record.to_text() for record in records]

@@ -44,7 +44,9 @@ def standings(results: Results) -> Rows:
 
 
 def title(results: Results) -> str:
-    return f"{results.games:,} games, seats rotated; {rules_text(results.rules)} seed={results.seed}"
+    return (
+        f"{results.games:,} games, seats rotated; {rules_text(results.rules)} seed={results.seed}"
+    )
 
 
 def remarks(results: Results) -> list[str]:

@@ -63,7 +63,9 @@ class Room:
                 return analysis(now.game, name, self._agent(name), self._agent("td"))
             changes: dict[str, Callable[[], Sitting]] = {
                 "state": lambda: now,
-                "new": lambda: self._seated(Sitting.start(body.get("seats"), names, self._rules, rng)),
+                "new": lambda: self._seated(
+                    Sitting.start(body.get("seats"), names, self._rules, rng)
+                ),
                 "load": lambda: self._seated(Sitting.load(body.get("text"), names, rng)),
                 "step": lambda: now.step(body.get("action"), body.get("afresh") is True),
                 "advance": lambda: now.advance(self._agents),

@@ -35,7 +35,9 @@ class Sitting:
         rolls, dealer = [], None
         while dealer is None:
             faces = [rng.randint(1, 6) for _ in names]
-            rolls.append(", ".join(f"{name} {face}" for name, face in zip(names, faces, strict=True)))
+            rolls.append(
+                ", ".join(f"{name} {face}" for name, face in zip(names, faces, strict=True))
+            )
             dealer = first_dealer(faces)
         opening = f"Opening roll: {'; again: '.join(rolls)}. The {faces[dealer]} deals first."
         game = Game(replace(rules, players=len(names)))
@@ -48,7 +50,9 @@ class Sitting:
         record = Record.from_text(text)
         seats = tuple(name if name in choices else HUMAN for name in record.players)
         games = tuple(record.positions())
-        return cls(seats, rng.getrandbits(63), "Loaded from a record.", record.steps, games)._rolled()
+        return cls(
+            seats, rng.getrandbits(63), "Loaded from a record.", record.steps, games
+        )._rolled()
 
     @property
     def game(self) -> Game:

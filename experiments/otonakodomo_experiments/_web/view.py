@@ -97,5 +97,7 @@ def analysis(game: Game, name: str, adviser: Agent, judge: Any) -> dict[str, Any
     return {
         "advice": f"{name} would play {' '.join(advice)}",
         "chances": judge.win_chances(game),
-        "options": [{"name": best[c], "chance": c} for c in sorted(best, reverse=True)[:BEST_SHOWN]],
+        "options": [
+            {"name": best[c], "chance": c} for c in sorted(best, reverse=True)[:BEST_SHOWN]
+        ],
     }

@@ -1,0 +1,50 @@
+"""Studies of the game and its agents. Each writes a table and a figure; see docs/studies.md."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+from tqdm import tqdm
+
+from otonakodomo_env._checks import one_of, real, whole
+from otonakodomo_env._files import write_atomically
+
+from .._remote import Remote
+from . import questions
+from .findings import Finding, Size, figure, to_markdown
+
+STUDIES = {
+    "leaderboard": questions.leaderboard,
+    "seats": questions.seats,
+    "wins": questions.wins,
+    "blocking": questions.blocking,
+    "rulings": questions.rulings,
+}
+
+
+def study(name: str, out: str | os.PathLike[str], scale: float, workers: int, seed: int) -> str:
+    """Write `name`.md and `name`.png in `out`, and return the former's text."""
+    size = Size(real("scale", scale, 1e-6, 1e4), whole("seed", seed, 0, 2**62))
+    jobs, folder = STUDIES[one_of("a study", name, STUDIES)](size), Path(out)
+    workers = whole("workers", workers, 1, 1024)
+    folder.mkdir(parents=True, exist_ok=True)
+    remotes: list[Remote] = []
+
+    def apart(job: Callable[[], list[Finding]]) -> list[Finding]:
+        with closing(Remote()) as remote:
+            remotes.append(remote)
+            return remote.call(job)
+
+    threads = ThreadPoolExecutor(workers)
+    try:
+        done = threads.map(apart, jobs) if workers > 1 else (job() for job in jobs)
+        findings = [finding for found in tqdm(done, name, len(jobs)) for finding in found]
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for remote in remotes:
+            remote.close()
+    write_atomically(folder / f"{name}.png", figure(findings))
+    write_atomically(folder / f"{name}.md", to_markdown(findings))
+    return to_markdown(findings)

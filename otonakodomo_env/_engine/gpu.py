@@ -1,0 +1,82 @@
+"""What one GPU thread does, given its number. These call the same rules as the CPU's kernels.
+
+Planes and masks get a thread for each square or id, so that neighbouring threads write
+neighbouring bytes.
+"""
+
+from . import distance, rules, slots
+from .bits import is_legal
+from .jit import compiled
+from .observation import Plane, fills, write_dice
+from .state import Array
+
+
+@compiled
+def restart(
+    slot: int, states: Array, counters: Array, tables: Array, scratch: Array, seed: int
+) -> None:
+    rules.start_game(states[slot], tables[0])
+    slots.resume(states[slot], tables[0], scratch[slot], seed, counters[slot].number)
+
+
+@compiled
+def check(row: int, states: Array, chosen: Array, actions: Array, refused: Array) -> None:
+    refused[row] = not is_legal(states[chosen[row]], actions[row])
+
+
+@compiled
+def step(
+    row: int,
+    games: tuple[Array, ...],
+    scratch: Array,
+    seed: int,
+    illegal: int,
+    chosen: Array,
+    actions: Array,
+    results: tuple[Array, ...],
+) -> None:
+    slots.step_slot(games, scratch[row], seed, illegal, chosen[row], actions[row], row, results)
+
+
+@compiled
+def draw_action(slot: int, states: Array, seed: int, draw: int, out: Array) -> None:
+    out[slot] = slots.draw_action(states[slot], seed, draw, slot)
+
+
+@compiled
+def find_player(row: int, states: Array, chosen: Array, out: Array) -> None:
+    out[row] = states[chosen[row]].player
+
+
+@compiled
+def write_square(
+    thread: int, states: Array, tables: Array, chosen: Array, observers: Array, planes: Array
+) -> None:
+    row, cell = thread // planes.shape[2], thread % planes.shape[2]
+    table, observer = tables[0], observers[row]
+    planes[row, Plane.GROUND.value, cell] = table.ground[observer, cell]
+    planes[row, Plane.GROUND_COLOUR.value, cell] = table.ground_colour[observer, cell]
+    values = fills(states[chosen[row]], table, observer)
+    for index in range(len(values)):
+        planes[row, Plane.DIE_COLOUR.value + index, cell] = values[index]
+
+
+@compiled
+def add_dice(
+    row: int, states: Array, tables: Array, chosen: Array, observers: Array, planes: Array
+) -> None:
+    write_dice(states[chosen[row]], tables[0], observers[row], planes[row])
+
+
+@compiled
+def write_legal(thread: int, states: Array, chosen: Array, observers: Array, masks: Array) -> None:
+    row, action = thread // masks.shape[1], thread % masks.shape[1]
+    state = states[chosen[row]]
+    masks[row, action] = state.player == observers[row] and is_legal(state, action)
+
+
+@compiled
+def write_potentials(
+    row: int, states: Array, tables: Array, scratch: Array, chosen: Array, out: Array
+) -> None:
+    distance.write_potentials(states[chosen[row]], tables[0], scratch[row], out[row])
