@@ -1,0 +1,93 @@
+"""The engine against recorded games of other models, and against the slow model."""
+
+import hashlib
+import json
+import os
+import random
+import subprocess
+import sys
+
+import pytest
+
+from helpers import BOARDS, DATA, ROOT, after, steps_of
+from otonakodomo_env import Game, Rules
+from otonakodomo_env._board import rows_of
+from slow_model import Model, name
+
+CONFORMANCE = [json.loads(line) for line in (DATA / "conformance.jsonl").read_text().splitlines()]
+
+
+def test_conformance_games_replay_exactly():
+    """`legal` is a hash of the player and the legal ids at every step."""
+    assert len(CONFORMANCE) == 96
+    for number, known in enumerate(CONFORMANCE):
+        game, seen = Game(Rules(**known["rules"])), hashlib.sha256()
+        for step in known["steps"].split():
+            if step[0] == "r":
+                game.roll(map(int, step[1:]))
+            else:
+                seen.update(f"{game.player}{game.legal_actions()}".encode())
+                game.apply(int(step))
+        found = game.is_over, game.winner, game.rounds, seen.hexdigest()[:16]
+        assert found == (True, known["winner"], known["rounds"], known["legal"]), number
+
+
+@pytest.mark.parametrize(
+    ("players", "entry", "board"),
+    [
+        (2, "latched", "9x9"),
+        (3, "held", "9x9"),
+        (4, "latched", "11x11"),
+        (2, "held", "7x7"),
+        (3, "latched", "7x7"),
+        (4, "held", "13x13"),
+    ],
+)
+def test_the_engine_agrees_with_the_slow_model(players, entry, board):
+    rules, rng = Rules(players, entry, 30, BOARDS.get(board, board)), random.Random(0)
+    game, model, names = Game(rules), Model(rows_of(rules.board), players, entry, 30), []
+    for step in steps_of(rules, seed=players, noise=0.15):
+        if isinstance(step, list):
+            assert game.dice_to_roll == model.waiting_for
+            game.roll(step)
+            model.send(step)
+            continue
+        if not names:
+            assert game.player == model.player
+            if rng.random() < 0.4 or game.phase == "lead":
+                assert {option.name for option in game.options()} == set(model.waiting_for)
+        names.append(game.action_name(step))
+        game.apply(step)
+        game.observe()
+        if " ".join(names) in model.waiting_for:
+            model.send(model.waiting_for[" ".join(names)])
+            names = []
+            won = {name(model.centre)}  # the winning die's pose is not chosen
+            assert {d for d in game.dice if d.square not in won} == {
+                (die[0], name(s), *die[1:]) for s, die in model.board.items() if name(s) not in won
+            }
+            assert (game.pool, game.cube) == (sorted(model.pool), model.cube)
+            assert (set(game.qualified), game.rounds) == (model.qualified, model.rounds)
+    assert (model.waiting_for, model.winner, names) == (None, game.winner, [])
+
+
+def test_each_option_is_where_its_steps_lead():
+    game = Game()
+    for number, step in enumerate(steps_of(Rules(), seed=3)):
+        game.roll(step) if isinstance(step, list) else game.apply(step)
+        for option in game.options()[::41] if number % 5 == 0 else []:
+            assert after(game, option.name) == option.game
+            assert option.steps[0] in game.legal_actions()
+            assert len(option.steps) == len(option.name.split())
+
+
+def test_the_same_with_bounds_checks_on():
+    arguments = [__file__, "-q", "-k", "conformance or slow_model", "-p", "no:cacheprovider"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *arguments],
+        env=os.environ | {"NUMBA_BOUNDSCHECK": "1"},
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+    )
+    assert "7 passed" in done.stdout, done.stdout

@@ -1,0 +1,97 @@
+import json
+import re
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from helpers import ROOT, record_of
+from otonakodomo_env import Game, Record, Rules
+from otonakodomo_env._record import seeded_steps
+from otonakodomo_experiments import _dataset
+from otonakodomo_experiments._cli import COMMANDS, main
+
+
+def run(capsys, *arguments):
+    status = main([str(argument) for argument in arguments])
+    return status, *capsys.readouterr()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    assert COMMANDS[command][0].__doc__[:20] in capsys.readouterr().out
+
+
+def test_train_resume_and_match(tmp_path, capsys):
+    (config := tmp_path / "td.toml").write_text("algo = 'td'\ngames = 500\neval_games = 2")
+    flags = "train", "--config", config, "--games", 20, "--intervals", 1, "--out", tmp_path / "run"
+    assert run(capsys, *flags)[:2] == (0, f"{tmp_path / 'run' / 'model.safetensors'}\n")
+    assert "--resume" in run(capsys, *flags)[2]
+    assert run(capsys, *flags, "--resume")[0] == 0
+    assert "games = 20" in run(capsys, "train", "--resume", tmp_path / "run", "--games", 9)[2]
+    status, out, _ = run(capsys, "match", tmp_path / "run", "greedy", "--games", 4)
+    assert status == 0 and re.search(r"greedy +4 +\d +\d +[\d.]+% \([\d.]+–[\d.]+\)", out)
+
+
+def test_json_is_all_that_is_printed(capsys):
+    agents = "greedy", "user_agents:Unseeded"
+    _, out, _ = run(capsys, "tournament", *agents, "--games", 2, "--time-limit", 0, "--json")
+    assert [standing["agent"] for standing in json.loads(out)["ratings"]] == list(agents)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("match greedy", "2 to 100 agents"),
+        ("match greedy td random --players 2", "cannot share 2 seats"),
+        ("match greedy td --records", "need a folder"),
+        ("train --lerning-rate 1", "Did you mean '--learning-rate'"),
+        ("train --resume nowhere", "no run to resume"),
+        ("replay nowhere.txt", "nowhere.txt"),
+        ("study lederboard", "Did you mean 'leaderboard'"),
+        ("bench envs", "Did you mean 'env'"),
+        ("play human", "2 to 4 players"),
+    ],
+)
+def test_a_mistake_gets_one_line(arguments, cause, capsys):
+    status, out, err = run(capsys, *arguments.split())
+    assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
+
+
+def test_replay(tmp_path, capsys):
+    record = Record(Rules(max_rounds=1), record_of(Rules(max_rounds=1)).steps, ["</script>", "$b"])
+    record.save(tmp_path / "game.txt")
+    assert run(capsys, "replay", tmp_path / "game.txt")[0] == 0
+    page = (tmp_path / "game.html").read_text()
+    assert page.count("</script>") == 1 and "&lt;/script&gt;" in page and "src=" not in page
+    run(capsys, "replay", tmp_path / "game.txt", "--out", tmp_path / "game.gif")
+    with Image.open(tmp_path / "game.gif") as gif:
+        assert gif.n_frames == 1 + len(list(record._lines()))
+
+
+def test_a_dataset_replays(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(_dataset, "SHARD_ROUNDS", 36)
+    flags = "--games", 7, "--max-rounds", 12, "--seed", 3, "--out", tmp_path
+    assert run(capsys, "dataset", "greedy", "random", *flags)[0] == 0
+    about, rules = json.loads((tmp_path / "dataset.json").read_text()), Rules(max_rounds=12)
+    assert [shard["games"] for shard in about["shards"]] == [3, 3, 1]
+    for shard in about["shards"]:
+        data = dict(np.load(tmp_path / shard["file"], allow_pickle=False))
+        for number in set(data["game"].tolist()):
+            rows = {name: column[data["game"] == number] for name, column in data.items()}
+            record = Record(rules, seeded_steps(rules, 3, number, rows["action"].tolist()))
+            seen = [Game.observe(game) for game in record.positions() if game.legal_actions()]
+            for name in ("observation", "action_mask"):
+                assert np.array_equal(rows[name], [each[name] for each in seen])
+            assert rows["outcome"].tolist() == [record.game.rewards()[p] for p in rows["player"]]
+            assert np.array_equal(rows["agent"], (rows["player"] + number) % 2)
+            ended = "truncated" if record.game.winner is None else "terminated"
+            assert np.flatnonzero(rows[ended]).tolist() == [len(seen) - 1]
+
+
+def test_the_readmes_example_runs(capsys):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    exec(example[1], {})
+    assert "Outcome(reason='centre'" in capsys.readouterr().out

@@ -1,0 +1,175 @@
+import csv
+import json
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import user_agents
+from helpers import damaged
+from otonakodomo_env import Game, Record, Rules
+from otonakodomo_experiments import Results, SequentialTest, exploit, match, tournament
+from otonakodomo_experiments._tournament.folder import Folder
+from otonakodomo_experiments._tournament.plan import Plan, balanced_tables, entrants_from
+
+
+def games_in(folder):
+    with (folder / "games.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize(("agents", "players"), [(3, 2), (5, 3), (5, 4), (2, 4), (3, 4)])
+def test_every_agent_has_every_seat_and_every_neighbour_equally_often(agents, players):
+    entrants, tables = entrants_from(["greedy"] * agents), balanced_tables(agents, players)
+    plan = Plan(entrants, tables, Rules(players), 18, 0, None, False, False)
+    chunks = [plan.chunk(number) for number in range(plan.chunks)]
+    seating = np.vstack([chunk.seating for chunk in chunks])
+    assert len({count for seat in seating.T for count in Counter(seat).values()}) == 1
+    assert len(set(Counter((a, b) for a, b in seating[:, :2] if a != b).values())) == 1
+    deals = np.concatenate([chunk.deals for chunk in chunks])
+    assert deals.tolist() == [game // players for game in range(plan.games)]
+    assert [chunk.first_game for chunk in chunks] == [players * chunk.deals[0] for chunk in chunks]
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_the_summary_the_rows_and_the_records_agree(players, tmp_path):
+    agents = ["random", "greedy", "td"]
+    results = tournament(agents, players=players, games=12, max_rounds=13, out=tmp_path, records=True)
+    rows = games_in(tmp_path)
+    assert len(rows) == results.games and Results.load(tmp_path) == results
+    assert Counter(row["winner"] for row in rows) == Counter(
+        {"": results.draws} | {agent: results[agent].wins for agent in agents}
+    )
+    for seat, wins in enumerate(results.seat_wins):
+        assert wins.rate == pytest.approx(np.mean([r["winner_seat"] == str(seat) for r in rows]))
+    assert results["greedy"].elo == 0 and results.ratings[-1].agent == "random"
+    rolls = {}
+    for row in rows:
+        record = Record.load(tmp_path / "records" / f"{int(row['game']):06}.txt")
+        assert record.players == tuple(row[f"player_{seat}"] for seat in range(players))
+        assert (str(record.game.winner), record.game.rounds) == (
+            row["winner_seat"] or "None",
+            int(row["rounds"]),
+        )
+        assert rolls.setdefault(row["deal"], record.steps[0]) == record.steps[0]
+
+
+def test_duplicate_play_removes_all_luck_between_twins():
+    results = match(["td", "td"], games=40)
+    assert (results["td"].wins, results["td#2"].wins, results.variance_removed) == (20, 20, 1)
+
+
+def test_results_do_not_depend_on_the_workers(tmp_path, capfd):
+    agents = ["greedy", "random", "user_agents:Unseeded"]
+    found = [
+        tournament(agents, games=8, max_rounds=3, workers=n, out=tmp_path / str(n), records=True)
+        for n in (1, 2)
+    ]
+    texts = [[p.read_text() for p in sorted(tmp_path.glob(f"{n}/*/*.txt"))] for n in (1, 2)]
+    assert found[0] == found[1] and texts[0] == texts[1] and len(texts[0]) == 24
+    assert capfd.readouterr().out == ""
+
+
+def test_an_interrupted_tournament_resumes_with_no_game_lost_or_repeated(tmp_path, monkeypatch):
+    options, add = {"agents": ["greedy", "random", "greedy"], "games": 32}, Folder.add
+    whole = tournament(**options, out=tmp_path / "whole")
+
+    def interrupted(folder, chunk, report):
+        add(folder, chunk, report)  # rows that progress.json does not count
+        if chunk.number == 5:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Folder, "add", interrupted)
+        tournament(**options, out=tmp_path / "cut")
+    with pytest.raises(ValueError, match="another tournament, with seed = 0"):
+        tournament(**options, seed=1, out=tmp_path / "cut")
+    for _ in range(2):
+        assert tournament(**options, out=tmp_path / "cut") == whole
+        assert games_in(tmp_path / "cut") == games_in(tmp_path / "whole")
+    with pytest.raises(FileExistsError):
+        tournament(**options, out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("agent", "cause"),
+    [
+        ("Faulty:how=raise", "KeyError: '<no idea>'"),
+        ("Faulty:how=illegal", "114 (i9) is illegal"),
+        ("Faulty:how=malformed", "not 'c3'"),
+        ("Faulty:how=hang", "no answer within 2 s"),
+        ("Faulty:how=crash", "exit status 3"),
+        ("FaultyBatch:how=raise", "KeyError"),
+    ],
+)
+def test_a_faulty_agent_forfeits_only_that_game(agent, cause, tmp_path):
+    limit = 2 if "hang" in agent or "crash" in agent else None
+    agents = {"mine": f"user_agents:{agent}", "other": "random"}
+    results = match(agents, games=12, max_rounds=1, time_limit=limit, out=tmp_path)
+    forfeits = [row for row in games_in(tmp_path) if row["outcome"] == "forfeit"]
+    assert 0 < len(forfeits) == results["mine"].forfeits == results["other"].wins < 6
+    assert results.games == 12 and all(row["winner"] == "other" for row in forfeits)
+    for fault in results.faults:
+        assert cause in fault.cause and Game.from_text(fault.position).pool[-2:] == [6, 6]
+    assert results.faults[0].position in str(results)
+    assert len((tmp_path / "faults.jsonl").read_text().splitlines()) == len(forfeits)
+
+
+def test_a_worker_that_dies_is_replaced(tmp_path):
+    agents = {"mine": user_agents.KillsItsWorkerOnce(str(tmp_path / "alive")), "other": "greedy"}
+    expected = match(agents, games=8, time_limit=None)
+    (tmp_path / "alive").touch()
+    assert match(agents, games=8, time_limit=None, workers=2) == expected
+    assert not (tmp_path / "alive").exists()
+
+
+def test_names_stay_text(tmp_path):
+    names = ["=cmd|' /C calc'!A0", "<script>alert(1)</script>\x1b[2J"]
+    results = match(dict(zip(names, ["greedy", "random"], strict=True)), games=2, out=tmp_path)
+    assert games_in(tmp_path)[0]["player_0"] == "'" + names[0]
+    page = (tmp_path / "report.html").read_text()
+    assert "<script" not in page and "&lt;script&gt;" in page and "\x1b" not in str(results)
+
+
+def test_the_sequential_test_stops_early_either_way():
+    for agents, verdict in ((["td", "greedy"], "stronger"), (["random", "greedy"], "not stronger")):
+        results = match(agents, games=2000, sequential=SequentialTest())
+        assert results.verdict == verdict and results.games < 150
+    assert match(["td", "td"], games=20, sequential=SequentialTest()).verdict == "unsettled"
+
+
+def test_a_tournament_that_cannot_start_leaves_no_folder(tmp_path):
+    for agents, options in (
+        (["greedy", "gredy"], {}),
+        (["greedy", "td"], {"board": "11x11"}),
+        (["greedy"], {}),
+        (["greedy", "td"], {"games": 0}),
+        (["greedy", "td"], {"gmaes": 10}),
+    ):
+        with pytest.raises(ValueError):
+            tournament(agents, out=tmp_path / "out", **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_damaged_results_are_refused_or_can_be_shown(tmp_path):
+    rng, text, refused = random.Random(0), match(["greedy", "random"], games=4).to_json(), 0
+    assert list(json.loads(text)["ratings"][0])[:4] == ["agent", "elo", "low", "high"]
+    for _ in range(600):
+        (tmp_path / "results.json").write_text(damaged(text, rng), encoding="utf-8")
+        try:
+            results = Results.load(tmp_path)
+        except ValueError:
+            refused += 1
+        else:
+            assert "win rate" in str(results) and "Win matrix" in results.to_html()
+    assert 300 < refused < 600
+
+
+def test_exploit_changes_the_network_and_beats_greedy(tmp_path):
+    from otonakodomo_agents._weights import load_weights, shipped_weights
+
+    results = exploit("greedy", train_games=120, games=100, out=tmp_path)
+    assert results["best response"].win_rate.low > 0.7
+    learnt, start = load_weights(tmp_path), shipped_weights("td", 2)
+    assert not np.array_equal(learnt.tensors["rows"], start.tensors["rows"])

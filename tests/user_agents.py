@@ -1,0 +1,67 @@
+"""Agents as users write them, for `module:attribute`."""
+
+import os
+import random
+import time
+
+
+class First:
+    def __init__(self, skip=0):
+        self.skip = skip
+
+    def act(self, game):
+        return game.legal_actions()[min(self.skip, len(game.legal_actions()) - 1)]
+
+
+instance = First()
+not_an_agent = 3
+
+
+def factory(seed):
+    return First(seed)
+
+
+def function(game):
+    return game.legal_actions()[-1]
+
+
+class Unseeded:
+    def act(self, game):
+        print("thinking")
+        return random.choice(game.legal_actions())
+
+
+class Faulty:
+    """Goes wrong when it is to place the first die, and has rolled two sixes."""
+
+    def __init__(self, how):
+        self.how = how
+
+    def act(self, game):
+        if not game.dice and game.pool[-2:] == [6, 6]:
+            if self.how == "hang":
+                time.sleep(1000)
+            if self.how == "crash":
+                os._exit(3)
+            if self.how == "raise":
+                raise KeyError("<no idea>")
+            return {"illegal": 114, "malformed": "c3"}[self.how]
+        return game.legal_actions()[0]
+
+
+class FaultyBatch(Faulty):
+    def act_batch(self, batch, indices):
+        return [self.act(batch.game(index)) for index in indices]
+
+
+class KillsItsWorkerOnce(First):
+    def __init__(self, marker):
+        super().__init__()
+        self.marker = marker
+
+    def act(self, game):
+        try:
+            os.unlink(self.marker)  # noqa: PTH108
+        except FileNotFoundError:
+            return super().act(game)
+        os._exit(1)
