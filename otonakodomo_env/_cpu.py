@@ -94,7 +94,8 @@ class CpuSlots:
         work = seed, illegal, slots, actions, planes, masks
         with self._team(rows) as threads:
             if threads > 1:
-                return kernels.step_in_threads(*games, self._scratch[:threads], *work, *results)
+                flat: Any = (*games, self._scratch[:threads], *work, *results)
+                return kernels.step_in_threads(*flat)
             bad = kernels.first_illegal(self.states, slots, actions, 0, rows)
             if bad == rows or illegal != Illegal.RAISE:
                 kernels.step_rows(games, self._scratch, *work, tuple(results), 0, rows)

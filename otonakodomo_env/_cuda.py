@@ -54,7 +54,7 @@ def kernel_for(body: Callable[..., None]) -> Any:
     work = numba.njit(body) if SIMULATED else body
 
     def run(count: int, arguments: tuple[Any, ...]) -> None:
-        thread = cuda.grid(1)
+        thread: int = cuda.grid(1)  # type: ignore[call-arg]
         if thread < count:
             work(thread, *arguments)
 

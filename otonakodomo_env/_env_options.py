@@ -14,7 +14,7 @@ IllegalMode: TypeAlias = Literal["raise", "forfeit", "random"]
 
 
 def planes_space(rules: Rules) -> spaces.Box:
-    high = np.broadcast_to(np.int8(PLANE_HIGH)[:, None, None], rules.observation_shape)
+    high = np.broadcast_to(np.array(PLANE_HIGH, np.int8)[:, None, None], rules.observation_shape)
     return spaces.Box(0, high.copy(), dtype=np.int8)
 
 

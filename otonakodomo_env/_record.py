@@ -69,7 +69,7 @@ class Record:
 
     def _lines(self) -> Iterator[tuple[str, Game]]:
         """Each roll or whole option as a line of text, with the position after it."""
-        game, words = Game(self.rules), []
+        game, words = Game(self.rules), list[str]()
         for number, step in enumerate(self.steps, 1):
             if not words:
                 words.append("dice" if isinstance(step, tuple) else f"{game.player}:")
@@ -126,7 +126,7 @@ def play_step(game: Game, step: Any) -> Step:
     if isinstance(step, str) and step == FORFEIT:
         game.forfeit()
         return FORFEIT
-    if isinstance(step, list | tuple) or getattr(step, "ndim", 0):
+    if isinstance(step, list | tuple) or getattr(step, "ndim", False):
         game.roll(step)
         return tuple(sorted(map(int, step)))
     game.apply(step)

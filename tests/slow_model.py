@@ -85,14 +85,17 @@ class Model:
                 if (-dx, -dy) != came and (x + dx, y + dy) in free
             ]
         ends = {(square, faces, (0, 0)) for square, faces, _ in walkers}
-        while further := {
-            ((x + 2 * dx, y + 2 * dy), faces, (dx, dy))
-            for (x, y), faces, came in ends
-            for dx, dy in DIRECTIONS
-            if (-dx, -dy) != came
-            and (x + dx, y + dy) in pieces
-            and (x + 2 * dx, y + 2 * dy) in free
-        } - ends:
+        while (
+            further := {
+                ((x + 2 * dx, y + 2 * dy), faces, (dx, dy))
+                for (x, y), faces, came in ends
+                for dx, dy in DIRECTIONS
+                if (-dx, -dy) != came
+                and (x + dx, y + dy) in pieces
+                and (x + 2 * dx, y + 2 * dy) in free
+            }
+            - ends
+        ):
             ends |= further
         return {(s, faces) for s, faces, _ in ends if not self.foreign(s, self.owner(colour))}
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from otonakodomo_env import Rules
 from otonakodomo_env._checks import one_of
-from otonakodomo_env._engine.bits import has, lowest, top
+from otonakodomo_env._engine.bits import has, lowest, top, wide
 from otonakodomo_env._engine.distance import TRIP, standing
 from otonakodomo_env._engine.jit import compiled, kernel
 from otonakodomo_env._engine.options import Kind, list_options, next_step
@@ -74,7 +74,7 @@ def blocker_option(
     scratch, options, spare, _ = space
     key, best, best_index, best_pose = position_key(state, seed), 2**62, 0, 0
     for index in range(list_options(state, tables, scratch[0], options)):
-        option, poses = options[index], np.int64(options[index].poses)
+        option, poses = options[index], wide(options[index].poses)
         while poses:
             pose, poses = first_facing(poses)
             try_option(state, tables, option, pose, spare)

@@ -7,7 +7,7 @@ needs a new name.
 import numpy as np
 
 from otonakodomo_env import Rules
-from otonakodomo_env._engine.bits import count, has, lowest, top
+from otonakodomo_env._engine.bits import count, has, lowest, top, wide
 from otonakodomo_env._engine.chance import below, mix
 from otonakodomo_env._engine.distance import colour_distance
 from otonakodomo_env._engine.jit import compiled, kernel
@@ -92,7 +92,7 @@ def judge(
             return WIN, lowest(option.poses)
         worth = TUMBLE * (before - colour_distance(after, tables, scratch[0], die // DICE))
     wins, helps = face_values(after, tables, die)
-    best, best_pose, poses = -1, 0, np.int64(option.poses)
+    best, best_pose, poses = -1, 0, wide(option.poses)
     while poses:
         pose, poses = first_facing(poses)
         value = aim(wins & ~shown[0], helps & ~shown[1], top(pose))
@@ -107,7 +107,7 @@ def rank_options(state: State, tables: Tables, space: Workspace, seed: int) -> i
     scratch, options, _, ranking = space
     total, key = list_options(state, tables, scratch[0], options), position_key(state, seed)
     if state.phase == Phase.SETUP or options[0].kind == Kind.TURN:
-        poses = np.int64(options[0].poses)
+        poses = wide(options[0].poses)
         for _ in range(below(mix(key, state.phase), count(poses))):
             poses &= poses - 1
         ranking[0].score, ranking[0].pose = 0, lowest(poses)

@@ -11,6 +11,7 @@ import numpy as np
 
 from otonakodomo_env import Rules
 from otonakodomo_env._checks import real, whole
+from otonakodomo_env._engine.bits import wide
 from otonakodomo_env._engine.chance import mix, roll_if_due
 from otonakodomo_env._engine.distance import player_distance
 from otonakodomo_env._engine.jit import compiled, kernel
@@ -117,7 +118,7 @@ def grow(tree: Array, tables: Tables, space: Workspace, exploration: float, key:
     """
     playout = tree[len(tree) - 1]
     for free in range(1, len(tree) - 1):
-        index = np.int64(0)
+        index = wide(0)
         while tree[index].state.ending == Ending.NONE and index != free:
             node = tree[index]
             if not node.complete and node.children**2 <= node.visits:
@@ -152,7 +153,7 @@ def _choose(
     actions: Array,
 ) -> None:
     for row in range(len(states)):
-        start_node(tree, np.int64(0), np.int64(NONE), states[row])
+        start_node(tree, wide(0), wide(NONE), states[row])
         best = tree[grow(tree, tables[0], space, exploration, position_key(states[row], seed))]
         actions[row] = next_step(states[row], tables[0], best.option, best.pose)
 

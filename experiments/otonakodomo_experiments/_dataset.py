@@ -72,7 +72,7 @@ def dataset(
 
 def _shard(
     agents: list[Any], seating: Array, rules: Rules, seed: int, numbers: Array
-) -> dict[str, Array]:
+) -> dict[str, Any]:
     moments = []
 
     def note(batch: BatchEnv, games: Array, actions: Array) -> None:

@@ -1,18 +1,22 @@
 """Small sets as bits: of poses, of colours and of action ids."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import int64
-from numba.extending import intrinsic
 
-from .jit import compiled
+from .jit import compiled, instruction
 from .state import State
 
 WORDS = 4  # in `State.legal`
 
+# Numba compiles a function anew for each type of integer, and for each constant, that it is given.
+byte: Callable[[Any], int] = np.uint8  # type: ignore[assignment]
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
-@intrinsic
+
+@instruction
 def lowest(context: Any, bits: Any) -> Any:
     """The smallest member of a set that is not empty."""
 
@@ -23,7 +27,7 @@ def lowest(context: Any, bits: Any) -> Any:
     return int64(bits), generate
 
 
-@intrinsic
+@instruction
 def count(context: Any, bits: Any) -> Any:
     """How many members a set has."""
 

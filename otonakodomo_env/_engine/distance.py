@@ -16,7 +16,7 @@ FRONT, LEFT, RIGHT, RUN = range(4)  # rows of `Scratch.costs`: what a die needs 
 
 @compiled
 def trip(tables: Tables, square: int, goal: int) -> int:
-    return 0 if square == goal else TRIP + tables.distance[square, goal]
+    return tables.distance[square, goal] + TRIP * (square != goal)
 
 
 @compiled
@@ -37,8 +37,10 @@ def colour_distance(state: State, tables: Tables, scratch: Scratch, colour: int)
         to_corner = min(to_corner, costs[FRONT, index])
         for other in range(1, 4):
             front = tables.fronts[colour, other]
-            if front == square or state.occupant[front] == EMPTY:
-                costs[FRONT, index] = min(costs[FRONT, index], trip(tables, square, front))
+            taken = (front != square) & (state.occupant[front] != EMPTY)
+            costs[FRONT, index] = min(
+                costs[FRONT, index], trip(tables, square, front) + FAR * taken
+            )
         costs[LEFT, index] = trip(tables, square, tables.sides[colour, 0])
         costs[RIGHT, index] = trip(tables, square, tables.sides[colour, 1])
         costs[RUN, index] = trip(tables, square, tables.centre)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import caching
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,6 +27,11 @@ def vectorised(function: F) -> F:
     return register_jitable(error_model="numpy", fastmath={"reassoc", "contract", "nsz"})(function)
 
 
+def instruction(generator: Callable[..., Any]) -> Callable[[Any], int]:
+    """A function of one integer, given as the LLVM code to emit."""
+    return intrinsic(generator)  # type: ignore[return-value]
+
+
 def kernel(**options: Any) -> Callable[[F], F]:
     """Compile a function that Python calls. It releases the GIL and is cached on disk.
 
@@ -35,8 +40,8 @@ def kernel(**options: Any) -> Callable[[F], F]:
     """
 
     def decorate(function: F) -> F:
-        counted = options.get("parallel", False)
-        dispatcher: Any = numba.njit(nogil=True, _nrt=counted, **options)(function)
+        flags = {"nogil": True, "_nrt": options.get("parallel", False), **options}
+        dispatcher: Any = numba.njit(**flags)(function)
         try:
             dispatcher._cache = _DiskCache(function)
         except RuntimeError:  # Numba found no folder that it can write to

@@ -1,10 +1,11 @@
 """Where a die can go, and in which poses: tumbling, jumping and warping.
 
 All paths are followed at once, as a set of poses for each square and heading, so the work grows
-with the squares in reach and not with the number of paths.
+with the squares in reach and not with the number of paths. Inner loops multiply and add
+conditions, as a processor could not predict a branch on them.
 """
 
-from .bits import facings, top
+from .bits import facings, lowest, top
 from .jit import compiled
 from .rules import centre_is_open, warp_face
 from .state import DICE, EMPTY, HEADINGS, NOWHERE, Scratch, State, Tables
@@ -30,9 +31,8 @@ def find_arrivals(state: State, tables: Tables, scratch: Scratch, die: int) -> N
 
 @compiled
 def arrive(scratch: Scratch, square: int, poses: int) -> None:
-    if scratch.arrivals[square] == 0:
-        scratch.reached[scratch.reached_count] = square
-        scratch.reached_count += 1
+    scratch.reached[scratch.reached_count] = square
+    scratch.reached_count += scratch.arrivals[square] == 0
     scratch.arrivals[square] |= poses
 
 
@@ -64,7 +64,7 @@ def tumble(state: State, tables: Tables, scratch: Scratch, die: int, closed: int
     Each step changes the square's colour on a chessboard, so one table holds both the poses
     before a step and those after it.
     """
-    rolling, queue = scratch.rolling, scratch.queue
+    rolling, queue, queued = scratch.rolling, scratch.queue, scratch.queued
     queue[0] = state.square[die]
     for heading in range(HEADINGS):
         rolling[queue[0], heading] = 1 << state.pose[die]
@@ -73,20 +73,22 @@ def tumble(state: State, tables: Tables, scratch: Scratch, die: int, closed: int
         begin, first = first, last
         for index in range(begin, first):
             square = queue[index]
+            queued[square] = 0
+            north, east = rolling[square, 0], rolling[square, 1]
+            south, west = rolling[square, 2], rolling[square, 3]
+            across, along = east | west, north | south
+            onward = north | across, east | along, south | across, west | along
             for heading in range(HEADINGS):
                 ahead = tables.neighbour[square, heading]
-                poses = (
-                    rolling[square, heading]
-                    | rolling[square, heading ^ 1]
-                    | rolling[square, heading ^ 3]
-                )
-                if (poses != 0) & (ahead != closed) & is_vacant(state, die, ahead):
-                    queue[last] = ahead
-                    last += rolling_on(scratch, ahead) == 0
-                    rolling[ahead, heading] = tumbled(tables, poses, heading)
+                poses = onward[heading] * ((ahead != closed) & is_vacant(state, die, ahead))
+                queue[last] = ahead
+                last += (poses != 0) & (queued[ahead] == 0)
+                queued[ahead] |= poses != 0
+                rolling[ahead, heading] = tumbled(tables, poses, heading)
             for heading in range(HEADINGS):
                 rolling[square, heading] = 0
     for index in range(first, last):
+        queued[queue[index]] = 0
         arrive(scratch, queue[index], rolling_on(scratch, queue[index]))
         for heading in range(HEADINGS):
             rolling[queue[index], heading] = 0
@@ -98,20 +100,28 @@ def jump(state: State, tables: Tables, scratch: Scratch, die: int, closed: int) 
 
     Jumping straight back would only return to a square already reached, so it needs no ban.
     """
-    spreading = True
-    while spreading:
-        spreading, index = False, 0
-        while index < scratch.reached_count:
-            square = scratch.reached[index]
-            for heading in range(HEADINGS):
-                over = tables.neighbour[square, heading]
-                beyond = tables.neighbour[over, heading]
-                clear = (beyond != closed) & is_vacant(state, die, beyond)
-                fresh = scratch.arrivals[square] & ~scratch.arrivals[beyond]
-                if clear & (fresh != 0) & (not is_vacant(state, die, over)):
-                    spreading |= scratch.arrivals[beyond] != 0  # it may have had its turn
-                    arrive(scratch, beyond, fresh)
-            index += 1
+    stack, queued, height = scratch.queue, scratch.queued, scratch.reached_count
+    for index in range(height):
+        stack[index] = scratch.reached[index]
+        queued[stack[index]] = 1
+    while height:
+        height -= 1
+        square = stack[height]
+        queued[square], poses, headings = 0, scratch.arrivals[square], 0
+        for heading in range(HEADINGS):
+            over = tables.neighbour[square, heading]
+            beyond = tables.neighbour[over, heading]
+            clear = (beyond != closed) & is_vacant(state, die, beyond)
+            fresh = poses & ~scratch.arrivals[beyond] != 0
+            headings |= (clear & fresh & (not is_vacant(state, die, over))) << heading
+        while headings:
+            heading = lowest(headings)
+            headings &= headings - 1
+            beyond = tables.neighbour[tables.neighbour[square, heading], heading]
+            arrive(scratch, beyond, poses)
+            stack[height] = beyond
+            height += 1 - queued[beyond]
+            queued[beyond] = 1
 
 
 @compiled
@@ -120,9 +130,8 @@ def drop_foreign(tables: Tables, scratch: Scratch, player: int) -> None:
     kept = 0
     for index in range(scratch.reached_count):
         square = scratch.reached[index]
-        if tables.foreign[player, square]:
-            scratch.arrivals[square] = 0
-        else:
-            scratch.reached[kept] = square
-            kept += 1
+        allowed = 1 - tables.foreign[player, square]
+        scratch.arrivals[square] *= allowed
+        scratch.reached[kept] = square
+        kept += allowed
     scratch.reached_count = kept

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import rules
-from .bits import facings, lowest, top
+from .bits import byte, facings, lowest, top, wide
 from .jit import compiled
 from .moves import find_arrivals
 from .state import (
@@ -63,7 +63,7 @@ def add_actions(state: State, tables: Tables, scratch: Scratch, options: Array, 
     """Sets, moves and warps."""
     dice = rules.dice_of(state.may_act) if state.phase == Phase.ACT else 1 << state.die
     while dice:
-        die = np.uint8(lowest(dice))
+        die = byte(lowest(dice))
         dice &= dice - 1
         if state.phase != Phase.LAND:
             n = add(options, n, Kind.SET, die, state.square[die], pool_poses(state))
@@ -104,7 +104,7 @@ def add_cube_moves(state: State, tables: Tables, options: Array, n: int) -> int:
 @compiled
 def list_options(state: State, tables: Tables, scratch: Scratch, options: Array) -> int:
     """Fill `options` for a position where a player is to act, and return how many there are."""
-    phase, n = state.phase, np.int64(0)
+    phase, n = state.phase, wide(0)
     if phase == Phase.SETUP:
         return add(options, n, Kind.PLACE, state.die, 0, pool_poses(state))
     if phase == Phase.SWAP_POSE or phase == Phase.SWAP_PARTNER_POSE:

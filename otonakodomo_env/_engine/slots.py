@@ -42,7 +42,8 @@ def random_action(state: State, bits: int) -> int:
 @compiled
 def resume(state: State, tables: Tables, scratch: Scratch, seed: int, number: int) -> None:
     """Roll if dice are due, and list the legal ids."""
-    chance.roll_if_due(state, tables, chance.game_key(seed, number))
+    if rules.dice_to_roll(state, tables):
+        chance.roll_if_due(state, tables, chance.game_key(seed, number))
     steps.list_legal(state, tables, scratch)
 
 

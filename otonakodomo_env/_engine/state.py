@@ -154,6 +154,7 @@ SCRATCH = np.dtype(
         ("reached", np.uint8, SQUARES),  # the squares with arrivals
         ("reached_count", np.int32),
         ("queue", np.uint8, 256),
+        ("queued", np.uint8, SQUARES),  # 1 for a square in `queue`; zero between uses
         ("costs", np.int32, (4, DICE)),
     ],
     align=True,

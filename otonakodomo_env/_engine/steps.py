@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import rules
-from .bits import WORDS, allow, facings, lowest, top
+from .bits import WORDS, allow, byte, facings, lowest, top, wide
 from .jit import compiled
 from .moves import find_arrivals
 from .state import (
@@ -69,7 +69,7 @@ def list_legal(state: State, tables: Tables, scratch: Scratch) -> None:
             allow_square(state, tables, scratch.reached[index])
     elif phase == Phase.LAND:
         find_arrivals(state, tables, scratch, state.die)
-        poses = np.int64(scratch.arrivals[state.target])
+        poses = wide(scratch.arrivals[state.target])
         while poses:
             words |= 1 << tables.pose_seen[state.player, lowest(poses)]
             poses &= poses - 1
@@ -119,7 +119,7 @@ def choose_square(state: State, tables: Tables, scratch: Scratch, square: int) -
     phase = state.phase
     if phase == Phase.DIE and square == tables.centre:  # the pose no longer matters: take any
         find_arrivals(state, tables, scratch, state.die)
-        pose = np.uint8(lowest(scratch.arrivals[square]))
+        pose = byte(lowest(scratch.arrivals[square]))
         rules.move_die(state, tables, state.die, square, pose)
         return True
     if phase == Phase.ACT or phase == Phase.SWAP_DIE or phase == Phase.CUBE_DIE:

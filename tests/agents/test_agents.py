@@ -93,7 +93,9 @@ def test_tds_incremental_scores_are_those_of_the_whole_positions(players):
     for game in decisions(Rules(players), seed=1)[::4]:
         options = [option for option in game.options() if option.kind != "swap"]
         if options and not game.phase.startswith("swap"):
-            best = max(td._chances(o.game._state, game.rules, game.player)[0, game.player] for o in options)
+            best = max(
+                td._chances(o.game._state, game.rules, game.player)[0, game.player] for o in options
+            )
             if game.action_name(td.act(game)) != "swap":
                 assert td.win_chances(game)[game.player] == pytest.approx(best, abs=1e-4)
 
@@ -115,7 +117,7 @@ def _play(states, tables, options, pose):
 
 def test_compiled_options_lead_where_their_steps_do():
     space, kinds = workspace(), set()
-    for game in decisions(seed=2) + [position(cube=0, phase="lead")]:
+    for game in [*decisions(seed=2), position(cube=0, phase="lead")]:
         if game.phase in ("setup", "lead", "act", "discard"):
             found, wanted = set(), {o.name for o in game.options() if o.kind != "swap"}
             for index in range(_list(game._state, game._tables, space)):
@@ -124,7 +126,9 @@ def test_compiled_options_lead_where_their_steps_do():
                 for pose in [p for p in range(24) if option["poses"][0] >> p & 1]:
                     walked, names = game.copy(), []
                     while " ".join(names) not in wanted and names[:1] != ["swap"]:
-                        names.append(walked.action_name(_step(walked._state, game._tables, option, pose)))
+                        names.append(
+                            walked.action_name(_step(walked._state, game._tables, option, pose))
+                        )
                         walked = after(walked, names[-1])
                     found.add(" ".join(names))
                     if pose % 7 == 0 and index % 5 == 0 and " ".join(names) in wanted:

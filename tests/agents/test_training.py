@@ -88,7 +88,9 @@ def test_each_seat_is_credited_with_its_own_reward_and_the_limit_is_no_ending():
     value = torch.tensor([[0.1, 0.1], [0.2, 0.2], [0.3, 0.3], [0.4, 0.4]])
     rewards, terminated, truncated = torch.zeros(4, 2, 2), no.clone(), no.clone()
     rewards[3, 0], terminated[3, 0], truncated[3, 1] = torch.tensor([-1.0, 1.0]), True, True
-    steps = Moment(None, None, player, ~no, None, None, value, zeros, rewards, terminated, truncated)
+    steps = Moment(
+        None, None, player, ~no, None, None, value, zeros, rewards, terminated, truncated
+    )
     gains, usable = advantages(steps, gamma=0.5, trace=1.0)
     assert (gains + value)[:, 0].tolist() == pytest.approx([-0.5, -1, 0.5, 1])
     assert usable.T.tolist() == [[True] * 4, [True, True, False, False]]

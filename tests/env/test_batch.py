@@ -63,7 +63,9 @@ def test_a_pickled_batch_plays_on_identically():
     (batch := BatchEnv(300, seed=0)).reset()
     batch.step(batch.random_actions())
     twin = pickle.loads(pickle.dumps(batch))
-    assert b"".join(twin.step(twin.random_actions())) == b"".join(batch.step(batch.random_actions()))
+    assert b"".join(twin.step(twin.random_actions())) == b"".join(
+        batch.step(batch.random_actions())
+    )
 
 
 def test_random_actions_are_uniform():
@@ -95,7 +97,11 @@ def test_results_are_new_arrays_unless_out_is_given():
 def test_a_refused_action_names_its_game_and_no_game_advances(size):
     (batch := BatchEnv(size, seed=0)).reset()
     before, actions = batch._records(None).tobytes(), batch.random_actions()
-    for wrong, error in ((114, IllegalActionError), (-1, MalformedActionError), (2**40, ValueError)):
+    for wrong, error in (
+        (114, IllegalActionError),
+        (-1, MalformedActionError),
+        (2**40, ValueError),
+    ):
         with pytest.raises(error, match=f"game {size - 1}: "):
             batch.step([*actions[:-1], wrong])
     for wrong in (actions[:-1], actions * 1.0, None, actions[:, None]):

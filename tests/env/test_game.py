@@ -84,7 +84,9 @@ def test_kinds_of_option():
     assert {o.kind for o in position(cube=0, phase="lead").options()} == {"roll", "cube_move"}
 
 
-@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda g: pickle.loads(pickle.dumps(g))])
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda g: pickle.loads(pickle.dumps(g))]
+)
 def test_copies_are_equal_and_apart(clone):
     game = after(position(pool=1234), "c3")
     twin = clone(game)

@@ -66,7 +66,10 @@ def test_the_vector_plays_as_single_environments_do(max_rounds):
         actions = greedy.act_batch(vector.unwrapped.batch)
         planes, rewards, terminated, truncated, info = vector.step(actions)
         seen, reward, *flags, _ = single.step(actions[0])
-        assert (rewards[0], [terminated[0], truncated[0]]) == (pytest.approx(reward, abs=1e-6), flags)
+        assert (rewards[0], [terminated[0], truncated[0]]) == (
+            pytest.approx(reward, abs=1e-6),
+            flags,
+        )
         ended = any(flags)
         assert np.array_equal(info["final_obs"][0] if ended else planes[0], seen)
     assert flags == [max_rounds == 100, max_rounds == 3]

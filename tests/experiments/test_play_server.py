@@ -30,7 +30,11 @@ def ask():
 
 def test_other_origins_are_refused(ask):
     assert ask("state")[0] == 200
-    for headers in ({"Origin": "http://example.test"}, {"Origin": "null"}, {"Host": "example.test"}):
+    for headers in (
+        {"Origin": "http://example.test"},
+        {"Origin": "null"},
+        {"Host": "example.test"},
+    ):
         assert ask("state", **headers)[0] == 403
     assert ask("state", **{"Content-Type": "text/plain"})[0] == 415
 
@@ -82,4 +86,6 @@ def test_undo_goes_back_past_the_agents_reply_and_the_dice_stay_the_same(ask):
             _, shown = ask("step", {"action": shown["choices"][0]["id"]})
     for earlier in reversed(seen[-4:]):
         assert ask("undo")[1] == earlier
-    assert ask("step", {"action": earlier["choices"][0]["id"]})[1]["position"] != earlier["position"]
+    assert (
+        ask("step", {"action": earlier["choices"][0]["id"]})[1]["position"] != earlier["position"]
+    )

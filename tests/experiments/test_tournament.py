@@ -35,7 +35,9 @@ def test_every_agent_has_every_seat_and_every_neighbour_equally_often(agents, pl
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_the_summary_the_rows_and_the_records_agree(players, tmp_path):
     agents = ["random", "greedy", "td"]
-    results = tournament(agents, players=players, games=12, max_rounds=13, out=tmp_path, records=True)
+    results = tournament(
+        agents, players=players, games=12, max_rounds=13, out=tmp_path, records=True
+    )
     rows = games_in(tmp_path)
     assert len(rows) == results.games and Results.load(tmp_path) == results
     assert Counter(row["winner"] for row in rows) == Counter(

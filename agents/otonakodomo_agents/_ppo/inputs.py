@@ -6,7 +6,7 @@ and adds up: three whose scores depend on the whole position, and three with fix
 
 import numpy as np
 
-from otonakodomo_env._engine.bits import count, has, lowest, top
+from otonakodomo_env._engine.bits import count, has, lowest, top, wide
 from otonakodomo_env._engine.distance import colour_distance
 from otonakodomo_env._engine.jit import compiled, kernel
 from otonakodomo_env._engine.observation import has_chosen_die
@@ -84,7 +84,7 @@ def grade_options(state: State, tables: Tables, desk: Desk, total: int) -> None:
                 saved, event = SAVED_MOST, 3
         grade = min(max(saved, SAVED_LEAST), SAVED_MOST) - SAVED_LEAST
         desk.grades[index], desk.events[index] = grade, event
-        poses = np.int64(option.poses)
+        poses = wide(option.poses)
         desk.graded[grade] += count((poses | poses >> 1 | poses >> 2 | poses >> 3) & 0x111111)
 
 
@@ -92,7 +92,7 @@ def grade_options(state: State, tables: Tables, desk: Desk, total: int) -> None:
 def write_sketch(
     state: State, tables: Tables, option: Option, pose: int, grade: int, event: int, out: Array
 ) -> None:
-    kind, die, cells = option.kind, option.die, np.int64(tables.cells)
+    kind, die, cells = option.kind, option.die, wide(tables.cells)
     own = stage = origin = target = taken = before = after = repeated = 0
     if kind == Kind.TAKE:
         taken = option.target
@@ -138,7 +138,7 @@ def write_input(state: State, tables: Tables, desk: Desk, chosen_rows: int, out:
     written = 0
     for index in range(total):
         option, grade = desk.options[index], desk.grades[index]
-        poses = np.int64(option.poses)
+        poses = wide(option.poses)
         while poses and (grade > worst or (grade == worst and room)):
             pose, poses = first_facing(poses)
             sketch = out[ROWS + 1 + TERMS * written :]

@@ -4,9 +4,8 @@ Everything is in one player's view. Facings are left out: they never change wher
 only which top it shows there, and leaving them out quarters the positions to score.
 """
 
-import numpy as np
 
-from otonakodomo_env._engine.bits import has, top
+from otonakodomo_env._engine.bits import has, top, wide
 from otonakodomo_env._engine.jit import compiled
 from otonakodomo_env._engine.observation import colours_seen, cube_seen, seat_seen
 from otonakodomo_env._engine.rules import next_player
@@ -52,7 +51,7 @@ def waiting_colours(state: State, tables: Tables) -> int:
     """The colours that may still act on the purple dice now left."""
     if not Phase.ACT <= state.phase <= Phase.SWAP_PARTNER_POSE and state.phase != Phase.DISCARD:
         return 0
-    colours, player = np.int64(state.may_act), next_player(tables, state.player)
+    colours, player = wide(state.may_act), next_player(tables, state.player)
     while player != state.dealer:
         colours |= tables.owned[player]
         player = next_player(tables, player)

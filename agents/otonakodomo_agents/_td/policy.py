@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from otonakodomo_env._engine.bits import has, lowest, top
+from otonakodomo_env._engine.bits import has, lowest, top, wide
 from otonakodomo_env._engine.jit import compiled
 from otonakodomo_env._engine.options import Kind, list_options, next_step
 from otonakodomo_env._engine.state import DICE, SQUARE, Ending, State, Tables
@@ -44,7 +44,7 @@ def score_sets(
     network: Network, mind: Mind, state: State, tables: Tables, level: int, dice: int, total: int
 ) -> None:
     """Setting any die of a colour to one face leaves all the same but that die's top."""
-    nothing, poses = np.int64(NOTHING), pool_poses(state)
+    nothing, poses = wide(NOTHING), pool_poses(state)
     while poses:
         (pose, poses), colour = first_facing(poses), -1
         for index in range(total):
@@ -71,7 +71,7 @@ def score_actions(
     total, lifted = list_options(state, tables, mind.scratch, mind.options[level]), NO_DIE
     for index in range(total):
         option = mind.options[level, index]
-        kind, die, poses = option.kind, np.int64(option.die), np.int64(option.poses)
+        kind, die, poses = option.kind, wide(option.die), wide(option.poses)
         mind.odds[level, index], mind.poses[level, index] = math.inf, lowest(poses)
         elsewhere = kind == Kind.SET or kind == Kind.SWAP or kind == Kind.TURN
         if elsewhere or not (has(dice, die) or kind == Kind.TAKE):
@@ -110,14 +110,14 @@ def score_options(network: Network, mind: Mind, state: State, tables: Tables) ->
     A swap, and each facing after it, is worth the best action that can follow with one of its two
     dice, or with the die that would be played without it.
     """
-    level, after = np.int64(0), np.int64(1)
-    total = score_actions(network, mind, state, tables, level, np.int64(ALL_DICE))
+    level, after = wide(0), wide(1)
+    total = score_actions(network, mind, state, tables, level, wide(ALL_DICE))
     favourite = 1 << mind.options[0, best_of(mind, level, total)].die
     for index in range(total):
         option = mind.options[0, index]
         if option.kind == Kind.SWAP or option.kind == Kind.TURN:
             dice = 1 << option.die
-            poses = np.int64(option.poses)
+            poses = wide(option.poses)
             if option.kind == Kind.SWAP:
                 dice |= favourite | 1 << state.occupant[option.target]
             while poses:
@@ -129,7 +129,7 @@ def score_options(network: Network, mind: Mind, state: State, tables: Tables) ->
                 if odds < mind.odds[0, index]:  # the factor keeps idle swaps out
                     mind.odds[0, index], mind.poses[0, index] = odds, pose
         if mind.barred:
-            first = next_step(state, tables, option, np.int64(mind.poses[0, index]))
+            first = next_step(state, tables, option, wide(mind.poses[0, index]))
             if first < SQUARE and has(mind.barred, first):
                 mind.odds[0, index] = math.inf
     return total
@@ -138,5 +138,5 @@ def score_options(network: Network, mind: Mind, state: State, tables: Tables) ->
 @compiled
 def td_option(network: Network, mind: Mind, state: State, tables: Tables) -> tuple[int, int]:
     """Which of the options, as left in `mind.options[0]`, to play, and in which pose."""
-    best = best_of(mind, np.int64(0), score_options(network, mind, state, tables))
-    return best, np.int64(mind.poses[0, best])  # type: ignore[return-value]
+    best = best_of(mind, wide(0), score_options(network, mind, state, tables))
+    return best, wide(mind.poses[0, best])

@@ -79,7 +79,7 @@ def best_response(rival: Any, rules: Rules, games: int, seed: int, progress: boo
             )
             for number, seat, actions in zip(numbers, seats, np.transpose(history), strict=True):
                 memory = network, minds, episodes, tables_for(rules)
-                _learn_from(*memory, lesson, seed, number, seat, actions[actions >= 0])
+                _learn_from(*memory, lesson, seed, int(number), seat, actions[actions >= 0])
             bar.update(len(seats))
     tensors = dict(zip(("rows", "heads"), network, strict=True))
     return Weights("td", rules, start.width, tensors, {"games": games})

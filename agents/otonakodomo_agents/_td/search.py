@@ -12,6 +12,7 @@ import numpy as np
 
 from otonakodomo_env import Rules
 from otonakodomo_env._checks import whole
+from otonakodomo_env._engine.bits import wide
 from otonakodomo_env._engine.chance import mix, roll_if_due
 from otonakodomo_env._engine.jit import compiled, kernel
 from otonakodomo_env._engine.options import OPTION, next_step, play_option
@@ -46,7 +47,7 @@ Shortlist = State
 def play_round(network: Network, mind: Mind, state: State, tables: Tables, viewer: int) -> int:
     """Play until dice are due, and return who chose last."""
     while state.ending == Ending.NONE and state.phase != Phase.ROLL:
-        viewer = np.int64(state.player)  # type: ignore[assignment]
+        viewer = wide(state.player)
         index, pose = td_option(network, mind, state, tables)
         play_option(state, tables, mind.options[0, index], pose)
     return viewer
@@ -58,7 +59,7 @@ def list_candidates(
 ) -> int:
     total, found, floor = score_options(network, mind, state, tables), 0, 0.0
     while found < min(total, CANDIDATES):
-        index = best_of(mind, np.int64(0), total)
+        index = best_of(mind, wide(0), total)
         chance = 1 / (1 + mind.odds[0, index])
         if chance < floor or mind.odds[0, index] == math.inf:
             break
@@ -99,7 +100,7 @@ def search(
     found = alive = list_candidates(network, mind, shortlist, state, tables)
     if found == 1:
         return 0
-    mover, key, totals = np.int64(state.player), position_key(state, seed), shortlist.totals
+    mover, key, totals = wide(state.player), position_key(state, seed), shortlist.totals
     for index in range(found):
         start = shortlist.starts[index]
         try_option(state, tables, shortlist.options[index], shortlist.poses[index], start)

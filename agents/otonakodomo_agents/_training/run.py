@@ -1,5 +1,6 @@
 """A run's folder. docs/formats.md lists its files."""
 
+import contextlib
 import csv
 import io
 import json
@@ -23,7 +24,8 @@ def versions(*packages: str) -> dict[str, str]:
     """Of Python, the core packages, and those of `packages` that are installed."""
     found = {"python": platform.python_version()}
     for package in ("otonakodomo-env", "numpy", "numba", *packages):
-        found |= {package: each.version for each in metadata.distributions(name=package)}
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
     return found
 
 

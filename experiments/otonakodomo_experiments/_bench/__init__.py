@@ -37,7 +37,7 @@ def _processor() -> str:
 def bench(names: Sequence[str], seconds: float) -> dict[str, Any]:
     chosen = [PARTS[one_of("a part", name, PARTS)] for name in names or list(PARTS)[:4]]
     return {
-        "hardware": f"{_processor()}, {parts.CORES} cores, {platform.system()} {platform.machine()}",
+        "hardware": f"{_processor()}, {parts.CORES} cores, {platform.system()}",
         "versions": versions("pettingzoo", "open_spiel", "pgx", "jax", "torch", "numba-cuda"),
         "figures": {name: value for part in chosen for name, value in part(seconds).items()},
     }

@@ -26,7 +26,12 @@ from .timing import Work, aec_work, rates
 Figures = dict[str, float]
 GAMES = 1024
 CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-FIRST_STEP = "import otonakodomo_env as o; e = o.env(); e.reset(); e.step(e.last()[0]['action_mask'].argmax())"
+FIRST_STEP = """
+import otonakodomo_env
+env = otonakodomo_env.env()
+env.reset()
+env.step(env.last()[0]["action_mask"].argmax())
+"""
 
 
 def _actions_a_step() -> float:

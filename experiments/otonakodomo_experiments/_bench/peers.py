@@ -54,7 +54,7 @@ def pgx(name: str, games: int) -> Work:
         return step(state, actions, jax.random.split(chance, games)), key
 
     key = jax.random.PRNGKey(0)
-    now = [jax.jit(jax.vmap(env.init))(jax.random.split(key, games)), key]
+    now: list[Any] = [jax.jit(jax.vmap(env.init))(jax.random.split(key, games)), key]
 
     def work() -> int:
         for _ in range(4):

@@ -15,6 +15,7 @@ from typing import Any
 from otonakodomo_env._checks import read_text
 from otonakodomo_env._files import require_unused, write_atomically
 
+from .._statistics import SequentialTest
 from .plan import Chunk, Plan
 from .results import FORMAT, MAX_FILE, Results
 from .table import DRAW, FORFEIT, Report
@@ -30,9 +31,9 @@ def as_text(name: str) -> str:
 
 
 class Folder:
-    def __init__(self, path: Path, plan: Plan, test: dict[str, float] | None) -> None:
+    def __init__(self, path: Path, plan: Plan, test: SequentialTest | None) -> None:
         self._path, self._plan, self._saved = path, plan, 0.0
-        self._about = plan.description() | {"sequential": test}
+        self._about = plan.description() | {"sequential": test and vars(test)}
 
     def open(self, fresh: Tally, signs: list[int]) -> tuple[Tally, list[int]]:
         """The counts so far: those given, or those of the same tournament, interrupted."""

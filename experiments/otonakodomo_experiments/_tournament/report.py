@@ -69,7 +69,8 @@ def _lengths(results: Results) -> str:
         )
         if index % (5 if max(bins) < 50 else 10) == 0:
             marks.append(
-                f'<text x="{x + 0.45 * width:.1f}" y="141" text-anchor="middle">{index * size}</text>'
+                f'<text x="{x + 0.45 * width:.1f}" y="141" text-anchor="middle">'
+                f"{index * size}</text>"
             )
     return f'<svg viewBox="0 0 640 146" role="img">{"".join(marks)}</svg>'
 

@@ -5,7 +5,8 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from types import UnionType
+from typing import Any, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -82,9 +83,15 @@ class Results:
             stored = dict(json.loads(text))
             if (version := stored.pop("format")) != FORMAT:
                 raise ValueError(f"it has format {brief(version)}; a later release may read it")
-            return cls(**stored | _typed(stored))
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            results = _typed(cls, stored)
+            names = {standing.agent for standing in results.ratings}
+            if not names == set(results.win_matrix) == set(results.seconds_a_step):
+                raise ValueError("its parts name different agents")
+            if not 0 < results.games == sum(results.lengths.values()):
+                raise ValueError("its game lengths do not add up to its games")
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise ValueError(f"{path} cannot be read as results: {error!r}") from None
+        return results
 
 
 def _plain(value: Any) -> Any:
@@ -97,19 +104,22 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value] if isinstance(value, list) else value
 
 
-def _typed(stored: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "rules": stored_rules(stored["rules"]),
-        "draw_rate": Rate(**stored["draw_rate"]),
-        "ratings": [Standing(**s | {"win_rate": Rate(**s["win_rate"])}) for s in stored["ratings"]],
-        "win_matrix": {
-            agent: {rival: Rate(**wins) for rival, wins in row.items()}
-            for agent, row in stored["win_matrix"].items()
-        },
-        "seat_wins": [Rate(**wins) for wins in stored["seat_wins"]],
-        "lengths": {int(rounds): games for rounds, games in stored["lengths"].items()},
-        "faults": [Fault(**fault) for fault in stored["faults"]],
-    }
+def _typed(kind: Any, value: Any) -> Any:
+    """The inverse of `_plain`, by the annotations, which every value must fit."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if kind is Rules:
+        return stored_rules(value)
+    if origin is UnionType:
+        return None if value is None else _typed(parts[0], value)
+    if origin is list and isinstance(value, list):
+        return [_typed(parts[0], item) for item in value]
+    if origin is dict and isinstance(value, dict):
+        return {parts[0](key): _typed(parts[1], item) for key, item in value.items()}
+    if not origin and isinstance(value, dict) and (fields := get_type_hints(kind)):
+        return kind(**{name: _typed(fields[name], item) for name, item in value.items()})
+    if type(value) is kind or (kind is float and type(value) is int):
+        return value
+    raise ValueError(f"expected {kind.__name__}, not {brief(value)}")
 
 
 def summarise(plan: Plan, tally: Tally, verdict: str | None) -> Results:

@@ -1,6 +1,5 @@
 """`match` and `tournament`."""
 
-import dataclasses
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -138,7 +137,7 @@ def _run(
         table = stack.enter_context(closing(Table(plan)))
         table.check()
         tally, signs = Tally([0] * len(entrants), [0.0] * len(entrants)), [0, 0]
-        folder = None if out is None else Folder(Path(out), plan, test and dataclasses.asdict(test))
+        folder = None if out is None else Folder(Path(out), plan, test)
         if folder:
             tally, signs = folder.open(tally, signs)
         numbers = range(0) if test and test.verdict(*signs) else range(tally.chunks, plan.chunks)
@@ -192,8 +191,9 @@ def _until_settled(
         if test.verdict(*signs):
             break
     faults = [fault for fault in report.faults if fault.game < chunk.first_game + games]
-    kept = (column[:games] for column in report[1:5])
-    return (
-        chunk._replace(deals=chunk.deals[:games], seating=chunk.seating[:games]),
-        Report(report.number, *kept, faults, report.records[:games]),  # type: ignore[call-arg]
-    )
+    kept: dict[str, Any] = {
+        name: getattr(report, name)[:games]
+        for name in ("codes", "rounds", "steps", "seconds", "records")
+    }
+    chunk = chunk._replace(deals=chunk.deals[:games], seating=chunk.seating[:games])
+    return chunk, report._replace(faults=faults, **kept)

@@ -89,4 +89,4 @@ class Tally:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         kinds = Counter({tuple(kind): count for kind, count in stored["kinds"]})
         lengths, faults = Counter(dict(stored["lengths"])), [Fault(*f) for f in stored["faults"]]
-        return cls(**stored | {"kinds": kinds, "lengths": lengths, "faults": faults})
+        return cls(stored["steps"], stored["seconds"], stored["chunks"], kinds, lengths, faults)

@@ -99,7 +99,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _is_foreign(self) -> bool:
         """The host is checked too, as another site can point its own name at loopback."""
-        host = self.headers.get("Host")
+        host = self.headers.get("Host", "")
         own = host in (f"{name}:{self.server.server_port}" for name in ("127.0.0.1", "localhost"))
         if own and self.headers.get("Origin", f"http://{host}") == f"http://{host}":
             return False

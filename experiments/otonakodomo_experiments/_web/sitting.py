@@ -1,4 +1,4 @@
-"""A game among people and agents. Each change makes a new sitting, so a failed one costs nothing."""
+"""A game among people and agents. A change makes a new sitting, so a failed one is harmless."""
 
 import random
 from collections.abc import Mapping, Sequence

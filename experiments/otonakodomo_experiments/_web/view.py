@@ -83,7 +83,7 @@ def analysis(game: Game, name: str, adviser: Agent, judge: Any) -> dict[str, Any
     """An agent's choice, and the options that `judge`, a td agent, rates highest."""
     if game.is_over:
         return {"chances": [], "options": [], "advice": ""}
-    after, advice = game.copy(), []
+    after, advice = game.copy(), list[str]()
     while not advice or not between_options(after):
         advice.append(after.action_name(action := adviser.act(after.copy())))
         after.apply(action)
