@@ -1,0 +1,108 @@
+"""The GPU path: on a GPU if there is one, and else in the simulator; and compiled to PTX."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import types
+import warnings
+
+import numpy as np
+import pytest
+import torch
+
+from otonakodomo_agents import Settings, make, train
+from otonakodomo_env import BatchEnv, IllegalActionError, MalformedActionError
+
+
+def same(on_gpu, on_cpu):
+    return all(np.allclose(a.cpu().numpy(), b) for a, b in zip(on_gpu, on_cpu, strict=True))
+
+
+def check_games():
+    warnings.simplefilter("ignore")
+    for options in (
+        {"players": 2, "illegal": "forfeit", "shaping": 1, "gamma": 0.9},
+        {"players": 3, "illegal": "random", "max_rounds": 3, "board": "11x11"},
+    ):
+        gpu, cpu = BatchEnv(2, seed=1, device="cuda", **options), BatchEnv(2, seed=1, **options)
+        step, greedy, ended = gpu.reset(), make("greedy", 0), 0
+        assert same(step, cpu.reset())
+        for number in range(170 if options["players"] == 2 else 50):
+            assert same([gpu.random_actions()], [cpu.random_actions()])
+            actions = greedy.act_batch(gpu)
+            actions[1] = 32 if number == 9 else actions[1]
+            assert same(gpu.step(torch.as_tensor(actions), out=step), result := cpu.step(actions))
+            for slot in np.flatnonzero(result.terminated | result.truncated):
+                assert gpu.finished_game(slot) == cpu.finished_game(slot)
+                ended += 1
+        assert ended >= 2
+        actions = greedy.act_batch(cpu, [1])
+        assert same(gpu.step(actions, [1]), cpu.step(actions, [1]))
+
+
+def check_refusals():
+    (batch := BatchEnv(2, seed=1, device="cuda")).reset()
+    before, legal = [batch.game(0), batch.game(1)], int(batch.random_actions()[0])
+    for wrong, error in ((114, IllegalActionError), (-5, MalformedActionError), (2**40, ValueError)):
+        with pytest.raises(error, match="game 1: "):
+            batch.step(torch.tensor([legal, wrong]))
+    with pytest.raises(MalformedActionError):
+        batch.step(torch.zeros(2))
+    assert [batch.game(0), batch.game(1)] == before
+
+
+def check_training():
+    from otonakodomo_agents._ppo import learner
+
+    settings = Settings(steps=64, num_envs=4, rollout=16, intervals=1, eval_games=2, threads=1)
+    with tempfile.TemporaryDirectory() as folder:
+        learner._games_device = lambda *_: "cpu"
+        expected = train(settings, f"{folder}/cpu", progress=False).read_bytes()
+        learner._games_device = lambda *_: "cuda"
+        found = train(settings, f"{folder}/cuda", progress=False).read_bytes()
+    assert len(found) == len(expected) and (found == expected or torch.cuda.is_available())
+
+
+def check_ptx():
+    """Compile each launch for an H100, from the types of its arguments. No driver is needed."""
+    import numba
+    from numba import cuda
+    from numba.cuda import dispatcher
+
+    from otonakodomo_agents._ppo.cuda import InputsOnGpu
+    from otonakodomo_env import _cuda
+    from otonakodomo_env._engine import gpu
+
+    def on_host(value):
+        if isinstance(value, _cuda.Records):
+            return value.get().copy()
+        if isinstance(value, tuple):
+            return tuple(map(on_host, value))
+        return value.numpy() if isinstance(value, torch.Tensor) else value
+
+    def launch(slots, body, count, *arguments):
+        if body.__name__ not in compiled:
+            signature = numba.int64, numba.typeof(on_host(arguments))
+            code, _ = cuda.compile_ptx(_cuda.kernel_for(body).py_func, signature, cc=(9, 0))
+            compiled[body.__name__] = code
+
+    compiled = {}
+    dispatcher.get_current_device = lambda: types.SimpleNamespace(compute_capability=(9, 0))
+    _cuda._find_device, _cuda.CudaSlots.launch = lambda name: torch.device("cpu"), launch
+    (batch := BatchEnv(4, device="cuda", illegal="random")).reset()
+    batch.random_actions(), batch.step([0] * 4), batch.potentials(), InputsOnGpu(batch)()
+    bodies = {name for name, f in vars(gpu).items() if getattr(f, "__module__", "") == gpu.__name__}
+    assert set(compiled) == bodies | {"write_row"}
+    assert all(".target sm_90" in code for code in compiled.values())
+
+
+@pytest.mark.parametrize("check", [check_games, check_refusals, check_training, check_ptx])
+def test_in_a_fresh_process(check):
+    simulated = check is not check_ptx and not torch.cuda.is_available()
+    variables = os.environ | {"NUMBA_ENABLE_CUDASIM": str(int(simulated))}
+    subprocess.run([sys.executable, __file__, check.__name__], env=variables, check=True)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

@@ -1,0 +1,40 @@
+"""The notebooks, the studies and the benchmark, at a small size."""
+
+import json
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from PIL import Image
+
+from helpers import ROOT
+from otonakodomo_experiments._cli import main
+from otonakodomo_experiments._studies import STUDIES
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_is_saved_with_outputs_and_runs(path, monkeypatch):
+    monkeypatch.setenv("NOTEBOOK_SCALE", "0.02")
+    notebook = nbformat.read(path, 4)
+    assert any(cell.get("outputs") for cell in notebook.cells)
+    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": path.parent}}).execute()
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_study_has_the_rows_that_the_docs_publish(name, tmp_path):
+    workers = "2" if name == "seats" else "1"
+    assert main(["study", name, "--scale", "0.002", "--workers", workers, "--out", str(tmp_path)]) == 0
+    published = (ROOT / "docs" / "studies.md").read_text("utf-8")
+    for line in (tmp_path / f"{name}.md").read_text("utf-8").split("\n"):
+        assert "|".join(line.split("|")[:2]) in published
+    with Image.open(tmp_path / f"{name}.png") as figure:
+        assert len(figure.convert("L").getcolors()) > 10
+
+
+def test_the_benchmark_runs_beside_every_peer(capsys):
+    parts = ["env", "batch", "engine", "start", "tournament", "training"]
+    assert main(["bench", *parts, "--seconds", "0.01", "--json"]) == 0
+    figures = json.loads(capsys.readouterr().out)["figures"]
+    assert sum(" against " in name for name in figures) == 6 and min(figures.values()) > 0
