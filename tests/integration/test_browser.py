@@ -71,7 +71,9 @@ def saved(page):
 
 def load(page, text):
     with page.expect_response("**/api/load"):
-        page.set_input_files("#file", {"name": "g", "mimeType": "text/plain", "buffer": text.encode()})
+        page.set_input_files(
+            "#file", {"name": "g", "mimeType": "text/plain", "buffer": text.encode()}
+        )
     settle(page)
 
 

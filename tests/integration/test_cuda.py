@@ -44,7 +44,11 @@ def check_games():
 def check_refusals():
     (batch := BatchEnv(2, seed=1, device="cuda")).reset()
     before, legal = [batch.game(0), batch.game(1)], int(batch.random_actions()[0])
-    for wrong, error in ((114, IllegalActionError), (-5, MalformedActionError), (2**40, ValueError)):
+    for wrong, error in (
+        (114, IllegalActionError),
+        (-5, MalformedActionError),
+        (2**40, ValueError),
+    ):
         with pytest.raises(error, match="game 1: "):
             batch.step(torch.tensor([legal, wrong]))
     with pytest.raises(MalformedActionError):

@@ -25,7 +25,9 @@ def test_a_notebook_is_saved_with_outputs_and_runs(path, monkeypatch):
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_study_has_the_rows_that_the_docs_publish(name, tmp_path):
     workers = "2" if name == "seats" else "1"
-    assert main(["study", name, "--scale", "0.002", "--workers", workers, "--out", str(tmp_path)]) == 0
+    assert (
+        main(["study", name, "--scale", "0.002", "--workers", workers, "--out", str(tmp_path)]) == 0
+    )
     published = (ROOT / "docs" / "studies.md").read_text("utf-8")
     for line in (tmp_path / f"{name}.md").read_text("utf-8").split("\n"):
         assert "|".join(line.split("|")[:2]) in published

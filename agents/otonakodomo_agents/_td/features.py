@@ -4,7 +4,6 @@ Everything is in one player's view. Facings are left out: they never change wher
 only which top it shows there, and leaving them out quarters the positions to score.
 """
 
-
 from otonakodomo_env._engine.bits import has, top, wide
 from otonakodomo_env._engine.jit import compiled
 from otonakodomo_env._engine.observation import colours_seen, cube_seen, seat_seen

@@ -158,7 +158,7 @@ class SearchAgent(TDAgent):
     def __init__(
         self,
         seed: int | None = None,
-        budget: int = 50_000,
+        budget: int = 15_000,
         weights: str | os.PathLike[str] | None = None,
     ) -> None:
         super().__init__(seed, weights)

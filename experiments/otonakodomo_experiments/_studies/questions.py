@@ -49,13 +49,13 @@ def _mean(values: Array) -> Rate:
 
 def leaderboard(size: Size) -> Jobs:
     def rated(players: int) -> list[Finding]:
-        games = size({2: 200, 3: 60, 4: 48}[players])
+        games = size({2: 120, 3: 48, 4: 36}[players])
         results = tournament(AGENTS, players=players, games=games, seed=size.seed)
         elos = {s.agent: Rate(s.elo, s.low, s.high) for s in results.ratings}
         return [Finding("Elo", agent, f"{players} players", elos[agent], ELO) for agent in AGENTS]
 
     def exploited(agent: str, players: int) -> list[Finding]:
-        learnt, games = (240, 240) if agent in (*SLOW, "blocker") else (4800, 2000)
+        learnt, games = (120, 200) if agent in (*SLOW, "blocker") else (3600, 2000)
         results = exploit(
             agent, players=players, train_games=size(learnt), games=size(games), seed=size.seed
         )
@@ -127,7 +127,7 @@ def wins(size: Size) -> Jobs:
 
 def blocking(size: Size) -> Jobs:
     def measured(agent: str, target: str) -> list[Finding]:
-        options: dict[str, Any] = {"games": size(200 if agent in SLOW else 1000), "seed": size.seed}
+        options: dict[str, Any] = {"games": size(100 if agent in SLOW else 600), "seed": size.seed}
         return [
             Finding(
                 f"Draws, against blockers of the {target}",
