@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 
@@ -7,7 +8,6 @@ from otonakodomo_agents import make
 from otonakodomo_agents._lookahead import workspace
 from otonakodomo_agents._play import play_games, win_and_draw_rates
 from otonakodomo_env import BatchEnv, Game, Rules
-from otonakodomo_env._engine.jit import kernel
 from otonakodomo_env._engine.options import list_options, next_step, play_option
 
 SPECS = ["random", "greedy", "blocker", "mcts:simulations=20", "td", "search:budget=2000", "ppo"]
@@ -100,17 +100,17 @@ def test_tds_incremental_scores_are_those_of_the_whole_positions(players):
                 assert td.win_chances(game)[game.player] == pytest.approx(best, abs=1e-4)
 
 
-@kernel()
+@numba.njit(_nrt=False)
 def _list(states, tables, space):
     return list_options(states[0], tables[0], space[0][0], space[1])
 
 
-@kernel()
+@numba.njit(_nrt=False)
 def _step(states, tables, options, pose):
     return next_step(states[0], tables[0], options[0], pose)
 
 
-@kernel()
+@numba.njit(_nrt=False)
 def _play(states, tables, options, pose):
     play_option(states[0], tables[0], options[0], pose)
 

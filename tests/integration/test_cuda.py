@@ -32,7 +32,8 @@ def check_games():
             assert same([gpu.random_actions()], [cpu.random_actions()])
             actions = greedy.act_batch(gpu)
             actions[1] = 32 if number == 9 else actions[1]
-            assert same(gpu.step(torch.as_tensor(actions), out=step), result := cpu.step(actions))
+            result = cpu.step(actions)
+            assert same(gpu.step(torch.as_tensor(actions), out=step), result)
             for slot in np.flatnonzero(result.terminated | result.truncated):
                 assert gpu.finished_game(slot) == cpu.finished_game(slot)
                 ended += 1

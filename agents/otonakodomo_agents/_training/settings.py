@@ -51,7 +51,7 @@ class Settings:
     max_rounds: int = _setting(int, None, "the round limit", both=100)
     board: str = _setting(str, None, "9x9, 11x11 or a diagram's file", both="9x9")
     seed: int = _count("decides the whole run", 0, 2**63 - 1, both=0)
-    steps: int = _count("how many steps to train for", ppo=1_500_000)
+    steps: int = _count("how many steps to train for", ppo=2_000_000)
     games: int = _count("how many games to train for", td=150_000)
     minutes: float = _number("stop sooner, schedules following the clock; 0: never", 1e7, both=0.0)
     intervals: int = _count("how often to evaluate and save a checkpoint", 1, 10**5, both=10)
