@@ -44,7 +44,7 @@ class Run:
             "format": FORMAT,
             "seed": self.settings.seed,
             "versions": versions("torch", "stable-baselines3", "sb3-contrib"),
-            "platform": platform.platform(),
+            "platform": f"{platform.system()} {platform.machine()}",
         }
         write_atomically(self.folder / "run.json", json.dumps(about, indent=2) + "\n")
         write_atomically(self.folder / "settings.toml", self.settings.to_toml())
