@@ -98,7 +98,7 @@ def _find_rows(text: str) -> list[list[_Cell]]:
         first, last = len(marks) - len(marks.lstrip("0123456789")), len(marks.rstrip("0123456789"))
         row = marks[first:last]
         known = sum(mark in _CELLS for mark in row)
-        if known >= 4 and known >= 0.7 * len(row) and row.strip("#"):
+        if known >= 6 and known >= 0.7 * len(row) and row.count("#") < 4:
             rows.append(cells[first:last])
             ranks.append(marks[:first] or marks[last:])
     for cell in (cell for row in rows for cell in row if cell.mark not in _CELLS):

@@ -31,6 +31,16 @@ class Unseeded:
         return random.choice(game.legal_actions())
 
 
+class Planner:
+    """Picks a whole option, and then plays out its steps."""
+
+    steps = ()
+
+    def act(self, game):
+        first, *self.steps = self.steps or game.options()[-1].steps
+        return first
+
+
 class Faulty:
     """Goes wrong when it is to place the first die, and has rolled two sixes."""
 

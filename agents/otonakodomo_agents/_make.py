@@ -6,6 +6,7 @@ import inspect
 import os
 import re
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -76,11 +77,17 @@ def make(
         return _build(
             name, registered_factory(weights.algo), seed, parameters | {"weights": weights}
         )
-    if found := _IMPORTED.fullmatch(name):
+    if (found := _IMPORTED.fullmatch(name)) and not found[1].endswith(".py"):
         return _from_attribute(name, _import(found[1], found[2]), seed, parameters)
+    if found := re.search(r"(\w+)\.py(:.+)?$", name):
+        raise ValueError(f"give {name} as {found[1]}{found[2] or ':attribute'}, from its folder")
     if re.search(r"[/\\]|\.(zip|safetensors)$", name):
         raise FileNotFoundError(f"there is no model at {name}")
     one_of("an agent that is no model's path or module:attribute", name, names())
+    if Path(name, "model.safetensors").exists() and "weights" not in parameters:
+        warnings.warn(
+            f"{name} is the built-in agent; the run in that folder is ./{name}", stacklevel=2
+        )
     return _build(name, registered_factory(name), seed, parameters)
 
 

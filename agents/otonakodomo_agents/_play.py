@@ -1,4 +1,4 @@
-"""Plays a list of games to their ends, side by side."""
+"""Plays a list of games to their ends."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -35,27 +35,31 @@ def play_games(
 ) -> Played:
     """Game `g` has `agents[seating[g, seat]]` in each seat, and the dice of `numbers[g]`.
 
-    An illegal action forfeits.
+    An illegal action forfeits. An agent with no `act_batch` may remember things between its steps,
+    so where there is one the games are played one after another.
     """
     batch = BatchEnv(len(seating), rules, illegal="forfeit", observations=False, threads=1)
-    seats = batch.reset(seed, game_numbers=numbers).player
-    games = np.arange(len(seating))
+    first_seats = batch.reset(seed, game_numbers=numbers).player
     steps, seconds = np.zeros(seating.shape, np.int64), np.zeros(seating.shape)
-    while len(games):
-        acting, actions = seating[games, seats], np.empty(len(games), np.int64)
-        taken = np.empty(len(games))
-        for index, agent in enumerate(agents):
-            if len(rows := np.flatnonzero(acting == index)):
-                start = time.perf_counter()
-                actions[rows] = act_in_batch(agent, batch, games[rows])
-                taken[rows] = (time.perf_counter() - start) / len(rows)
-        steps[games, seats] += 1
-        seconds[games, seats] += taken
-        if watch:
-            watch(batch, games, actions)
-        step, _ = batch._step(actions, games, None, strict=False)
-        running = ~(step.terminated | step.truncated)
-        games, seats = games[running], step.player[running]
+    present = {index: agents[index] for index in np.unique(seating).tolist()}
+    together = all(getattr(a, "batched", hasattr(a, "act_batch")) for a in present.values())
+    for games in np.arange(len(seating)).reshape((1, -1) if together else (-1, 1)):
+        seats = first_seats[games]
+        while len(games):
+            acting, actions = seating[games, seats], np.empty(len(games), np.int64)
+            taken = np.empty(len(games))
+            for index, agent in present.items():
+                if len(rows := np.flatnonzero(acting == index)):
+                    start = time.perf_counter()
+                    actions[rows] = act_in_batch(agent, batch, games[rows])
+                    taken[rows] = (time.perf_counter() - start) / len(rows)
+            steps[games, seats] += 1
+            seconds[games, seats] += taken
+            if watch:
+                watch(batch, games, actions)
+            step, _ = batch._step(actions, games, None, strict=False)
+            running = ~(step.terminated | step.truncated)
+            games, seats = games[running], step.player[running]
     return Played(batch._records(None, finished=True), steps, seconds)
 
 

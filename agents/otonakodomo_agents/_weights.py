@@ -44,7 +44,8 @@ class Weights(NamedTuple):
         if found != shapes:
             raise ValueError(
                 f"the shapes of {self.source} do not fit: it {difference}{rules_text(rules)}. "
-                f"Train weights for it with: otonakodomo train --algo {self.algo}"
+                f"Train weights for it with: otonakodomo train --algo {self.algo} "
+                f"--players {rules.players} --entry {rules.entry} --board '{rules.board}'"
             )
         if not same:
             warnings.warn(f"{self.source} {difference}{rules_text(rules)}", stacklevel=5)

@@ -26,6 +26,7 @@ TYPED = {
     "full width": "".join(c if c == "\n" else chr(ord(c) + 0xFEE0) for c in PLAIN).encode("cp932"),
     "blank lines": PLAIN.replace("\n", "\n\n").encode(),
     "title": f"# Sheet from the box, 2024\nダイスモンド\n{PLAIN}".encode(),
+    "banner and legend": f"######## 9x9 ########\n{PLAIN}\nS F X # .".encode(),
     "coordinates": "\n".join(
         [*(f"{9 - n}  {' '.join(row)}" for n, row in enumerate(ROWS)), "   a b c d e f g h i"]
     ).encode(),

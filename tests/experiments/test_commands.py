@@ -47,6 +47,8 @@ def test_json_is_all_that_is_printed(capsys):
         ("match greedy", "2 to 100 agents"),
         ("match greedy td random --players 2", "cannot share 2 seats"),
         ("match greedy td --records", "need a folder"),
+        ("match greedy td --players 4 --sequential", "an agent for each seat"),
+        ("match mine.py:Agent td", "as mine:Agent"),
         ("train --lerning-rate 1", "Did you mean '--learning-rate'"),
         ("train --resume nowhere", "no run to resume"),
         ("replay nowhere.txt", "nowhere.txt"),

@@ -8,7 +8,9 @@ import pytest
 
 import user_agents
 from helpers import damaged
+from otonakodomo_agents import make
 from otonakodomo_env import Game, Record, Rules
+from otonakodomo_env._files import locked
 from otonakodomo_experiments import Results, SequentialTest, exploit, match, tournament
 from otonakodomo_experiments._tournament.folder import Folder
 from otonakodomo_experiments._tournament.plan import Plan, balanced_tables, entrants_from
@@ -94,6 +96,7 @@ def test_an_interrupted_tournament_resumes_with_no_game_lost_or_repeated(tmp_pat
         tournament(**options, out=tmp_path)
 
 
+@pytest.mark.filterwarnings("ignore:mine failed on a batch")
 @pytest.mark.parametrize(
     ("agent", "cause"),
     [
@@ -116,6 +119,26 @@ def test_a_faulty_agent_forfeits_only_that_game(agent, cause, tmp_path):
         assert cause in fault.cause and Game.from_text(fault.position).pool[-2:] == [6, 6]
     assert results.faults[0].position in str(results)
     assert len((tmp_path / "faults.jsonl").read_text().splitlines()) == len(forfeits)
+
+
+def test_an_agent_may_keep_a_plan_between_steps():
+    assert match([user_agents.Planner(), "greedy"], games=32, max_rounds=1).faults == []
+
+
+def test_an_agent_gains_nothing_from_the_forfeit_of_its_copy():
+    agents = {"fair": make("greedy"), "wrong": user_agents.First(skip=None)}
+    results = match(agents, players=4, games=8, time_limit=None)
+    assert (results["fair"].wins, results["wrong"].wins, results["fair"].elo) == (8, 0, 0)
+    assert "(at user_agents.py:" in results.faults[0].cause
+
+
+def test_a_folder_is_refused_once_the_agent_has_changed_or_while_it_is_in_use(tmp_path):
+    options = {"games": 2, "max_rounds": 1, "time_limit": None, "out": tmp_path}
+    match([user_agents.First(0), "greedy"], **options)
+    with pytest.raises(ValueError, match="another tournament, with agents"):
+        match([user_agents.First(1), "greedy"], **options)
+    with locked(tmp_path), pytest.raises(OSError, match="in use"):
+        match([user_agents.First(0), "greedy"], **options)
 
 
 def test_a_worker_that_dies_is_replaced(tmp_path):

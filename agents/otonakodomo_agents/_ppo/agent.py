@@ -64,7 +64,12 @@ class PPOAgent(BuiltInAgent):
             weights = self._weights or shipped_weights("ppo", rules.players)
             self._networks[rules] = load_network(weights, rules)
         inputs = torch.from_numpy(inputs_of(states, rules, self._desks))
-        with torch.no_grad():
-            logits = self._networks[rules](inputs, torch.from_numpy(legal_masks(states, rules)))[0]
+        legal, threads = torch.from_numpy(legal_masks(states, rules)), torch.get_num_threads()
+        try:
+            torch.set_num_threads(1)  # quicker on so little work, and the same in every worker
+            with torch.no_grad():
+                logits = self._networks[rules](inputs, legal)[0]
+        finally:
+            torch.set_num_threads(threads)
         noise = self._rng.gumbel(size=logits.shape) if self._rng else 0
         return (logits.numpy() + noise).argmax(1)

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from otonakodomo_env._checks import brief, require
 from otonakodomo_env._engine.chance import AGENT_STREAM
+from otonakodomo_env._files import locked
 
 from .._make import make
 from .._play import win_and_draw_rates
@@ -42,7 +43,8 @@ def train(settings: Settings, out: str | os.PathLike[str], *, progress: bool = T
         raise ValueError(f"expected Settings, such as Settings(algo='td'), not {brief(settings)}")
     run, learner = Run(Path(out), settings), _learner(settings)
     run.create()
-    return _drive(run, learner, progress)
+    with locked(run.folder):
+        return _drive(run, learner, progress)
 
 
 def resume(folder: str | os.PathLike[str], *, progress: bool = True) -> Path:
@@ -52,10 +54,11 @@ def resume(folder: str | os.PathLike[str], *, progress: bool = True) -> Path:
         raise FileNotFoundError(f"there is no run to resume in {folder}: it has no settings.toml")
     run = Run(Path(folder), Settings.from_toml(path))
     learner = _learner(run.settings)
-    if checkpoint := run.latest():
-        learner.restore(checkpoint)
-        run.publish(learner.model())
-    return _drive(run, learner, progress)
+    with locked(run.folder):
+        if checkpoint := run.latest():
+            learner.restore(checkpoint)
+            run.publish(learner.model())
+        return _drive(run, learner, progress)
 
 
 def _learner(settings: Settings) -> Learner:

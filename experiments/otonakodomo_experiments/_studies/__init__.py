@@ -1,5 +1,6 @@
 """Studies of the game and its agents. Each writes a table and a figure; see docs/studies.md."""
 
+import json
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from otonakodomo_env._checks import one_of, real, whole
 from otonakodomo_env._files import write_atomically
 
 from .._remote import Remote
+from .._statistics import Rate
 from . import questions
 from .findings import Finding, Size, figure, to_markdown
 
@@ -31,15 +33,24 @@ def study(name: str, out: str | os.PathLike[str], scale: float, workers: int, se
     workers = whole("workers", workers, 1, 1024)
     folder.mkdir(parents=True, exist_ok=True)
     remotes: list[Remote] = []
+    kept = [folder / f".{name}-{size.scale}-{size.seed}-{n}.json" for n in range(len(jobs))]
 
-    def apart(job: Callable[[], list[Finding]]) -> list[Finding]:
-        with closing(Remote()) as remote:
-            remotes.append(remote)
-            return remote.call(job)
+    def run(job: Callable[[], list[Finding]], path: Path) -> list[Finding]:
+        """A job's findings are kept until the study ends, so that an interrupted one resumes."""
+        if not path.exists():
+            if workers == 1:
+                found = job()
+            else:
+                with closing(Remote()) as remote:
+                    remotes.append(remote)
+                    found = remote.call(job)
+            write_atomically(path, json.dumps(found))
+        stored = (Finding(*fields) for fields in json.loads(path.read_text()))
+        return [finding._replace(estimate=Rate(*finding.estimate)) for finding in stored]
 
     threads = ThreadPoolExecutor(workers)
     try:
-        done = threads.map(apart, jobs) if workers > 1 else (job() for job in jobs)
+        done = threads.map(run, jobs, kept) if workers > 1 else map(run, jobs, kept)
         findings = [finding for found in tqdm(done, name, len(jobs)) for finding in found]
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
@@ -47,4 +58,6 @@ def study(name: str, out: str | os.PathLike[str], scale: float, workers: int, se
             remote.close()
     write_atomically(folder / f"{name}.png", figure(findings))
     write_atomically(folder / f"{name}.md", to_markdown(findings))
+    for path in kept:
+        path.unlink()
     return to_markdown(findings)

@@ -9,11 +9,12 @@ import io
 import json
 import os
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from otonakodomo_env._checks import read_text
-from otonakodomo_env._files import require_unused, write_atomically
+from otonakodomo_env._files import locked, require_unused, write_atomically
 
 from .._statistics import SequentialTest
 from .plan import Chunk, Plan
@@ -35,12 +36,14 @@ class Folder:
         self._path, self._plan, self._saved = path, plan, 0.0
         self._about = plan.description() | {"sequential": test and vars(test)}
 
-    def open(self, fresh: Tally, signs: list[int]) -> tuple[Tally, list[int]]:
+    def open(self, fresh: Tally, signs: list[int], stack: ExitStack) -> tuple[Tally, list[int]]:
         """The counts so far: those given, or those of the same tournament, interrupted."""
         progress = self._path / "progress.json"
         if not progress.exists():
             require_unused(self._path, "choose another")
             self._path.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(locked(self._path))
+        if not progress.exists():
             self._write_progress(fresh, signs, dict.fromkeys(GROWING, 0))
         try:
             stored = json.loads(read_text(progress, MAX_FILE))

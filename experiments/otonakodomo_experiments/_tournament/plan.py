@@ -3,6 +3,7 @@
 A deal is one dice sequence, played once for each rotation of the seats.
 """
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
@@ -15,9 +16,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 
-from otonakodomo_agents._make import split_spec
+from otonakodomo_agents._make import names, split_spec
 from otonakodomo_env import Agent, Rules
 from otonakodomo_env._checks import brief
 from otonakodomo_env._engine.state import Array
@@ -30,16 +32,25 @@ CHUNK_GAMES = 480  # at most; a short tournament has smaller chunks, to keep its
 class Entrant(NamedTuple):
     name: str
     spec: Any  # what `otonakodomo_agents.make` takes, or an agent
+    identity: str  # what must stay the same for a tournament to be resumed
 
-    def identity(self) -> str:
-        """What must stay the same for a tournament to be resumed."""
-        if not isinstance(self.spec, str):
-            return type(self.spec).__qualname__
-        path = Path(split_spec(self.spec)[0])
-        path = path / "model.safetensors" if os.path.isdir(path) else path  # noqa: PTH112
-        if os.path.isfile(path):  # noqa: PTH113 (these two never raise)
-            return f"{self.spec} ({hashlib.sha256(path.read_bytes()).hexdigest()[:12]})"
-        return self.spec
+
+def identify(spec: Any) -> str:
+    """A spec with a hash of the files that it names, or a hash of an object."""
+    digest = hashlib.sha256()
+    if not isinstance(spec, str):
+        with contextlib.suppress(Exception):
+            digest.update(cloudpickle.dumps(spec))
+        return f"{type(spec).__qualname__} ({digest.hexdigest()[:12]})"
+    name, parameters = split_spec(spec)
+    paths = [value for value in parameters.values() if isinstance(value, str)]
+    if name not in names():
+        paths += [name, name.partition(":")[0].replace(".", "/") + ".py"]
+    files = [f for p in paths for f in (p, f"{p}/model.safetensors") if os.path.isfile(f)]  # noqa: PTH113
+    for file in files:
+        with Path(file).open("rb") as opened:
+            digest.update(hashlib.file_digest(opened, "sha256").digest())
+    return f"{spec} ({digest.hexdigest()[:12]})" if files else spec
 
 
 def entrants_from(agents: Sequence[Any] | Mapping[str, Any], least: int = 2) -> tuple[Entrant, ...]:
@@ -58,7 +69,7 @@ def entrants_from(agents: Sequence[Any] | Mapping[str, Any], least: int = 2) -> 
             if name not in entrants:
                 break
             name = f"{base}#{repeat}"
-        entrants[name] = Entrant(name, spec)
+        entrants[name] = Entrant(name, spec, identify(spec))
     return tuple(entrants.values())
 
 
@@ -96,6 +107,7 @@ class Plan:
     time_limit: float | None
     trust_pickle: bool
     records: bool
+    chunk_games: int = CHUNK_GAMES
 
     @property
     def names(self) -> list[str]:
@@ -107,7 +119,7 @@ class Plan:
 
     @functools.cached_property
     def _chunk_deals(self) -> int:
-        return min(CHUNK_GAMES // self.rules.players, math.ceil(self.deals / 8))
+        return min(self.chunk_games // self.rules.players, math.ceil(self.deals / 8))
 
     @property
     def chunks(self) -> int:
@@ -131,7 +143,7 @@ class Plan:
 
     def description(self) -> dict[str, Any]:
         return {
-            "agents": [[entrant.name, entrant.identity()] for entrant in self.entrants],
+            "agents": [[entrant.name, entrant.identity] for entrant in self.entrants],
             "rules": dataclasses.asdict(self.rules),
             "games": self.games,
             "seed": self.seed,

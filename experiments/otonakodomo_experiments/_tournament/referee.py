@@ -8,6 +8,9 @@ import contextlib
 import copy
 import random
 import sys
+import traceback
+import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +23,7 @@ from otonakodomo_env._agents import act_in_batch
 from otonakodomo_env._engine.state import STATE, Array
 
 from .._remote import Remote, RemoteDiedError
-from .plan import Entrant, Plan
+from .plan import Entrant, Plan, identify
 
 START_UP = 600.0  # seconds to import and make an agent
 
@@ -54,8 +57,18 @@ class Contestant:
                 for row, action in enumerate(actions):
                     Game._of(rules, originals[row : row + 1]).apply(action)
         except (Exception, SystemExit) as error:
-            return f"{type(error).__name__}: {error}"[:2000]
+            return f"{type(error).__name__}: {str(error)[:2000]}{_place(error)}"
         return np.asarray(actions).tolist()
+
+
+def _place(error: BaseException) -> str:
+    """The innermost line of the user's code that an error came through."""
+    lines = [
+        f" (at {Path(frame.f_code.co_filename).name}:{line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not frame.f_globals.get("__name__", "").startswith("otonakodomo_")
+    ]
+    return lines[-1] if lines else ""
 
 
 _resident: Contestant  # in an agent's own process
@@ -102,12 +115,14 @@ class Referee:
         self._built_in = isinstance(entrant.spec, BuiltInAgent) or is_built_in(entrant.spec)
         self._apart = plan.time_limit is not None and not self._built_in
         self._remote: Remote | None = None
-        self._warm = False
+        self._warm = self._warned = False
 
     def begin(self, seed: int) -> None:
         """Make the agent. A failure here is an error, and no forfeit."""
         self.faults: dict[int, tuple[str, str]] = {}
-        self._seed = seed
+        self._seed, (name, spec, identity) = seed, self._entrant
+        if is_built_in(spec) and identify(spec) != identity:
+            raise ValueError(f"the weights of {name} changed during the games; play a copy of them")
         self._make()
         if self._built_in and not self._warm:  # refuses weights that do not fit, and compiles
             self._local.agent.act(_first_position(self._plan.rules))
@@ -118,18 +133,17 @@ class Referee:
         arguments = self._entrant.spec, self._seed, self._plan.trust_pickle
         if self._apart:
             self._remote = self._remote or Remote()
-            self._batched = self._remote.call(_move_in, *arguments, timeout=START_UP)
+            self.batched = self._remote.call(_move_in, *arguments, timeout=START_UP)
             self._remote.call(_warm_up, self._plan.rules, timeout=START_UP)
         else:
             self._local = Contestant(*arguments)
-            self._batched = hasattr(self._local.agent, "act_batch")
+            self.batched = hasattr(self._local.agent, "act_batch")
 
     def _ask(self, states: Array) -> list[int] | str:
         if not self._apart:
             return self._local.answer(self._plan.rules, states.tobytes())
         if not self._remote:
             self._make()
-            self._batched = False
         assert self._remote and self._plan.time_limit
         limit = self._plan.time_limit  # a batch that takes longer is asked again, game by game
         try:
@@ -142,9 +156,14 @@ class Referee:
 
     def act_batch(self, batch: BatchEnv, indices: Array) -> Array:
         states = batch._records(indices)
-        together = self._ask(states) if self._batched and len(states) > 1 else None
+        together = self._ask(states) if len(states) > 1 else None
         if isinstance(together, list):
             return np.array(together)
+        if together and not self._warned:
+            self._warned, name = True, self._entrant.name
+            warnings.warn(
+                f"{name} failed on a batch, and is asked game by game: {together!r}", stacklevel=1
+            )
         actions = np.empty(len(states), np.int64)
         for row, game in enumerate(indices.tolist()):
             answer = self._ask(states[row : row + 1])

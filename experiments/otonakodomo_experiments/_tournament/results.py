@@ -10,6 +10,8 @@ from typing import Any, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from otonakodomo_agents._greedy import GreedyAgent
+from otonakodomo_agents._make import split_spec
 from otonakodomo_env import Rules
 from otonakodomo_env._checks import brief, read_text
 from otonakodomo_env._engine.state import Array
@@ -122,10 +124,14 @@ def _typed(kind: Any, value: Any) -> Any:
     raise ValueError(f"expected {kind.__name__}, not {brief(value)}")
 
 
+def _is_greedy(spec: Any) -> bool:
+    return split_spec(spec)[0] == "greedy" if isinstance(spec, str) else type(spec) is GreedyAgent
+
+
 def summarise(plan: Plan, tally: Tally, verdict: str | None) -> Results:
     deals, names, players = tally.deals(), plan.names, plan.rules.players
     counts, wins, draws = deals.counts, deals.by_place.sum(1), deals.drawn.sum(1)
-    anchor = next((i for i, e in enumerate(plan.entrants) if e.spec == "greedy"), None)
+    anchor = next((i for i, e in enumerate(plan.entrants) if _is_greedy(e.spec)), None)
     elos = ratings(deals.circle, wins + draws[:, None] / players, counts, anchor).round(1) + 0.0
     seated = [deals.circle == entrant for entrant in range(len(names))]
     standings, matrix = [], {}

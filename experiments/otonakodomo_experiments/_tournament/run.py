@@ -1,5 +1,6 @@
 """`match` and `tournament`."""
 
+import logging
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -17,12 +18,13 @@ from otonakodomo_env._rules import RULE_NAMES, rules_from
 
 from .._statistics import SequentialTest
 from .folder import Folder
-from .plan import Chunk, Entrant, Plan, balanced_tables, entrants_from, one_table
+from .plan import CHUNK_GAMES, Chunk, Entrant, Plan, balanced_tables, entrants_from, one_table
 from .results import Results, summarise
 from .table import Report, Table
 from .tally import Tally, deals_of
 from .workers import in_processes, on_ray
 
+SEQUENTIAL_CHUNK_GAMES = 36  # few are then played after the test is settled
 Agents = Sequence[Any] | Mapping[str, Any]
 
 
@@ -91,6 +93,10 @@ def match(
     rules = rules_in(_known(options), len(entrants))
     if not isinstance(sequential, SequentialTest | None):
         raise ValueError(f"sequential must be a SequentialTest, not {brief(sequential)}")
+    if sequential and len(entrants) == 2 < rules.players:
+        raise ValueError(
+            "a sequential test compares one seat with one: name an agent for each seat"
+        )
     return _run(entrants, (one_table(len(entrants), rules.players),), rules, sequential, options)
 
 
@@ -126,6 +132,7 @@ def _run(
         time_limit=None if limit is None else real("time_limit", limit, 1e-3, 1e6),
         trust_pickle=options["trust_pickle"] is True,
         records=bool(options["records"]),
+        chunk_games=SEQUENTIAL_CHUNK_GAMES if test else CHUNK_GAMES,
     )
     workers = min(whole("workers", options["workers"], 1, 1024), plan.chunks)
     if plan.records and out is None:
@@ -139,7 +146,9 @@ def _run(
         tally, signs = Tally([0] * len(entrants), [0.0] * len(entrants)), [0, 0]
         folder = None if out is None else Folder(Path(out), plan, test)
         if folder:
-            tally, signs = folder.open(tally, signs)
+            tally, signs = folder.open(tally, signs, stack)
+            if tally.games:
+                logging.getLogger("otonakodomo").warning(f"{out} has {tally.games:,} games already")
         numbers = range(0) if test and test.verdict(*signs) else range(tally.chunks, plan.chunks)
         if options["ray"]:
             reports = on_ray(plan, numbers, options["ray"])
@@ -168,7 +177,7 @@ def _run(
 
 
 def _check_picklable(entrants: Sequence[Entrant]) -> None:
-    for name, spec in entrants:
+    for name, spec, _ in entrants:
         try:
             cloudpickle.dumps(spec)
         except Exception as error:

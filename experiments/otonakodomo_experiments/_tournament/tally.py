@@ -23,10 +23,12 @@ class Deals(NamedTuple):
 
     @property
     def by_seat(self) -> Array:
-        """Who won, (kinds, rotations, seats). Those left after a forfeit share the win."""
-        players, codes = self.codes.shape[1], self.codes[..., None]
-        seats = np.arange(players)
-        return (codes == seats) + (codes <= FORFEIT) * (FORFEIT - codes != seats) / (players - 1)
+        """Who won, (kinds, rotations, seats). After a forfeit the other agents share the win."""
+        seats, codes = np.arange(self.codes.shape[1]), self.codes[..., None]
+        seating = self.circle[:, (seats - seats[:, None]) % len(seats)]
+        offender = np.take_along_axis(seating, np.maximum(0, FORFEIT - codes), 2)
+        innocent = seating != offender
+        return (codes == seats) + (codes <= FORFEIT) * innocent / innocent.sum(2, keepdims=True)
 
     @property
     def by_place(self) -> Array:

@@ -11,6 +11,7 @@ from typing import Any
 
 import otonakodomo_agents
 from otonakodomo_agents._make import is_built_in
+from otonakodomo_agents._td.agent import TDAgent
 from otonakodomo_env import Agent, Rules
 from otonakodomo_env._checks import brief, one_of
 from otonakodomo_env._record import MAX_TEXT
@@ -60,7 +61,9 @@ class Room:
                 return {"text": now.record.to_text()}
             if request == "analysis":
                 name = body.get("agent", "td")
-                return analysis(now.game, name, self._agent(name), self._agent("td"))
+                adviser = self._agent(name)
+                judge = adviser if isinstance(adviser, TDAgent) else self._agent("td")
+                return analysis(now.game, name, adviser, judge)
             changes: dict[str, Callable[[], Sitting]] = {
                 "state": lambda: now,
                 "new": lambda: self._seated(

@@ -32,14 +32,13 @@ class Sitting:
         if not isinstance(who, list) or not 2 <= len(who) <= 4:
             raise ValueError(f"seats must be a list of 2 to 4 players, not {brief(who)}")
         names = [one_of("a player", name, [HUMAN, *choices]) for name in who]
+        chairs = [f"{letter} ({name})" for letter, name in zip("ABCD", names, strict=False)]
         rolls, dealer = [], None
         while dealer is None:
             faces = [rng.randint(1, 6) for _ in names]
-            rolls.append(
-                ", ".join(f"{name} {face}" for name, face in zip(names, faces, strict=True))
-            )
+            rolls.append(", ".join(map("{} {}".format, chairs, faces)))
             dealer = first_dealer(faces)
-        opening = f"Opening roll: {'; again: '.join(rolls)}. The {faces[dealer]} deals first."
+        opening = f"Opening roll: {'; again: '.join(rolls)}. {chairs[dealer]} deals first."
         game = Game(replace(rules, players=len(names)))
         seats = (*names[dealer:], *names[:dealer])
         return cls(seats, rng.getrandbits(63), opening, (), (game,))._rolled()

@@ -89,13 +89,17 @@ def analysis(game: Game, name: str, adviser: Agent, judge: Any) -> dict[str, Any
         after.apply(action)
     options = game.options()
     states = np.concatenate([option.game._state for option in options], dtype=game._state.dtype)
-    chances = judge._chances(states, game.rules, game.player)[:, game.player].tolist()
+    said = f"{name} would play {' '.join(advice)}"
+    try:
+        chances = judge._chances(states, game.rules, game.player)[:, game.player].tolist()
+    except ValueError as error:  # no network for this board
+        return {"chances": [], "options": [], "advice": f"{said}. There are no estimates: {error}"}
     best: dict[float, str] = {}  # one of each set of facings, which the network does not see
     for chance, option in zip(chances, options, strict=True):
         if option.kind != "swap":
             best.setdefault(round(chance, 5), option.name)
     return {
-        "advice": f"{name} would play {' '.join(advice)}",
+        "advice": said,
         "chances": judge.win_chances(game),
         "options": [
             {"name": best[c], "chance": c} for c in sorted(best, reverse=True)[:BEST_SHOWN]
