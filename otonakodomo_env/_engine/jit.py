@@ -22,6 +22,11 @@ def compiled(function: F) -> F:
     return register_jitable(error_model="numpy")(function)
 
 
+def inlined(function: F) -> F:
+    """As `compiled`, for a function whose many array arguments would cost more to pass."""
+    return register_jitable(error_model="numpy", forceinline=True)(function)
+
+
 def vectorised(function: F) -> F:
     """As `compiled`, for float arithmetic whose sums may be taken in any order."""
     return register_jitable(error_model="numpy", fastmath={"reassoc", "contract", "nsz"})(function)

@@ -43,7 +43,7 @@ PLANES = len(Plane)
 #: The largest value of each plane.
 PLANE_HIGH = (5, 4, 4, 6, 6, 3, *[5] * FACES, 15, 3, 3, 5, 15, 15, 2, 1, 1, 1, 4, 1)
 CHOSEN_DIE, CHOSEN_TARGET = 1, 2  # bits of Plane.CHOSEN
-CHUNK = 48  # bytes; the smallest board has 49 squares
+CHUNK = 32  # bytes, one vector store; the smallest board has 49 squares
 
 
 @compiled

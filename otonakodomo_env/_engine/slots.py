@@ -10,7 +10,7 @@ from numba import prange
 
 from . import chance, distance, rules, steps
 from .bits import is_legal, legal_count, nth_legal
-from .jit import compiled, kernel
+from .jit import compiled, inlined, kernel
 from .observation import write_mask, write_observation, write_planes
 from .state import Array, Ending, Phase, Scratch, State, Tables
 
@@ -47,7 +47,7 @@ def resume(state: State, tables: Tables, scratch: Scratch, seed: int, number: in
     steps.list_legal(state, tables, scratch)
 
 
-@compiled
+@inlined
 def step_slot(
     games: tuple[Array, ...],
     scratch: Scratch,
