@@ -128,7 +128,7 @@ class DicemondEnv(AECEnv):
         return game
 
     def observe(self, agent: str) -> Observation:
-        seat = self._seats.get(agent)
+        seat = self._seats.get(agent) if isinstance(agent, str) else None
         if seat is None:
             seat = self._seats[one_of("agent", agent, self._seats)]
         return self.game._observe(seat)

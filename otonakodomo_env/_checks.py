@@ -105,9 +105,16 @@ def plain(text: str) -> str:
     )
 
 
+def as_path(name: str, value: Any) -> Path:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or not 0 < len(text) <= 4096 or "\0" in text:
+        raise ValueError(f"{name} must be a path, not {brief(value)}")
+    return Path(text)
+
+
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
     """A text file as editors save it: UTF-8 or UTF-16, else Shift JIS or Windows-1252."""
-    with Path(path).open("rb") as file:
+    with as_path("the file", path).open("rb") as file:
         data = file.read(limit + 1)
     if len(data) > limit:
         raise ValueError(f"{path} is larger than the limit of {limit:,} bytes")

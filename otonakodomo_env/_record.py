@@ -5,10 +5,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from ._checks import brief, limited, plain, read_text
+from ._checks import as_path, brief, limited, plain, read_text
 from ._files import write_atomically
 from ._game import BETWEEN_OPTIONS, Game
 from ._rules import Rules, rules_text, stored_rules
@@ -110,7 +109,7 @@ class Record:
         return cls(reader.game.rules, reader.steps, reader.names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_atomically(Path(path), self.to_text())
+        write_atomically(as_path("the file", path), self.to_text())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

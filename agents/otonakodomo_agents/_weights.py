@@ -14,7 +14,7 @@ import numpy as np
 import safetensors.numpy
 
 from otonakodomo_env import Rules
-from otonakodomo_env._checks import brief, one_of, whole
+from otonakodomo_env._checks import as_path, brief, one_of, whole
 from otonakodomo_env._engine.state import Array
 from otonakodomo_env._files import write_atomically
 from otonakodomo_env._rules import rules_text, stored_rules
@@ -75,9 +75,8 @@ def save_weights(path: Path, weights: Weights, dtype: str = "float32") -> None:
 
 def load_weights(source: str | os.PathLike[str]) -> Weights:
     """Read a weights file, or the model in a run's folder. Nothing is unpickled."""
-    if not isinstance(source, str | os.PathLike):
-        raise ValueError(f"weights must be a path, not {brief(source)}")
-    path = Path(source) / "model.safetensors" if Path(source).is_dir() else Path(source)
+    path = as_path("weights", source)
+    path = path / "model.safetensors" if path.is_dir() else path
     if path.stat().st_size > MAX_BYTES or not path.is_file():
         raise ValueError(f"{path} is not a file within the limit of {MAX_BYTES:,} bytes")
     try:

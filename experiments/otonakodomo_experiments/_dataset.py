@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from tqdm import tqdm
 
 from otonakodomo_agents._play import play_games
 from otonakodomo_env import BatchEnv, Game, Plane, Rules
-from otonakodomo_env._checks import whole
+from otonakodomo_env._checks import as_path, whole
 from otonakodomo_env._engine.state import Array, Ending
 from otonakodomo_env._files import replacing, require_unused, write_atomically
 
@@ -39,7 +38,7 @@ def dataset(
     its own. `rule_options` are `rules`, or its keywords.
     """
     entrants = entrants_from(agents, least=1)
-    rules, folder = rules_in(rule_options, len(entrants)), Path(out)
+    rules, folder = rules_in(rule_options, len(entrants)), as_path("out", out)
     games, seed = whole("games", games, 1), whole("seed", seed, 0, 2**63 - 1)
     table = np.array(one_table(len(entrants), rules.players))
     require_unused(folder, "choose another")

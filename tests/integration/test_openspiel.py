@@ -4,7 +4,7 @@ import pytest
 
 from helpers import position
 from otonakodomo_env import Game
-from otonakodomo_env.openspiel import mcts_agent, to_state
+from otonakodomo_env.openspiel import BotAgent, mcts_agent, to_state
 from otonakodomo_experiments import tournament
 
 
@@ -31,3 +31,8 @@ def test_the_mcts_bot_finds_a_win_and_enters_a_tournament():
     agents = ["otonakodomo_env.openspiel:mcts_agent:simulations=3", "greedy", "random"]
     results = tournament(agents, games=2, max_rounds=4)
     assert (results.games, results.faults) == (6, [])
+
+
+def test_any_bot_can_be_an_agent():
+    game, bot = position(pool=1234), BotAgent(lambda _: pyspiel.make_uniform_random_bot(0, 1))
+    assert bot.act(game) in game.legal_actions()

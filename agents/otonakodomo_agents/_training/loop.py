@@ -8,7 +8,7 @@ from typing import Protocol
 import numba
 from tqdm import tqdm
 
-from otonakodomo_env._checks import brief, require
+from otonakodomo_env._checks import as_path, brief, require
 from otonakodomo_env._engine.chance import AGENT_STREAM
 from otonakodomo_env._files import locked
 
@@ -41,7 +41,7 @@ def train(settings: Settings, out: str | os.PathLike[str], *, progress: bool = T
     """Train into the new folder `out`, and return the path of the model."""
     if not isinstance(settings, Settings):
         raise ValueError(f"expected Settings, such as Settings(algo='td'), not {brief(settings)}")
-    run, learner = Run(Path(out), settings), _learner(settings)
+    run, learner = Run(as_path("out", out), settings), _learner(settings)
     run.create()
     with locked(run.folder):
         return _drive(run, learner, progress)
@@ -49,7 +49,7 @@ def train(settings: Settings, out: str | os.PathLike[str], *, progress: bool = T
 
 def resume(folder: str | os.PathLike[str], *, progress: bool = True) -> Path:
     """Continue a run from its last checkpoint, and return the path of the model."""
-    path = Path(folder) / "settings.toml"
+    path = as_path("the run", folder) / "settings.toml"
     if not path.is_file():
         raise FileNotFoundError(f"there is no run to resume in {folder}: it has no settings.toml")
     run = Run(Path(folder), Settings.from_toml(path))

@@ -4,7 +4,6 @@ import dataclasses
 import json
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from types import UnionType
 from typing import Any, Self, get_args, get_origin, get_type_hints
 
@@ -13,7 +12,7 @@ import numpy as np
 from otonakodomo_agents._greedy import GreedyAgent
 from otonakodomo_agents._make import split_spec
 from otonakodomo_env import Rules
-from otonakodomo_env._checks import brief, read_text
+from otonakodomo_env._checks import as_path, brief, read_text
 from otonakodomo_env._engine.state import Array
 from otonakodomo_env._rules import stored_rules
 
@@ -79,7 +78,8 @@ class Results:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read what `to_json` wrote, or the results.json in a folder."""
-        path = Path(path) / "results.json" if Path(path).is_dir() else Path(path)
+        path = as_path("the results", path)
+        path = path / "results.json" if path.is_dir() else path
         text = read_text(path, MAX_FILE)
         try:
             stored = dict(json.loads(text))

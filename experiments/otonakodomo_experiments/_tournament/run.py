@@ -5,7 +5,6 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 import cloudpickle
@@ -13,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from otonakodomo_env import Rules
-from otonakodomo_env._checks import brief, one_of, real, whole
+from otonakodomo_env._checks import as_path, brief, one_of, real, whole
 from otonakodomo_env._rules import RULE_NAMES, rules_from
 
 from .._statistics import SequentialTest
@@ -111,7 +110,8 @@ def rules_in(options: Mapping[str, Any], agents: int) -> Rules:
     """From `rules` or its keywords. By default there is a seat for each agent."""
     given = dict(options)
     rules = given.pop("rules", None)
-    return rules_from(rules, given if rules else {"players": min(max(agents, 2), 4)} | given)
+    usual = {"players": min(max(agents, 2), 4)} if rules is None else {}
+    return rules_from(rules, usual | given)
 
 
 def _run(
@@ -144,7 +144,7 @@ def _run(
         table = stack.enter_context(closing(Table(plan)))
         table.check()
         tally, signs = Tally([0] * len(entrants), [0.0] * len(entrants)), [0, 0]
-        folder = None if out is None else Folder(Path(out), plan, test)
+        folder = None if out is None else Folder(as_path("out", out), plan, test)
         if folder:
             tally, signs = folder.open(tally, signs, stack)
             if tally.games:

@@ -1,0 +1,93 @@
+"""Every public entry point, given junk for one argument at a time, works or says what is wrong."""
+
+import traceback
+
+import gymnasium
+import numpy as np
+import pytest
+
+from helpers import position
+from otonakodomo_agents import Settings, from_sb3, make, resume, train
+from otonakodomo_env import BatchEnv, Game, Record, Rules, env
+from otonakodomo_experiments import Results, SequentialTest, dataset, exploit, match
+
+JUNK = [None, -1, 2**70, 1.5, float("nan"), True, "", "\0", "x" * 10**5, b"1", [], [[1], 2], {}]
+JUNK += [object(), np.array([1.0, 2.0]), np.zeros((2, 2), int)]
+ID = "Otonakodomo-v0"
+
+
+def started(made):
+    made.reset(seed=0)
+    return made
+
+
+def keywords(function, names, *arguments, **usual):
+    return {
+        f"{function.__name__} {name}": lambda x, name=name: function(
+            *arguments, **usual | {name: x}
+        )
+        for name in names.split()
+    }
+
+
+CALLS = {
+    **keywords(Rules, "players entry max_rounds board"),
+    **keywords(env, "rules render_mode illegal shaping gamma"),
+    **keywords(BatchEnv, "num_envs rules seed illegal threads device", num_envs=2),
+    **keywords(gymnasium.make, "opponent seat", ID),
+    **keywords(Record, "rules steps players", rules=Rules(), steps=[]),
+    **keywords(make, "spec seed budget weights", spec="search"),
+    **keywords(Settings, "algo players seed steps learning_rate device teacher"),
+    **keywords(SequentialTest, "alpha margin"),
+    **keywords(
+        match,
+        "agents rules seed workers time_limit sequential out",
+        agents=["random", "random"],
+        games=2,
+        max_rounds=1,
+    ),
+    "Game": Game,
+    "from_text": Game.from_text,
+    "roll": lambda x: Game().roll(x),
+    "observe": lambda x: Game().observe(x),
+    "action_name": lambda x: Game().action_name(x),
+    "action_id": lambda x: Game().action_id(x),
+    "apply": lambda x: position(pool=1234).apply(x),
+    "aec seed": lambda x: env().reset(x),
+    "aec options": lambda x: env().reset(options=x),
+    "aec position": lambda x: env().reset(options={"position": x}),
+    "aec observe": lambda x: started(env()).observe(x),
+    "aec step": lambda x: started(env()).step(x),
+    "batch numbers": lambda x: BatchEnv(2).reset(game_numbers=x),
+    "batch step": lambda x: started(BatchEnv(2)).step(x),
+    "batch out": lambda x: (b := started(BatchEnv(2))).step(b.random_actions(), out=x),
+    "batch observe": lambda x: started(BatchEnv(2)).observe(x),
+    "batch game": lambda x: started(BatchEnv(2)).game(x),
+    "act": lambda x: make("greedy").act(x),
+    "act_batch": lambda x: make("greedy").act_batch(started(BatchEnv(2)), x),
+    "from_sb3": from_sb3,
+    "train": lambda x: train(x, "run"),
+    "resume": resume,
+    "from_toml": Settings.from_toml,
+    "Record.from_text": Record.from_text,
+    "Record.load": Record.load,
+    "Record.save": lambda x: Record(Rules(), []).save(x),
+    "Results.load": Results.load,
+    "exploit": exploit,
+    "dataset agents": lambda x: dataset(x, "data"),
+    "dataset out": lambda x: dataset(["random"], x, games=1, max_rounds=1),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_junk_is_refused_by_a_check_of_our_own(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    refused = 0
+    for junk in JUNK:
+        try:
+            CALLS[name](junk)
+        except (ValueError, OSError) as error:
+            last = traceback.extract_tb(error.__traceback__)[-1]
+            assert isinstance(error, OSError) or last.line.startswith("raise"), (junk, error)
+            refused += 1
+    assert refused >= len(JUNK) // 2
