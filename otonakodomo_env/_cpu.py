@@ -2,8 +2,6 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -34,9 +32,7 @@ class CpuSlots:
         self._threads = max(1, min(threads, size // ROWS_PER_THREAD))
         self._scratch = np.zeros(self._threads, SCRATCH)
 
-    @staticmethod
-    def empty(shape: tuple[int, ...], dtype: str) -> Array:
-        return np.empty(shape, dtype)
+    empty = staticmethod(np.empty)
 
     @staticmethod
     def fits(array: Any, shape: tuple[int, ...], dtype: str) -> bool:
@@ -46,6 +42,8 @@ class CpuSlots:
 
     @staticmethod
     def integers(values: Any) -> Array:
+        if type(values) is np.ndarray and values.dtype == np.int64 and values.flags.carray:
+            return values
         try:
             array = np.asarray(values)
         except (ValueError, TypeError, RuntimeError):
@@ -73,17 +71,10 @@ class CpuSlots:
         self.counters["number"] = numbers
         kernels.restart(self.states, self.counters, self.tables, self._scratch, seed)
 
-    @contextmanager
-    def _team(self, rows: int) -> Iterator[int]:
-        """How many threads to use on `rows`."""
+    def _claim_threads(self, rows: int) -> int:
+        """How many threads to use on `rows`. If more than one, the caller must release the pool."""
         threads = min(self._threads, rows // ROWS_PER_THREAD)
-        if threads < 2 or not _pool.acquire(blocking=False):
-            yield 1
-            return
-        try:
-            yield threads
-        finally:
-            _pool.release()
+        return threads if threads > 1 and _pool.acquire(False) else 1
 
     def step(self, seed: int, illegal: int, slots: Array, actions: Array, out: Any) -> int:
         """Returns the first row with an illegal action, or the number of rows."""
@@ -92,22 +83,26 @@ class CpuSlots:
         planes = planes.reshape(rows, planes.shape[1], planes.shape[2] ** 2)
         games = self.states, self.finished, self.counters, self.tables
         work = seed, illegal, slots, actions, planes, masks
-        with self._team(rows) as threads:
-            if threads > 1:
+        if (threads := self._claim_threads(rows)) > 1:
+            try:
                 flat: Any = (*games, self._scratch[:threads], *work, *results)
                 return kernels.step_in_threads(*flat)
-            bad = kernels.first_illegal(self.states, slots, actions, 0, rows)
-            if bad == rows or illegal != Illegal.RAISE:
-                kernels.step_rows(games, self._scratch, *work, tuple(results), 0, rows)
-            return bad
+            finally:
+                _pool.release()
+        bad = kernels.first_illegal(self.states, slots, actions, 0, rows)
+        if bad == rows or illegal != Illegal.RAISE:
+            kernels.step_rows(games, self._scratch, *work, tuple(results), 0, rows)
+        return bad
 
     def random_actions(self, seed: int, draw: int) -> Array:
         actions = np.empty(len(self.states), np.int64)
-        with self._team(len(actions)) as threads:
-            if threads > 1:
+        if (threads := self._claim_threads(len(actions))) > 1:
+            try:
                 kernels.draw_actions_in_threads(self.states, seed, draw, actions, threads)
-            else:
-                kernels.draw_actions(self.states, seed, draw, actions, 0, len(actions))
+            finally:
+                _pool.release()
+        else:
+            kernels.draw_actions(self.states, seed, draw, actions, 0, len(actions))
         return actions
 
     def players(self, slots: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import io
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._statistics import Rate
 
@@ -63,6 +63,7 @@ def figure(findings: list[Finding]) -> bytes:
     across = min(2, len(tables))
     down, longest = math.ceil(len(tables) / across), max(len(_axes(t)[0]) for t in tables.values())
     page = Figure(figsize=(5.5 * across, down * (1.4 + 0.4 * longest)), layout="constrained")
+    legend: dict[str, Any] = {}
     for number, (title, table) in enumerate(tables.items(), 1):
         axes, (rows, columns) = page.add_subplot(down, across, number), _axes(table)
         factor = 100 if table[0].unit == PERCENT else 1
@@ -78,7 +79,10 @@ def figure(findings: list[Finding]) -> bytes:
         axes.set_xlabel(table[0].unit)
         axes.set_title(title, fontsize=10, loc="right")
         axes.grid(axis="x", alpha=0.3)
-        axes.legend(fontsize=8)
+        legend |= {
+            label: mark for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)
+        }
+    page.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=len(legend))
     picture = io.BytesIO()
     page.savefig(picture, format="png", dpi=100)
     return picture.getvalue()
