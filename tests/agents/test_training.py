@@ -70,13 +70,14 @@ def test_an_interrupted_run_resumes(algo, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "settings",
     [
-        Settings(algo="td", games=6000, guided_games=3000, width=32, intervals=1, eval_games=2),
-        Settings(steps=300_000, width=32, num_envs=128, batch_size=512, intervals=1, eval_games=2),
-        Settings(steps=50_000, width=32, num_envs=256, imitate=1, intervals=1, eval_games=2),
+        {"algo": "td", "games": 6000, "guided_games": 3000},
+        {"steps": 300_000, "num_envs": 128, "batch_size": 512},
+        {"steps": 50_000, "num_envs": 256, "imitate": 1},
     ],
     ids=["td", "ppo", "imitation"],
 )
 def test_a_short_run_learns_to_beat_random(settings, tmp_path):
+    settings = Settings(width=32, intervals=1, eval_games=2, threads=1, **settings)
     agent = make(train(settings, tmp_path, progress=False))
     assert win_and_draw_rates(agent, make("random", 0), Rules(), 100, 99)[0] >= 0.9
 
