@@ -117,5 +117,6 @@ def test_the_docs_list_every_plane_and_phase():
     spec = (ROOT / "docs" / "environment.md").read_text("utf-8")
     rows = re.findall(r"^\| (\d+) \| `(\w+)` \| (\d+) \|", spec, re.MULTILINE)
     assert rows == [(str(plane.value), plane.name, str(PLANE_HIGH[plane])) for plane in Plane]
-    rows = re.findall(r"^\| (\d+) \| `([a-z_]+)` \|", spec, re.MULTILINE)
+    phases = spec[spec.index("| value | phase |") :]
+    rows = re.findall(r"^\| (\d+) \| `([a-z_]+)` \|", phases, re.MULTILINE)
     assert rows == [(str(phase.value), phase.name.lower()) for phase in Phase]

@@ -47,7 +47,7 @@ def test_the_summary_the_rows_and_the_records_agree(players, tmp_path):
     )
     for seat, wins in enumerate(results.seat_wins):
         assert wins.rate == pytest.approx(np.mean([r["winner_seat"] == str(seat) for r in rows]))
-    assert results["greedy"].elo == 0 and results.ratings[-1].agent == "random"
+    assert results["greedy"].elo == 0 and results.ratings[0].agent == "td"
     rolls = {}
     for row in rows:
         record = Record.load(tmp_path / "records" / f"{int(row['game']):06}.txt")
