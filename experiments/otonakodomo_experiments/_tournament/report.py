@@ -80,7 +80,7 @@ def to_html(results: Results) -> str:
     sections = [
         (
             "Ratings",
-            "Elo with 95% intervals, and the time for each step; an action takes about 2.6 steps.",
+            "Elo with 95% intervals, and the time for each step; an action takes a few steps.",
             _intervals(results) + _table(standings(results)),
         ),
         ("Win matrix", "How often a row's agent won where the column's played.", _matrix(results)),
