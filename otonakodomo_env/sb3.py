@@ -13,7 +13,6 @@ from gymnasium import spaces
 from ._checks import require
 from ._engine.observation import PLANE_HIGH, Plane
 from ._engine.state import COLOURS, FACES, Array
-from ._render import Renderer
 from ._rules import Rules
 from ._vector import SingleSeatVectorEnv
 
@@ -84,8 +83,7 @@ class SB3VecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
     def get_images(self) -> list[Array | None]:
-        draw = Renderer("rgb_array", 0).render
-        return [draw(self._env.batch.game(game)) for game in range(self.num_envs)]
+        return [self._env.batch.game(game).to_image() for game in range(self.num_envs)]
 
     def close(self) -> None:
         self._env.close()

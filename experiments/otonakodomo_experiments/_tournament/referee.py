@@ -132,9 +132,11 @@ class Referee:
     def _make(self) -> None:
         arguments = self._entrant.spec, self._seed, self._plan.trust_pickle
         if self._apart:
+            fresh = self._remote is None
             self._remote = self._remote or Remote()
             self.batched = self._remote.call(_move_in, *arguments, timeout=START_UP)
-            self._remote.call(_warm_up, self._plan.rules, timeout=START_UP)
+            if fresh:
+                self._remote.call(_warm_up, self._plan.rules, timeout=START_UP)
         else:
             self._local = Contestant(*arguments)
             self.batched = hasattr(self._local.agent, "act_batch")
