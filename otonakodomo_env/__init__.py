@@ -6,14 +6,16 @@ The names below are the public interface, with those of the modules `sb3` and `o
 import gymnasium
 import pettingzoo
 
-from ._aec import env, raw_env
-from ._agents import Agent
-from ._batch import BatchEnv, BatchStep
-from ._checks import IllegalActionError, MalformedActionError
-from ._engine.observation import Plane
-from ._game import Die, Game, Observation, Option, Outcome
-from ._record import Record
-from ._rules import Rules
+from . import _moved  # noqa: F401
+from .core.errors import IllegalActionError, MalformedActionError
+from .core.game import Game, Observation, Option
+from .core.record import Record
+from .core.rules import Rules
+from .engine.observation import Plane
+from .envs.aec import env, raw_env
+from .envs.agents import Agent
+from .envs.batch import BatchEnv, BatchStep
+from .formats.position import Die, Outcome
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,8 +38,8 @@ __all__ = [
 
 gymnasium.register(
     "Otonakodomo-v0",
-    entry_point="otonakodomo_env._gym:SingleSeatEnv",
-    vector_entry_point="otonakodomo_env._vector:SingleSeatVectorEnv",
+    entry_point="otonakodomo_env.envs.single_seat:SingleSeatEnv",
+    vector_entry_point="otonakodomo_env.envs.vector:SingleSeatVectorEnv",
 )
 if hasattr(pettingzoo, "register"):  # older releases have no registry
     pettingzoo.register("aec", "Otonakodomo-v0", "otonakodomo_env:env")

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import require, seed_key, whole
-from ._game import Game
-from ._names import action_names
-from ._rules import Rules, rules_from
+from ._util.checks import check_int, seed_key
+from ._util.extras import require
+from .core.game import Game
+from .core.rules import Rules, action_names
 
 require("pyspiel", "openspiel")
 
@@ -44,7 +44,7 @@ _TYPE = pyspiel.GameType(
 
 class _SpielGame(pyspiel.Game):
     def __init__(self, params: dict[str, Any] | None = None) -> None:
-        self.rules = rules = rules_from(None, params or {})
+        self.rules = rules = Rules.of(**params or {})
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
             max_chance_outcomes=_MOST_ROLLS,
@@ -91,7 +91,7 @@ class _SpielState(pyspiel.State):
 
     def _apply_action(self, action: int) -> None:
         if rolls := self.position.possible_rolls():
-            self.position.roll(rolls[whole("a chance outcome", action, 0, len(rolls) - 1)][0])
+            self.position.roll(rolls[check_int("a chance outcome", action, 0, len(rolls) - 1)][0])
         else:
             self.position.apply(action)
 
@@ -151,7 +151,7 @@ def mcts_agent(seed: int | None = None, simulations: int = 20) -> BotAgent:
 
     rng = np.random.RandomState(seed_key(seed) % 2**32)
     simulations, playouts = (
-        whole("simulations", simulations, 2),
+        check_int("simulations", simulations, 2),
         mcts.RandomRolloutEvaluator(1, rng),
     )
     return BotAgent(lambda game: mcts.MCTSBot(game, 2, simulations, playouts, random_state=rng))

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ._checks import require
-from ._engine.observation import PLANE_HIGH, Plane
-from ._engine.state import COLOURS, FACES, Array
-from ._rules import Rules
-from ._vector import SingleSeatVectorEnv
+from ._util.extras import require
+from .core.rules import Rules
+from .engine.observation import PLANE_HIGH, Plane
+from .engine.state import COLOURS, FACES, Array
+from .envs.vector import SingleSeatVectorEnv
 
 require("stable_baselines3", "train")
 

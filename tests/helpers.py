@@ -5,7 +5,7 @@ from pathlib import Path
 
 import otonakodomo_agents
 from otonakodomo_env import Game, Record, Rules
-from otonakodomo_env._engine.state import Ground
+from otonakodomo_env.engine.state import Ground
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"

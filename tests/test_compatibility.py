@@ -4,20 +4,22 @@ import hashlib
 import importlib
 import inspect
 import json
+import pickle
 import re
 import shutil
 
+import gymnasium
 import numpy as np
 import pytest
 
 from helpers import DATA, ROOT
 from otonakodomo_agents import Settings, make, resume
-from otonakodomo_agents._play import play_games
-from otonakodomo_env import BatchEnv, Game, Plane, Record, Rules, env
-from otonakodomo_env._engine.observation import PLANE_HIGH
-from otonakodomo_env._engine.state import Phase
-from otonakodomo_experiments import Results, match
-from otonakodomo_experiments._cli import COMMANDS, Parser
+from otonakodomo_agents.playing import play_games
+from otonakodomo_env import BatchEnv, Game, IllegalActionError, Plane, Record, Rules, env
+from otonakodomo_env.engine.observation import PLANE_HIGH
+from otonakodomo_env.engine.state import Phase
+from otonakodomo_experiments import Results, SequentialTest, match, tournament
+from otonakodomo_experiments.cli import COMMANDS, Parser
 
 V0 = DATA / "v0"
 MODULES = [
@@ -26,6 +28,7 @@ MODULES = [
     "otonakodomo_agents",
     "otonakodomo_experiments",
 ]
+EXPECTED = json.loads((V0 / "expected.json").read_text())
 GOLDEN_RULES = {"2": Rules(), "3 held": Rules(3, "held"), "4 11x11": Rules(4, board="11x11")}
 
 
@@ -60,7 +63,7 @@ def public_names():
         if inspect.isfunction(thing):
             yield from (f"{name}({p})" for p in inspect.signature(thing).parameters if p != "self")
         elif inspect.isclass(thing):
-            for member in {*vars(thing), *getattr(thing, "__annotations__", ())}:
+            for member in {*dir(thing), *getattr(thing, "__annotations__", ())}:
                 if member == "__init__" or not member.startswith("_"):
                     yield from described(f"{name}.{member}", getattr(thing, member, None))
 
@@ -84,6 +87,83 @@ def test_golden_episodes_and_greedy_games(name):
 
 def test_no_public_name_has_gone():
     assert set((V0 / "names.txt").read_text().splitlines()) <= set(public_names())
+
+
+def test_no_parameter_or_field_has_gone():
+    standing = Results.load(V0 / "tournament").ratings[0]
+    owners = {
+        "gymnasium.make": type(gymnasium.make("Otonakodomo-v0").unwrapped),
+        "gymnasium.make_vec": type(gymnasium.make_vec("Otonakodomo-v0", 1)),
+        "Standing": standing,
+        "Rate": standing.win_rate,
+    }
+    for line in (V0 / "more_names.txt").read_text().splitlines():
+        if "openspiel" not in line:  # the integration tests have those
+            name, parameter, member = re.fullmatch(r"(.+)(?:\((\w+)\)|\.(\w+))", line).groups()
+            owner = type(make(name[6:])) if name.startswith("agent ") else owners[name]
+            assert hasattr(owner, member) if member else parameter in parameters_of(owner), line
+
+
+def parameters_of(function):
+    return inspect.signature(function).parameters
+
+
+@pytest.mark.parametrize("players", ["2", "3", "4"])
+@pytest.mark.parametrize(
+    "spec", ["random", "blocker", "blocker:target=front", "mcts", "td", "search"]
+)
+def test_an_agent_chooses_as_it_did(spec, players):
+    games = Record.load(V0 / "choices" / f"{players}p.txt").positions()
+    stored = json.loads((V0 / "choices" / "choices.json").read_text())[players][spec].split()
+    agent = make(spec, 0)
+    same = np.equal([agent.act(game) for game in games if game.legal_actions()], np.int64(stored))
+    assert same.mean() >= (0.98 if spec in ("td", "search") else 1)  # processors round differently
+
+
+def unpickled(name):
+    return pickle.loads((V0 / "pickles" / f"{name}.pickle").read_bytes())
+
+
+def test_pickled_games_records_and_values():
+    assert unpickled("game") == Game.from_text((V0 / "position.txt").read_text())
+    assert unpickled("record") == (record := Record.load(V0 / "record.txt"))
+    rules, die, outcome, option, plane, error, settings, test, results = unpickled("values")
+    assert (rules, hash(rules), rules.limit) == (Rules(3, "held"), hash(Rules(3, "held")), "draw")
+    assert (die, outcome) == (unpickled("game").dice[0], record.game.outcome)
+    assert option == next(game for game in record.positions() if game.phase == "act").options()[0]
+    assert (plane, type(error), test) == (Plane.PHASE, IllegalActionError, SequentialTest())
+    assert (settings.rules, results) == (Rules(3), Results.load(V0 / "tournament"))
+
+
+def test_pickled_environments_play_on():
+    aec, single_seat, batch = map(unpickled, ("env", "single_seat", "batch"))
+    for _ in range(40):
+        aec.step(aec.game.legal_actions()[-1])
+    assert [aec.game.to_text(), aec.last()[1]] == pytest.approx(EXPECTED["env"])
+    for _ in range(20):
+        single_seat.step(single_seat.game.legal_actions()[-1])
+        batch.step(batch.random_actions())
+    assert single_seat.game.to_text() == EXPECTED["single_seat"]
+    assert batch.game(1).to_text() == EXPECTED["batch"]
+
+
+def test_the_stored_spec():
+    spec = gymnasium.envs.registration.EnvSpec.from_json((V0 / "env_spec.json").read_text())
+    assert gymnasium.make(spec).unwrapped.rules == Rules(3)
+    assert gymnasium.make_vec(spec, 2).reset(seed=0)[0].shape == (2, 24, 9, 9)
+
+
+def test_the_stored_sb3_model():
+    agent, record = make(V0 / "maskable.zip", trust_pickle=True), Record.load(V0 / "record.txt")
+    chosen = [agent.act(game) for game in record.positions() if game.legal_actions()]
+    assert np.mean(np.equal(chosen, EXPECTED["maskable"])) > 0.95
+
+
+def test_a_half_done_tournament_resumes(tmp_path):
+    shutil.copytree(V0 / "half_tournament", tmp_path / "copy")
+    results = tournament(["greedy", "td", "random"], games=8, out=tmp_path / "copy")
+    assert {s.agent: s.wins for s in results.ratings} == EXPECTED["half_tournament"]
+    assert len((tmp_path / "copy" / "games.csv").read_text().splitlines()) == 1 + 24
 
 
 def test_the_stored_position_board_and_record():

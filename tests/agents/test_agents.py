@@ -5,10 +5,10 @@ import pytest
 import otonakodomo_agents
 from helpers import BOARDS, after, decisions, position
 from otonakodomo_agents import make
-from otonakodomo_agents._lookahead import workspace
-from otonakodomo_agents._play import play_games, win_and_draw_rates
+from otonakodomo_agents.lookahead import workspace
+from otonakodomo_agents.playing import play_games, win_and_draw_rates
 from otonakodomo_env import BatchEnv, Game, Rules
-from otonakodomo_env._engine.options import list_options, next_step, play_option
+from otonakodomo_env.engine.options import list_options, next_step, play_option
 
 SPECS = ["random", "greedy", "blocker", "mcts:simulations=20", "td", "search:budget=2000", "ppo"]
 

@@ -7,7 +7,7 @@ from stable_baselines3 import DQN, PPO
 
 from helpers import damaged, decisions, position
 from otonakodomo_agents import from_sb3, make
-from otonakodomo_agents._weights import SHIPPED, load_weights, save_weights
+from otonakodomo_agents.weights import SHIPPED, load_weights, save_weights
 from otonakodomo_env import Rules
 
 
@@ -77,7 +77,7 @@ def test_weights_of_the_wrong_kind_or_width(tmp_path):
 
 
 def test_shipped_weights_are_small():
-    sizes = [path.stat().st_size for path in SHIPPED.iterdir()]
+    sizes = [path.stat().st_size for path in SHIPPED.glob("*.safetensors")]
     assert len(sizes) == 6 and sum(sizes) < 15e6
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from helpers import BOARDS, DATA, ROOT, after, steps_of
 from otonakodomo_env import Game, Rules
-from otonakodomo_env._board import rows_of
+from otonakodomo_env.formats.board import rows_of
 from slow_model import Model, name
 
 CONFORMANCE = [json.loads(line) for line in (DATA / "conformance.jsonl").read_text().splitlines()]

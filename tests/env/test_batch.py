@@ -8,7 +8,7 @@ import pytest
 
 import otonakodomo_agents
 from otonakodomo_env import BatchEnv, IllegalActionError, MalformedActionError, env
-from otonakodomo_env._engine import single, slots
+from otonakodomo_env.engine import single, slots
 
 
 def digest(threads=None, batch=None):

@@ -7,8 +7,8 @@ import pytest
 
 from helpers import BOARDS, after, damaged, decisions, position, record_of
 from otonakodomo_env import Game, IllegalActionError, MalformedActionError, Plane, Rules
-from otonakodomo_env._engine.state import Phase
-from otonakodomo_env._env_options import planes_space
+from otonakodomo_env.engine.state import Phase
+from otonakodomo_env.envs.options import planes_space
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ import numpy as np
 
 from helpers import BOARDS, after, position, record_of
 from otonakodomo_env import Game, Rules
-from otonakodomo_env._board import square_name
-from otonakodomo_env._engine.route import last_route
+from otonakodomo_env.engine.route import last_route
+from otonakodomo_env.formats.board import square_name
 
 
 def route(game):

@@ -4,7 +4,7 @@ import pytest
 
 from helpers import STARTS, after, legal, position, squares
 from otonakodomo_env import Die, Game, Plane, Rules
-from otonakodomo_env._engine.opening import first_dealer
+from otonakodomo_env.engine.opening import first_dealer
 
 
 def die_on(game, square):

@@ -7,9 +7,9 @@ from PIL import Image
 
 from helpers import ROOT, record_of
 from otonakodomo_env import Game, Record, Rules
-from otonakodomo_env._record import seeded_steps
-from otonakodomo_experiments import _dataset
-from otonakodomo_experiments._cli import COMMANDS, main
+from otonakodomo_env.core.record import seeded_steps
+from otonakodomo_experiments import datasets
+from otonakodomo_experiments.cli import COMMANDS, main
 
 
 def run(capsys, *arguments):
@@ -74,7 +74,7 @@ def test_replay(tmp_path, capsys):
 
 
 def test_a_dataset_replays(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(_dataset, "SHARD_ROUNDS", 36)
+    monkeypatch.setattr(datasets, "SHARD_ROUNDS", 36)
     flags = "--games", 7, "--max-rounds", 12, "--seed", 3, "--out", tmp_path
     assert run(capsys, "dataset", "greedy", "random", *flags)[0] == 0
     about, rules = json.loads((tmp_path / "dataset.json").read_text()), Rules(max_rounds=12)

@@ -7,7 +7,7 @@ import pytest
 
 from helpers import damaged, record_of
 from otonakodomo_env import Game, Record, Rules
-from otonakodomo_experiments._web.server import Room, Server
+from otonakodomo_experiments.web.server import Room, Server
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import user_agents
 from helpers import damaged
 from otonakodomo_agents import make
 from otonakodomo_env import Game, Record, Rules
-from otonakodomo_env._files import locked
+from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import Results, SequentialTest, exploit, match, tournament
-from otonakodomo_experiments._tournament.folder import Folder
-from otonakodomo_experiments._tournament.plan import Plan, balanced_tables, entrants_from
+from otonakodomo_experiments.tournaments.folder import Folder
+from otonakodomo_experiments.tournaments.plan import Plan, balanced_tables, entrants_from
 
 
 def games_in(folder):
@@ -192,7 +192,7 @@ def test_damaged_results_are_refused_or_can_be_shown(tmp_path):
 
 
 def test_exploit_changes_the_network_and_beats_greedy(tmp_path):
-    from otonakodomo_agents._weights import load_weights, shipped_weights
+    from otonakodomo_agents.weights import load_weights, shipped_weights
 
     results = exploit("greedy", train_games=120, games=100, out=tmp_path)
     assert results["best response"].win_rate.low > 0.7

@@ -12,7 +12,7 @@ from helpers import record_of
 from otonakodomo_agents import make
 from otonakodomo_env import Record, Rules
 from otonakodomo_experiments import tournament
-from otonakodomo_experiments._cli import main
+from otonakodomo_experiments.cli import main
 
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 375, "height": 740}
 expect.set_options(timeout=120_000)  # the first request may wait for the compiler

@@ -58,7 +58,7 @@ def check_refusals():
 
 
 def check_training():
-    from otonakodomo_agents._ppo import learner
+    from otonakodomo_agents.distilled import learner
 
     settings = Settings(steps=64, num_envs=4, rollout=16, intervals=1, eval_games=2, threads=1)
     with tempfile.TemporaryDirectory() as folder:
@@ -75,12 +75,12 @@ def check_ptx():
     from numba import cuda
     from numba.cuda import dispatcher
 
-    from otonakodomo_agents._ppo.cuda import InputsOnGpu
-    from otonakodomo_env import _cuda
-    from otonakodomo_env._engine import gpu
+    from otonakodomo_agents.distilled.cuda import InputsOnGpu
+    from otonakodomo_env.engine import gpu
+    from otonakodomo_env.envs import cuda as on_gpu
 
     def on_host(value):
-        if isinstance(value, _cuda.Records):
+        if isinstance(value, on_gpu.Records):
             return value.get().copy()
         if isinstance(value, tuple):
             return tuple(map(on_host, value))
@@ -89,12 +89,12 @@ def check_ptx():
     def launch(slots, body, count, *arguments):
         if body.__name__ not in compiled:
             signature = numba.int64, numba.typeof(on_host(arguments))
-            code, _ = cuda.compile_ptx(_cuda.kernel_for(body).py_func, signature, cc=(9, 0))
+            code, _ = cuda.compile_ptx(on_gpu.kernel_for(body).py_func, signature, cc=(9, 0))
             compiled[body.__name__] = code
 
     compiled = {}
     dispatcher.get_current_device = lambda: types.SimpleNamespace(compute_capability=(9, 0))
-    _cuda._find_device, _cuda.CudaSlots.launch = lambda name: torch.device("cpu"), launch
+    on_gpu._find_device, on_gpu.CudaSlots.launch = lambda name: torch.device("cpu"), launch
     (batch := BatchEnv(4, device="cuda", illegal="random")).reset()
     batch.random_actions(), batch.step([0] * 4), batch.potentials(), InputsOnGpu(batch)()
     bodies = {name for name, f in vars(gpu).items() if getattr(f, "__module__", "") == gpu.__name__}

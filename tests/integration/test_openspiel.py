@@ -1,9 +1,12 @@
+import inspect
+import re
+
 import numpy as np
 import pyspiel
 import pytest
 
-from helpers import position
-from otonakodomo_env import Game
+from helpers import DATA, position
+from otonakodomo_env import Game, openspiel
 from otonakodomo_env.openspiel import BotAgent, mcts_agent, to_state
 from otonakodomo_experiments import tournament
 
@@ -36,3 +39,11 @@ def test_the_mcts_bot_finds_a_win_and_enters_a_tournament():
 def test_any_bot_can_be_an_agent():
     game, bot = position(pool=1234), BotAgent(lambda _: pyspiel.make_uniform_random_bot(0, 1))
     assert bot.act(game) in game.legal_actions()
+
+
+def test_no_released_parameter_has_gone():
+    lines = (DATA / "v0" / "more_names.txt").read_text()
+    found = re.findall(r"otonakodomo_env\.openspiel\.(\w+)\((\w+)\)", lines)
+    assert found
+    for name, parameter in found:
+        assert parameter in inspect.signature(getattr(openspiel, name)).parameters

@@ -8,8 +8,8 @@ from nbclient import NotebookClient
 from PIL import Image
 
 from helpers import ROOT
-from otonakodomo_experiments._cli import main
-from otonakodomo_experiments._studies import STUDIES
+from otonakodomo_experiments.cli import main
+from otonakodomo_experiments.studies import STUDIES
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 

@@ -1,0 +1,157 @@
+"""Makes an agent from a name, a path or `module:attribute`."""
+
+import ast
+import importlib
+import inspect
+import os
+import re
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from otonakodomo_env import Agent
+from otonakodomo_env._util.checks import brief, check_choice, check_text
+from otonakodomo_env._util.entry_points import registered_factory, registered_names
+from otonakodomo_env._util.extras import require
+
+from .weights import load_weights
+
+_WITH_PARAMETERS = re.compile(r"(.+?)[:,](\w+=.*)", re.DOTALL)
+_IMPORTED = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
+
+
+def names() -> list[str]:
+    """The names that `make` knows: the built-in agents, and those that other packages add."""
+    return registered_names()
+
+
+def split_spec(spec: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
+    """Split "search:budget=500" into "search" and {"budget": 500}."""
+    text = check_text("an agent", os.fspath(spec) if isinstance(spec, os.PathLike) else spec, 4096)
+    found = _WITH_PARAMETERS.fullmatch(text)
+    if not found or os.path.exists(text):  # noqa: PTH110 (it never raises)
+        return text, {}
+    parameters = {}
+    for pair in re.split(r",(?=\w+=)", found[2]):
+        key, _, value = pair.partition("=")
+        try:
+            parameters[key] = ast.literal_eval(value)
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            parameters[key] = value
+    return found[1], parameters
+
+
+def is_built_in(spec: object) -> bool:
+    """Whether `make` would run only this package's code."""
+    if not isinstance(spec, str):
+        return False
+    name = split_spec(spec)[0]
+    if name in names():
+        return registered_factory(name).__module__.startswith(f"{__package__}.")
+    return os.path.exists(name) and Path(name).suffix.lower() != ".zip"  # noqa: PTH110
+
+
+def make(
+    spec: str | os.PathLike[str],
+    seed: int | None = None,
+    *,
+    trust_pickle: bool = False,
+    **parameters: Any,
+) -> Agent:
+    """An agent, from one of:
+
+    - a name, such as "greedy";
+    - a `.safetensors` file, or the folder of a training run;
+    - "module:attribute", which is an agent, a class or function that makes one, or a function
+      from a game to an id;
+    - a Stable-Baselines3 `.zip`, if `trust_pickle` allows it to run the code that it may hold.
+
+    Parameters are keywords, or follow a colon: "search:budget=5000".
+    """
+    name, typed = split_spec(spec)
+    parameters = typed | parameters
+    if name not in names() and os.path.exists(name):  # noqa: PTH110
+        if Path(name).suffix.lower() == ".zip":
+            return _build(name, _from_zip, seed, {"path": name, "trust": trust_pickle} | parameters)
+        weights = load_weights(name)
+        return _build(
+            name, registered_factory(weights.algo), seed, parameters | {"weights": weights}
+        )
+    if (found := _IMPORTED.fullmatch(name)) and not found[1].endswith(".py"):
+        return _from_attribute(name, _import(found[1], found[2]), seed, parameters)
+    if found := re.search(r"(\w+)\.py(:.+)?$", name):
+        raise ValueError(f"give {name} as {found[1]}{found[2] or ':attribute'}, from its folder")
+    if re.search(r"[/\\]|\.(zip|safetensors)$", name):
+        raise FileNotFoundError(f"there is no model at {name}")
+    check_choice("an agent that is no model's path or module:attribute", name, names())
+    if Path(name, "model.safetensors").exists() and "weights" not in parameters:
+        warnings.warn(
+            f"{name} is the built-in agent; the run in that folder is ./{name}", stacklevel=2
+        )
+    return _build(name, registered_factory(name), seed, parameters)
+
+
+def _from_zip(path: str, trust: bool, deterministic: bool = True) -> Agent:
+    if not trust:
+        raise ValueError(
+            f"{path} is a pickle, and loading it can run any code. If you trust it, "
+            "pass --trust-pickle (in Python, trust_pickle=True)"
+        )
+    require("sb3_contrib", "train")
+    from .sb3 import from_sb3, load_zip
+
+    return from_sb3(load_zip(path), deterministic)
+
+
+def _import(module: str, attribute: str) -> Any:
+    if "" not in sys.path:  # as `python -m` would have it; an installed command does not
+        sys.path.append("")
+    try:
+        found = importlib.import_module(module)
+        for part in attribute.split("."):
+            found = getattr(found, part)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise ValueError(f"cannot import {module}:{attribute} ({cause})") from error
+    return found
+
+
+class _FunctionAgent:
+    def __init__(self, function: Any) -> None:
+        self.act = function
+
+
+def _from_attribute(name: str, found: Any, seed: int | None, parameters: dict[str, Any]) -> Agent:
+    if inspect.isclass(found) or (callable(found) and not isinstance(found, Agent)):
+        needed = [
+            parameter.name
+            for parameter in inspect.signature(found).parameters.values()
+            if parameter.default is parameter.empty and parameter.kind <= 1  # positional
+        ]
+        if inspect.isclass(found) or not set(needed) - {"seed", *parameters}:
+            return _build(name, found, seed, parameters)
+        found = _FunctionAgent(found)
+    if parameters:
+        raise ValueError(f"{name} is an agent already, and takes no parameters")
+    return _checked(name, found)
+
+
+def _build(name: str, factory: Any, seed: int | None, parameters: dict[str, Any]) -> Agent:
+    signature = inspect.signature(factory)
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
+    for key in () if takes_any else parameters:
+        check_choice(f"a parameter of {name}", key, signature.parameters)
+    if takes_any or "seed" in signature.parameters:
+        parameters = {"seed": seed} | parameters
+    try:
+        signature.bind(**parameters)
+    except TypeError as error:
+        raise ValueError(f"cannot make {name}: {error}") from None
+    return _checked(name, factory(**parameters))
+
+
+def _checked(name: str, agent: Any) -> Agent:
+    if not isinstance(agent, Agent):
+        raise ValueError(f"{name} gives {brief(agent)}, which has no act(game)")
+    return agent

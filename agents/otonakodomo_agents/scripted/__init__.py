@@ -1,0 +1,1 @@
+"""The agents that learn nothing and search nothing."""

@@ -1,0 +1,1 @@
+"""The agents that look further ahead than one option."""

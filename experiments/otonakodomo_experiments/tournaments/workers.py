@@ -1,0 +1,101 @@
+"""The ways to get a plan's chunks played. Each yields the reports in order."""
+
+import queue
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from otonakodomo_env._util.extras import require
+
+from ..remote import Remote, RemoteDiedError
+from .plan import Plan
+from .table import Report, Table
+
+T = TypeVar("T")
+Reports = Generator[Report, None, None]
+RETRIES = 3  # of a chunk whose worker died
+
+
+def _ahead(start: Callable[[int], T], numbers: Iterable[int], window: int) -> Iterator[T]:
+    """Start at most `window` chunks beyond the one awaited, so that memory stays flat."""
+    started: deque[T] = deque()
+    for number in numbers:
+        started.append(start(number))
+        if len(started) > window:
+            yield started.popleft()
+    yield from started
+
+
+_table: Table | None = None  # in a worker
+
+
+def _set_up(plan: Plan) -> None:
+    global _table
+    _table = Table(plan)
+
+
+def _play(number: int) -> Report:
+    assert _table
+    return _table.play(number)
+
+
+def in_processes(plan: Plan, numbers: range, table: Table, workers: int) -> Reports:
+    """A single worker is `table`, in this process."""
+    if workers == 1:
+        yield from map(table.play, numbers)
+        return
+    remotes = [Remote() for _ in range(workers)]
+    idle: queue.SimpleQueue[tuple[int, bool]] = queue.SimpleQueue()
+    for index in range(workers):
+        idle.put((index, False))
+    closing = False
+
+    def play(number: int, retries: int = RETRIES) -> Report:
+        index, ready = idle.get()
+        try:
+            if not ready:
+                remotes[index].call(_set_up, plan)
+                ready = True
+            return remotes[index].call(_play, number)
+        except RemoteDiedError:
+            if closing or not retries:
+                raise
+            remotes[index], ready = Remote(), False
+        finally:
+            idle.put((index, ready))
+        return play(number, retries - 1)
+
+    threads = ThreadPoolExecutor(workers)
+    try:
+        for future in _ahead(lambda number: threads.submit(play, number), numbers, 4 * workers):
+            yield future.result()
+    finally:
+        closing = True
+        threads.shutdown(wait=False, cancel_futures=True)
+        for remote in remotes:
+            remote.close()
+
+
+def _play_once(plan: Plan, number: int) -> Report:
+    table = Table(plan)
+    try:
+        return table.play(number)
+    finally:
+        table.close()
+
+
+def on_ray(plan: Plan, numbers: range, address: str) -> Reports:
+    """Each node needs this package, and any files or modules that the agents name."""
+    ray: Any = require("ray", "ray")
+    connecting = not ray.is_initialized()
+    if connecting:
+        ray.init(address, log_to_driver=False, logging_level="ERROR")
+    try:
+        task, shared = ray.remote(max_retries=RETRIES)(_play_once), ray.put(plan)
+        window = 4 * max(1, int(ray.cluster_resources().get("CPU", 1)))
+        for result in _ahead(lambda number: task.remote(shared, number), numbers, window):
+            yield ray.get(result)
+    finally:
+        if connecting:
+            ray.shutdown()

@@ -1,0 +1,1 @@
+"""`Rules`, and games under them: one at a time, in bulk, and as records."""

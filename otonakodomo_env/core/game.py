@@ -1,0 +1,283 @@
+"""One game, with chance made explicit."""
+
+import functools
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Self, TypedDict
+
+import numpy as np
+
+from .._util.checks import brief, check_int, check_text
+from .._util.text import normalise
+from ..engine import single
+from ..engine.single import ENDED, ILLEGAL, MUST_ROLL, local
+from ..engine.state import (
+    FACES,
+    SQUARE,
+    STATE,
+    Array,
+    Phase,
+)
+from ..formats import position_text
+from ..formats.position import Position
+from ..render import diagram, scene, svg, words
+from .errors import IllegalActionError, MalformedActionError
+from .rules import RULE_NAMES, Rules, action_names
+
+
+class Observation(TypedDict):
+    observation: Array  # int8 (planes, size, size)
+    action_mask: Array  # int8 (ids,)
+
+
+class Option(NamedTuple):
+    """A whole action, swap or other choice: its action ids, and the position after them."""
+
+    kind: str  # place, roll, cube_move, move (or warp), set, pass, swap or discard
+    steps: tuple[int, ...]
+    name: str
+    game: "Game"
+
+
+BETWEEN_OPTIONS = frozenset(
+    Phase[name] for name in ("SETUP_ROLL", "SETUP", "LEAD", "ROLL", "ACT", "DISCARD", "OVER")
+)
+_KIND_BY_LAST_PHASE = {
+    Phase.SETUP: "place",
+    Phase.LEAD: "roll",
+    Phase.ACT: "pass",
+    Phase.DIE: "set",
+    Phase.LAND: "move",
+    Phase.SWAP_PARTNER_POSE: "swap",
+    Phase.CUBE_POSE: "cube_move",
+    Phase.DISCARD: "discard",
+}
+
+
+class Game(Position):
+    """A game of Dicemond. It rolls no dice itself: call `roll` whenever `dice_to_roll` is not 0.
+
+    A method that raises leaves the game as it was.
+    """
+
+    __slots__ = ("_rules", "_status")
+
+    def __init__(self, rules: Rules | None = None) -> None:
+        self._rules = Rules.of(rules)
+        self._tables = self._rules.tables
+        self._state = np.zeros(1, STATE)
+        single.start(self._state, self._tables)
+        self._status = MUST_ROLL
+
+    @classmethod
+    def _of(cls, rules: Rules, state: Array) -> Self:
+        """Wrap a one-element STATE array, which the game then owns."""
+        game = cls.__new__(cls)
+        game._rules, game._tables, game._state = rules, rules.tables, state
+        game._refresh()
+        return game
+
+    def _refresh(self) -> None:
+        self._status = single.refresh(self._state, self._tables, local.scratch)
+
+    # The position
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def player(self) -> int:
+        """Who acts, or is about to roll."""
+        return self._status if self._status >= 0 else self._get("player")
+
+    @property
+    def is_over(self) -> bool:
+        return self._status == ENDED
+
+    def rewards(self) -> list[float]:
+        """Each player's reward for the outcome; zeros until the game is decided."""
+        return [single.reward(self._state, self._tables, p) for p in range(self._rules.players)]
+
+    def observe(self, player: int | None = None) -> Observation:
+        """The planes and mask in a player's view, by default that of `self.player`."""
+        last = self._rules.players - 1
+        return self._observe(
+            self.player if player is None else check_int("player", player, 0, last)
+        )
+
+    def _observe(self, player: int) -> Observation:
+        planes = np.empty(self._rules.observation_shape, np.int8)
+        mask = np.empty(self._rules.num_actions, np.int8)
+        single.observe(self._state, self._tables, player, planes, mask)
+        return {"observation": planes, "action_mask": mask}
+
+    # Chance
+
+    def possible_rolls(self) -> list[tuple[tuple[int, ...], float]]:
+        """Every roll that is possible now, as sorted faces, with its probability."""
+        return list(_rolls(self.dice_to_roll))
+
+    def roll(self, faces: Iterable[int]) -> None:
+        """Say what the dice showed, in any order."""
+        wanted = self.dice_to_roll
+        if not wanted:
+            raise ValueError(f"no dice are to be rolled: {self._situation()}")
+        try:
+            given = list(itertools.islice(faces, wanted + 1))
+        except TypeError:
+            given = []
+        if len(given) != wanted:
+            raise ValueError(f"{wanted} dice must be rolled, but got {brief(faces)}")
+        rolled = Counter(check_int("a rolled face", face, 1, FACES) for face in given)
+        self._state["pool"] = [rolled[face] for face in range(1, FACES + 1)]
+        single.accept_roll(self._state, self._tables)
+        self._refresh()
+
+    def _roll_seeded(self, seed: int, number: int) -> None:
+        """Roll as the environments do in game `number` of a seed, if dice are due."""
+        if self._status == MUST_ROLL:
+            single.roll_seeded(self._state, self._tables, seed, number)
+            self._refresh()
+
+    # Actions
+
+    def legal_actions(self) -> list[int]:
+        """The legal ids in ascending order; none while dice must be rolled."""
+        mask = np.empty(self._rules.num_actions, np.int8)
+        single.write_mask(self._state, mask)
+        return mask.nonzero()[0].tolist()
+
+    def apply(self, action: int) -> None:
+        """Play one step."""
+        action = self._action_id(action)
+        status = single.apply(self._state, self._tables, local.scratch, action)
+        if status == ILLEGAL:
+            chosen = f"{action} ({self.action_name(action)})"
+            raise IllegalActionError(f"action {chosen} is illegal: {self._situation()}")
+        self._status = status
+
+    def forfeit(self) -> None:
+        """End the game as lost by `self.player`."""
+        if self.is_over:
+            raise ValueError("the game is over")
+        single.forfeit(self._state)
+        self._refresh()
+
+    def options(self) -> list[Option]:
+        """Every whole action available now or, in the middle of one, every way to finish it.
+
+        A swap, a set-up placement, a choice of roll and a discard are each an option of their own.
+        """
+        return list(self._options((), action_names(self._rules, self.player)))
+
+    def _options(self, before: tuple[int, ...], names: tuple[str, ...]) -> Iterator[Option]:
+        phase = self._get("phase")
+        for action in self.legal_actions():
+            after, steps = self.copy(), (*before, action)
+            after.apply(action)
+            if after._get("phase") in BETWEEN_OPTIONS:
+                kind = "move" if action >= SQUARE else _KIND_BY_LAST_PHASE[phase]
+                yield Option(kind, steps, " ".join(names[step] for step in steps), after)
+            else:
+                yield from after._options(steps, names)
+
+    def action_name(self, action: int) -> str:
+        """What an id of `self.player` means on the board.
+
+        A square such as "c3"; a pose such as "2n6" (2 on top, 6 to the north); "take1" to "take6";
+        "swap"; or the cube holder's "roll", "roll+1" and "cube".
+        """
+        return action_names(self._rules, self.player)[self._action_id(action)]
+
+    def action_id(self, name: str) -> int:
+        """The inverse of `action_name`."""
+        try:
+            typed = normalise(check_text("a name", name, 100)).strip().lower()
+            return action_names(self._rules, self.player).index(typed)
+        except ValueError:
+            raise MalformedActionError(
+                f"{brief(name)} names no action: {self._situation()}"
+            ) from None
+
+    def _action_id(self, action: Any) -> int:
+        if type(action) in (int, np.int64) and 0 <= action < self._rules.num_actions:
+            return int(action)
+        try:
+            return check_int("an action", action, 0, self._rules.num_actions - 1)
+        except ValueError as error:
+            raise MalformedActionError(f"{error}: {self._situation()}") from None
+
+    def _situation(self) -> str:
+        """What can be done now, for error messages."""
+        if self.is_over:
+            return "the game is over"
+        if self.dice_to_roll:
+            return f"player {self.player} must first roll {self.dice_to_roll} dice"
+        legal = ", ".join(f"{a} ({self.action_name(a)})" for a in self.legal_actions())
+        return f"player {self.player} is at the {self.phase} step, and the legal ids are {legal}"
+
+    # Copies, text and pictures
+
+    def copy(self) -> Self:
+        twin = type(self).__new__(type(self))
+        twin._rules, twin._tables, twin._status = self._rules, self._tables, self._status
+        twin._state = copy_states(self._state)
+        return twin
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_text, (self.to_text(),)
+
+    def to_text(self) -> str:
+        """The rules and the position on one line; see docs/formats.md."""
+        return position_text.write(self, self._rules.to_text())
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        """The inverse of `to_text`. An impossible position is refused with the cause."""
+        fields = position_text.split(text, RULE_NAMES)
+        rules = Rules.from_dict({name: fields[name] for name in RULE_NAMES if name in fields})
+        return cls._of(rules, position_text.read(fields, rules.tables))
+
+    def __eq__(self, other: object) -> bool:
+        return self.to_text() == other.to_text() if isinstance(other, Game) else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"Game.from_text({self.to_text()!r})"
+
+    def __str__(self) -> str:
+        """A text diagram."""
+        return diagram.diagram(self)
+
+    def to_svg(self) -> str:
+        return svg.to_svg(scene.picture(self), words.headline(self))
+
+    _repr_svg_ = to_svg
+
+    def to_image(self) -> Array:
+        """The same picture as `to_svg`, as a uint8 array (height, width, 3)."""
+        from ..render import raster  # Pillow is slow to import
+
+        return np.array(raster.to_image(scene.picture(self)))
+
+
+def copy_states(states: Array) -> Array:
+    """As `states.copy()`, which goes field by field and takes many times as long."""
+    return np.frombuffer(bytearray(states.tobytes()), STATE)
+
+
+@functools.cache
+def _rolls(dice: int) -> tuple[tuple[tuple[int, ...], float], ...]:
+    def chance(faces: tuple[int, ...]) -> float:
+        repeats = math.prod(map(math.factorial, Counter(faces).values()))
+        return math.factorial(dice) / repeats / FACES**dice
+
+    rolls = itertools.combinations_with_replacement(range(1, FACES + 1), dice) if dice else ()
+    return tuple((faces, chance(faces)) for faces in rolls)

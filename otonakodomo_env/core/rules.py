@@ -1,0 +1,135 @@
+"""The options under which a game is played. Each is declared once, as a field of `Rules`."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any, Self
+
+from .._util.checks import brief, check_choice, check_int
+from ..engine.observation import PLANES
+from ..engine.state import SQUARE, Array
+from ..engine.tables import build_tables
+from ..formats.board import BUILT_IN, is_stored_form, read_board, rows_of
+from ..formats.names import names_of_ids
+
+
+def _option(default: Any, check: Callable[[str, Any], Any], text: str, **more: bool) -> Any:
+    """The command line's flags, `Settings` and the file formats are made from these fields.
+
+    An option that is `added` came after the first release, and texts leave its default out.
+    """
+    return field(default=default, metadata={"check": check, "help": text, **more})
+
+
+def _check_board(name: str, board: Any) -> str:
+    return board if isinstance(board, str) and board in BUILT_IN else read_board(board)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The options of a game. Equal options compare equal, however the board was typed.
+
+    Attributes:
+        players: 2, 3 or 4.
+        entry: "latched" opens the centre to a colour that has ever met the entry condition;
+            "held" only to a die whose four fellows meet it now.
+        max_rounds: the game stops after this many rounds.
+        board: "9x9", "11x11", a diagram of red's squares, or the path of one. It is kept as text.
+        limit: who wins at the round limit: with "draw" nobody, and with "nearest" the one player
+            with the least distance still to go.
+
+    Example:
+        >>> Rules(players=3, board="11x11").observation_shape
+        (24, 11, 11)
+    """
+
+    players: int = _option(2, partial(check_int, low=2, high=4), "2, 3 or 4")
+    entry: str = _option(
+        "latched", partial(check_choice, choices=("latched", "held")), "latched or held"
+    )
+    max_rounds: int = _option(100, partial(check_int, low=1, high=1_000_000), "the round limit")
+    board: Any = _option("9x9", _check_board, "9x9, 11x11 or a diagram's file")  # noqa: RUF009
+    limit: str = _option(
+        "draw",
+        partial(check_choice, choices=("draw", "nearest")),
+        "at the round limit: a draw, or the player nearest to the goal wins (draw or nearest)",
+        added=True,
+    )
+
+    def __post_init__(self) -> None:
+        values = vars(self)
+        for option in fields(self):
+            values[option.name] = option.metadata["check"](option.name, values[option.name])
+
+    @classmethod
+    def of(cls, rules: Self | None = None, /, **options: Any) -> Self:
+        """`rules` if given, and else `Rules(**options)`: for functions that take either."""
+        for name in options:
+            check_choice("a rule option", name, RULE_NAMES)
+        if rules is None:
+            return cls(**options)
+        if not isinstance(rules, cls):
+            raise ValueError(f"rules must be a Rules, such as Rules(players=3), not {brief(rules)}")
+        if options:
+            raise ValueError(f"give either rules or {', '.join(options)}, not both")
+        return rules
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`, for what was read from a file.
+
+        Numbers may be text, and a missing option has its default. No other file is ever opened.
+        """
+        if not isinstance(stored, Mapping) or not all(isinstance(name, str) for name in stored):
+            raise ValueError(f"expected the rules' fields, not {brief(stored)}")
+        options = dict(stored)
+        for name, value in options.items():
+            if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 10:
+                options[name] = int(value)
+        board = options.get("board", "9x9")
+        if not isinstance(board, str) or not is_stored_form(board):
+            raise ValueError(f"board must be 9x9, 11x11 or rows joined by '/', not {brief(board)}")
+        return cls.of(**options)
+
+    def to_text(self) -> str:
+        """As in positions and records: "players=2 entry=latched max_rounds=100 board=9x9"."""
+        return " ".join(
+            f"{option.name}={getattr(self, option.name)}"
+            for option in fields(self)
+            if not option.metadata.get("added") or getattr(self, option.name) != option.default
+        )
+
+    @functools.cached_property
+    def size(self) -> int:
+        """Squares along each edge of the board."""
+        return len(rows_of(self.board))
+
+    @functools.cached_property
+    def num_actions(self) -> int:
+        """How many action ids there are."""
+        return SQUARE + self.size**2
+
+    @functools.cached_property
+    def observation_shape(self) -> tuple[int, int, int]:
+        """(planes, size, size)."""
+        return PLANES, self.size, self.size
+
+    @property
+    def tables(self) -> Array:
+        """These rules as compiled code reads them: an array of one `engine.Tables`."""
+        return _tables(self)
+
+
+RULE_NAMES = tuple(option.name for option in fields(Rules))
+
+
+@functools.lru_cache(maxsize=64)
+def _tables(rules: Rules) -> Array:
+    """Built once, and shared."""
+    return build_tables(rows_of(rules.board), rules)
+
+
+@functools.lru_cache(maxsize=256)
+def action_names(rules: Rules, player: int) -> tuple[str, ...]:
+    return names_of_ids(rules.tables[0], player)

@@ -1,0 +1,84 @@
+"""Builds the look-up tables that stand for a board and the rule options."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .poses import POSE_FACES, tumble, turn
+from .state import COLOURS, HEADINGS, NOWHERE, POSES, TABLES, Array, Ground
+
+
+def turned_squares(size: int) -> Array:
+    """`result[colour, square]` is red's `square` turned clockwise to that colour's corner."""
+    squares = np.arange(size * size).reshape(size, size)
+    return np.stack([np.rot90(squares, -colour).ravel() for colour in range(COLOURS)])
+
+
+def build_tables(rows: Sequence[str], rules: Any) -> Array:
+    """A one-element TABLES array. `rows` is a valid diagram of red's squares, north first."""
+    tables = np.zeros(1, TABLES)
+    table = tables[0]
+    table["players"], table["max_rounds"] = rules.players, rules.max_rounds
+    table["held"], table["nearest"] = rules.entry == "held", rules.limit == "nearest"
+    table["colours"], table["actions"] = (4, 2) if rules.players == 2 else (rules.players, 1)
+    _fill_grid(table, len(rows))
+    _fill_poses(table)
+    _fill_players(table, np.array(list("".join(reversed(rows)))))
+    return tables
+
+
+def _fill_grid(table: Array, size: int) -> None:
+    cells = size * size
+    table["width"], table["cells"], table["centre"] = size, cells, cells // 2
+    rank, file = np.divmod(np.arange(cells), size)
+    table["distance"][:cells, :cells] = abs(rank[:, None] - rank) + abs(file[:, None] - file)
+    padded = np.pad(np.arange(cells).reshape(size, size), 1, constant_values=NOWHERE)
+    table["neighbour"] = NOWHERE
+    for heading, (north, east) in enumerate([(1, 0), (0, 1), (-1, 0), (0, -1)]):
+        table["neighbour"][:cells, heading] = padded[1 + rank + north, 1 + file + east]
+
+
+def _fill_poses(table: Array) -> None:
+    table["north"] = [north for _, north, _ in POSE_FACES]
+    members = (np.arange(256)[:, None] >> np.arange(8)) & 1
+    for heading in range(HEADINGS):
+        images = np.array([1 << tumble(pose, heading) for pose in range(POSES)])
+        table["tumbled"][heading] = images.reshape(3, 8) @ members.T
+
+
+def _fill_players(table: Array, marks: Array) -> None:
+    """Who owns what, and how each player sees it. `marks` is the diagram's letter by square."""
+    cells, players, centre = len(marks), int(table["players"]), int(table["centre"])
+    each = int(table["colours"]) // players
+    turned = turned_squares(int(table["width"]))
+    table["starts"] = turned[:, marks == "S"]
+    table["fronts"] = turned[:, marks == "F"][:, ::-1]
+    table["sides"] = turned[:, marks == "X"]
+
+    ground, colour_of = np.zeros(cells, int), np.full(cells, -1)
+    for colour in range(players * each):
+        table["owner"][colour] = colour // each
+        table["owned"][colour // each] |= 1 << colour
+        ground[table["starts"][colour]] = Ground.START
+        ground[table["fronts"][colour]] = Ground.FRONT
+        ground[table["fronts"][colour, 0]] = Ground.CORNER
+        ground[table["sides"][colour]] = Ground.SIDE
+        colour_of[turned[colour, np.isin(marks, list("SFX"))]] = colour
+    area = ground > Ground.START  # an absent colour has none [R2]
+    ground[centre] = Ground.CENTRE
+    table["neutral"][:cells] = ground <= Ground.START
+
+    poses = [list(range(POSES))]
+    for _ in range(COLOURS - 1):
+        poses.append([turn(pose) for pose in poses[-1]])
+    for player in range(players):
+        view = table["first_colour"][player] = player * each
+        table["foreign"][player, :cells] = area & (colour_of // each != player)  # [R4]
+        table["square_meant"][player, :cells] = turned[view]
+        table["square_seen"][player, :cells] = turned[-view]
+        table["pose_meant"][player] = poses[view]
+        table["pose_seen"][player] = poses[-view]
+        table["ground"][player, :cells] = ground[turned[view]]
+        relative = np.where(colour_of < 0, 0, 1 + (colour_of - view) % COLOURS)
+        table["ground_colour"][player, :cells] = relative[turned[view]]

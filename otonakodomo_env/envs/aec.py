@@ -1,0 +1,204 @@
+"""The PettingZoo environment."""
+
+import random
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from .._util.checks import brief, check_choice, check_int, seed_key
+from ..core.errors import IllegalActionError
+from ..core.game import Game, Observation
+from ..core.rules import Rules
+from ..engine import single
+from ..engine.state import Array
+from .options import IllegalMode, IllegalPolicy, Shaping, planes_space
+from .renderer import RENDER_MODES, Renderer
+
+
+class DicemondEnv(AECEnv):
+    """Dicemond for 2 to 4 agents, "player_0" onwards. It checks its use itself, with no wrappers.
+
+    Args:
+        rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
+        render_mode: "ansi", "rgb_array", "human" or None.
+        illegal: whether an illegal action raises, forfeits the game or is replaced at random.
+        shaping: the weight of potential-based shaping. An agent is paid it when it is next to act.
+        gamma: the learner's discount from one of its own steps to the next; shaping needs it.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        "name": "otonakodomo_v0",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": 4,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        *,
+        render_mode: str | None = None,
+        illegal: IllegalMode = "raise",
+        shaping: float = 0.0,
+        gamma: float | None = None,
+        **rule_options: Any,
+    ) -> None:
+        super().__init__()
+        self.rules = Rules.of(rules, **rule_options)
+        self.render_mode = render_mode
+        self._renderer = Renderer(render_mode, self.metadata["render_fps"])
+        self._illegal = IllegalPolicy(illegal)
+        self._shaping = Shaping.checked(shaping, gamma)
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        ids = self.rules.num_actions
+        self.state_space = planes_space(self.rules)
+        self.action_spaces = {agent: spaces.Discrete(ids) for agent in self._seats}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=planes_space(self.rules),
+                action_mask=spaces.Box(0, 1, (ids,), np.int8),
+            )
+            for agent in self._seats
+        }
+        self._game: Game | None = None
+        self._seed, self._number = seed_key(None), -1
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    @property
+    def game(self) -> Game:
+        """The game being played. To explore from it, take a `copy()`."""
+        if self._game is None:
+            raise RuntimeError("call reset() first")
+        return self._game
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("agents", "agent_selection", "rewards", "terminations", "truncations", "infos"):
+            raise AttributeError(f"{name} is not set yet: call reset() first")
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start game 0 of `seed` or, without one, the next game of the last seed.
+
+        `options` may hold "position", a `Game` or its text to start from, and "game_number", to
+        get the dice of that game of the seed. Other keys are ignored, as PettingZoo requires.
+        """
+        if not isinstance(options, Mapping | None):
+            raise ValueError(f"options must be a dict, not {brief(options)}")
+        options = options or {}
+        key, number = (self._seed, self._number + 1) if seed is None else (seed_key(seed), 0)
+        number = check_int("game_number", options.get("game_number", number), 0, 2**62)
+        game = self._starting_game(options.get("position"))
+        game._roll_seeded(key, number)
+
+        self._game, self._seed, self._number = game, key, number
+        self._replacements: random.Random | None = None
+        self._potentials: dict[str, float] = {}  # as of each agent's last step
+        self._paid = False
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.possible_agents[game.player]
+        if self._shaping:
+            self._pay_shaping(self._shaping)
+        if self.render_mode == "human":
+            self.render()
+
+    def _starting_game(self, position: Any) -> Game:
+        if position is None:
+            return Game(self.rules)
+        game = position.copy() if isinstance(position, Game) else Game.from_text(position)
+        if game.rules != self.rules:
+            raise ValueError(
+                f"the position has {game.rules.to_text()}, "
+                f"but this environment has {self.rules.to_text()}"
+            )
+        if game.is_over:
+            raise ValueError("the position's game is over")
+        return game
+
+    def observe(self, agent: str) -> Observation:
+        seat = self._seats.get(agent) if isinstance(agent, str) else None
+        if seat is None:
+            seat = self._seats[check_choice("agent", agent, self._seats)]
+        return self.game._observe(seat)
+
+    def state(self) -> Array:
+        """The planes in the board's own frame, which is player 0's view."""
+        return self.game._observe(0)["observation"]
+
+    def step(self, action: Any) -> None:
+        game = self.game
+        if not self.agents:
+            raise RuntimeError("the game is over: call reset()")
+        if game.is_over:
+            self._was_dead_step(action)
+            return
+        try:
+            game.apply(action)
+        except IllegalActionError:
+            if self._illegal.mode == "raise":
+                raise
+            self._punish(game)
+        game._roll_seeded(self._seed, self._number)
+
+        if self._paid:
+            self._cumulative_rewards[self.agent_selection] = 0.0
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+        self.agent_selection = self.possible_agents[game.player]
+        if game.is_over:
+            self._finish(game)
+        if self._shaping:
+            self._pay_shaping(self._shaping)
+        if self._paid:
+            self._accumulate_rewards()
+        if self.render_mode == "human":
+            self.render()
+
+    def _punish(self, game: Game) -> None:
+        self._illegal.warn()
+        if self._illegal.mode == "forfeit":
+            game.forfeit()
+        else:
+            self._replacements = self._replacements or random.Random(f"{self._seed}/{self._number}")
+            game.apply(self._replacements.choice(game.legal_actions()))
+
+    def _finish(self, game: Game) -> None:
+        self.rewards, self._paid = dict(zip(self.agents, game.rewards(), strict=True)), True
+        ended = self.terminations if game.phase == "over" else self.truncations
+        ended.update(dict.fromkeys(self.agents, True))
+
+    def _pay_shaping(self, shaping: Shaping) -> None:
+        game, now = self.game, np.empty(self.rules.players, np.float32)
+        single.write_potentials(game._state, game._tables, single.local.scratch, now)
+        for agent in self.agents if game.is_over else [self.agent_selection]:
+            potential = float(now[self._seats[agent]])
+            if agent in self._potentials:
+                self.rewards[agent] += shaping.reward(self._potentials[agent], potential)
+            self._potentials[agent] = potential
+        self._paid = True
+
+    def render(self) -> Any:
+        return self._renderer.render(self.game)
+
+    def close(self) -> None:
+        self._renderer.close()
+
+
+raw_env = DicemondEnv
+
+
+def env(rules: Rules | None = None, **options: Any) -> DicemondEnv:
+    """The PettingZoo environment. It takes the arguments of `raw_env`."""
+    return DicemondEnv(rules, **options)

@@ -1,0 +1,267 @@
+"""Many games stepped in one compiled call."""
+
+import threading
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from .._util.checks import brief, check_int, seed_key
+from ..core.errors import MalformedActionError
+from ..core.game import Game, Observation
+from ..core.rules import Rules
+from ..engine.slots import Illegal
+from ..engine.state import Array
+from .cpu import CpuSlots
+from .options import IllegalMode, IllegalPolicy, Shaping
+
+MAX_GAMES = 2**24
+_RAISE = Illegal.RAISE.value
+
+
+class BatchStep(NamedTuple):
+    """A row for each game. The fields are NumPy arrays or, on a GPU, torch tensors."""
+
+    # Of the player who acts next, after any restart.
+    observation: Any  # int8 (games, planes, size, size)
+    action_mask: Any  # int8 (games, ids)
+    player: Any  # int64 (games,)
+    # Of the game just stepped.
+    rewards: Any  # float32 (games, players), by seat
+    terminated: Any  # bool (games,)
+    truncated: Any  # bool (games,): stopped by the round limit
+    action_ended: Any  # bool (games,): the step completed a move, set, warp or pass
+
+
+class BatchEnv:
+    """`num_envs` games side by side. One that ends is restarted in the same step.
+
+    Results depend on the seed and the actions, never on the threads or the device.
+
+    Args:
+        num_envs: how many games.
+        rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
+        seed: decides the dice and `random_actions`.
+        illegal: whether an illegal action raises, forfeits the game or is replaced at random.
+        shaping: the weight of potential-based shaping, paid to every seat at every step.
+        gamma: the learner's discount from one step of a game to the next; shaping needs it.
+        observations: False leaves the planes out of each step (they have 0 channels).
+        threads: at most this many; by default as many as Numba has.
+        device: "cpu", or "cuda" to keep everything on a GPU as torch tensors.
+    """
+
+    def __init__(
+        self,
+        num_envs: int,
+        rules: Rules | None = None,
+        *,
+        seed: int | None = None,
+        illegal: IllegalMode = "raise",
+        shaping: float = 0.0,
+        gamma: float | None = None,
+        observations: bool = True,
+        threads: int | None = None,
+        device: Any = "cpu",
+        **rule_options: Any,
+    ) -> None:
+        self._size = check_int("num_envs", num_envs, 1, MAX_GAMES)
+        self._rules = Rules.of(rules, **rule_options)
+        self._illegal = IllegalPolicy(illegal)
+        self._mode = Illegal[self._illegal.mode.upper()].value
+        self._shaping = Shaping.checked(shaping, gamma)
+        available = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        threads = available if threads is None else check_int("threads", threads, 1, 4096)
+        self._slots: Any
+        if str(device) == "cpu":
+            self._slots = CpuSlots(self._size, self._rules, threads)
+        elif str(device).partition(":")[0] == "cuda":
+            from .cuda import CudaSlots
+
+            self._slots = CudaSlots(self._size, self._rules, str(device))
+        else:
+            raise ValueError(f"device must be cpu, cuda or cuda:N, not {brief(device)}")
+        planes, *board = self._rules.observation_shape
+        self._layout = (
+            ((planes if observations else 0, *board), "int8"),
+            ((self._rules.num_actions,), "int8"),
+            ((), "int64"),
+            ((self._rules.players,), "float32"),
+            *[((), "bool")] * 3,
+        )
+        self._seed, self._draws, self._started = seed_key(seed), 0, False
+        self._lock = threading.Lock()
+
+    @property
+    def num_envs(self) -> int:
+        return self._size
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
+        if isinstance(self._slots, CpuSlots):
+            self._slots.tables = self._rules.tables  # in this release's layout
+
+    def reset(self, seed: int | None = None, *, game_numbers: Any = None) -> BatchStep:
+        """Start a new game in every slot.
+
+        A game's dice follow from the seed and its number. Slot `i` starts with number `i`, or
+        `game_numbers[i]`, and each restart adds `num_envs`. Without a seed, a later reset moves on
+        to numbers not yet played.
+        """
+        key = self._seed if seed is None else seed_key(seed)
+        if game_numbers is not None:
+            numbers = _host_integers("game_numbers", game_numbers, 2**62)
+            if len(numbers) != self._size:
+                raise ValueError(f"expected {self._size} game_numbers, not {len(numbers)}")
+        elif self._started and seed is None:
+            numbers = self._slots.fetch_counters()["number"] + self._size
+        else:
+            numbers = np.arange(self._size)
+        with self._lock:
+            self._draws = self._draws if seed is None else 0
+            self._seed, self._started = key, True
+            self._slots.restart(key, numbers)
+        step = self._new_step(self._size)
+        for field in step[3:]:
+            field[:] = 0
+        step.player[:] = self._slots.players(self._slots.all)
+        seen = self.observe()
+        step.observation[:] = seen["observation"][:, : step.observation.shape[1]]
+        step.action_mask[:] = seen["action_mask"]
+        return step
+
+    def step(self, actions: Any, indices: Any = None, *, out: BatchStep | None = None) -> BatchStep:
+        """Play one id in every game, or only in the games `indices`, whose rows are returned.
+
+        The arrays are new, unless `out` gives an earlier result to overwrite. If any action is
+        refused, no game advances.
+        """
+        step, all_legal = self._step(actions, indices, out, strict=self._mode == _RAISE)
+        if not all_legal:
+            self._illegal.warn()
+        return step
+
+    def _step(
+        self, actions: Any, indices: Any, out: BatchStep | None, strict: bool
+    ) -> tuple[BatchStep, bool]:
+        slots = self._select(indices, distinct=True)
+        rows, actions = len(slots), self._slots.integers(actions)
+        if tuple(actions.shape) != (rows,):
+            raise MalformedActionError(f"expected {rows} actions, not shape {tuple(actions.shape)}")
+        step = self._new_step(rows) if out is None else self._checked_step(out, rows)
+        with self._lock:
+            if not strict:
+                malformed = (actions < 0) | (actions >= self._rules.num_actions)
+                if malformed.any():
+                    self._refuse(slots, actions, int(self._slots.fetch(malformed).argmax()))
+            before = self._potentials(slots) if self._shaping else None
+            mode = _RAISE if strict else self._mode
+            bad = self._slots.step(self._seed, mode, slots, actions, step)
+            if bad < rows and strict:
+                self._refuse(slots, actions, bad)
+            if self._shaping:
+                after, ended = self._potentials(slots), step.terminated | step.truncated
+                after[ended] = self._potentials(slots[ended], finished=True)
+                step.rewards[:] += self._shaping.reward(before, after)
+        return step, bad == rows
+
+    def random_actions(self) -> Any:
+        """A uniformly random legal id for each game, int64 (games,)."""
+        self._select(None)
+        with self._lock:
+            self._draws += 1
+            return self._slots.random_actions(self._seed, self._draws)
+
+    def observe(self, indices: Any = None) -> Observation:
+        """The planes and masks of the players to act, in all games or in `indices`."""
+        slots = self._select(indices)
+        return self._observe(slots, self._slots.players(slots))
+
+    def potentials(self, indices: Any = None) -> Any:
+        """The shaping potential of each seat, float32 (games, players)."""
+        with self._lock:
+            return self._potentials(self._select(indices))
+
+    def game(self, index: int) -> Game:
+        """A copy of the game in a slot."""
+        return Game._of(self._rules, self._records([self._index(index)]))
+
+    def finished_game(self, index: int) -> Game:
+        """A copy of the game that the last step ended in a slot."""
+        slot = self._index(index)
+        if not self._slots.fetch_counters()["finished"][slot]:
+            raise ValueError(f"the last step did not end the game in slot {slot}")
+        return Game._of(self._rules, self._records([slot], finished=True))
+
+    def _records(self, indices: Any, finished: bool = False) -> Array:
+        """Copies of some games' STATE records, in main memory."""
+        return self._slots.records(self._select(indices), finished)
+
+    def _load(self, states: Array) -> None:
+        """Put in STATE records that the engine made. For the CPU only."""
+        self._slots.states, self._started = states, True
+
+    def _observe(self, slots: Any, observers: Any, finished: bool = False) -> Observation:
+        planes = self._slots.empty((len(slots), *self._rules.observation_shape), "int8")
+        masks = self._slots.empty((len(slots), self._rules.num_actions), "int8")
+        self._slots.observe(slots, observers, planes, masks, finished)
+        return {"observation": planes, "action_mask": masks}
+
+    def _potentials(self, slots: Any, finished: bool = False) -> Any:
+        out = self._slots.empty((len(slots), self._rules.players), "float32")
+        self._slots.potentials(slots, out, finished)
+        return out
+
+    def _index(self, index: Any) -> int:
+        return check_int("a game's index", index, 0, self._size - 1)
+
+    def _select(self, indices: Any, distinct: bool = False) -> Any:
+        if not self._started:
+            raise RuntimeError("call reset() first")
+        if indices is None:
+            return self._slots.all
+        slots = _host_integers("indices", self._slots.fetch(indices), self._size - 1)
+        if distinct and (slots[1:] <= slots[:-1]).any() and len(np.unique(slots)) < len(slots):
+            raise ValueError("indices must not name a game twice")
+        return self._slots.send(slots)
+
+    def _new_step(self, rows: int) -> BatchStep:
+        empty = self._slots.empty
+        return BatchStep(*[empty((rows, *shape), dtype) for shape, dtype in self._layout])
+
+    def _checked_step(self, out: Any, rows: int) -> BatchStep:
+        if not isinstance(out, BatchStep):
+            raise ValueError(f"out must be a BatchStep, as reset returns, not {brief(out)}")
+        for name, array, (shape, dtype) in zip(out._fields, out, self._layout, strict=True):
+            if not self._slots.fits(array, (rows, *shape), dtype):
+                raise ValueError(
+                    f"out.{name} must be contiguous, writable, {dtype} and {(rows, *shape)}"
+                )
+        return out
+
+    def _refuse(self, slots: Any, actions: Any, row: int) -> None:
+        """Raise the error that the game in a row gives for its action."""
+        slot = int(slots[row])
+        try:
+            self.game(slot).apply(int(actions[row]))
+        except ValueError as error:
+            raise type(error)(f"game {slot}: {error}") from None
+
+
+def _host_integers(name: str, values: Any, high: int) -> Array:
+    try:
+        array = CpuSlots.integers(values)
+    except MalformedActionError:
+        array = np.array([-1])
+    if array.ndim != 1 or (array.size and not 0 <= array.min() <= array.max() <= high):
+        raise ValueError(f"{name} must be a list of integers from 0 to {high}, not {brief(values)}")
+    return array

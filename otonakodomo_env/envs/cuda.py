@@ -1,0 +1,180 @@
+"""A batch's games on a GPU. torch owns the memory, and numba-cuda's kernels work on views of it.
+
+Numba's simulator (NUMBA_ENABLE_CUDASIM=1) runs the same launches on tensors in main memory.
+"""
+
+import contextlib
+import functools
+import math
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from .._util.checks import brief
+from .._util.extras import require
+from ..core.errors import MalformedActionError
+from ..core.rules import Rules
+from ..engine import gpu
+from ..engine.slots import SLOT, Illegal
+from ..engine.state import SCRATCH, STATE, TABLES, Array
+from .cpu import CpuSlots
+
+if not hasattr(np, "row_stack"):  # numba-cuda still imports this name, which NumPy 2.5 dropped
+    vars(np)["row_stack"] = np.vstack
+
+from numba import cuda
+
+torch: Any = require("torch", "cuda")
+SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
+BLOCK = 128  # threads
+
+
+class Records(NamedTuple):
+    """An array of a NumPy record type, which torch lacks, as bytes."""
+
+    data: Any  # uint8 (count, itemsize)
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def zeros(cls, count: int, dtype: np.dtype[Any], device: Any) -> "Records":
+        return cls(torch.zeros((count, dtype.itemsize), dtype=torch.uint8, device=device), dtype)
+
+    def put(self, array: Array) -> None:
+        self.data.copy_(torch.from_numpy(array.view(np.uint8).reshape(self.data.shape)))
+
+    def get(self, rows: Any = slice(None)) -> Array:
+        return self.data[rows].cpu().numpy().view(self.dtype)[:, 0]
+
+
+@functools.cache
+def kernel_for(body: Callable[..., None]) -> Any:
+    """The kernel that calls `body(thread, *arguments)` on each of `count` threads."""
+    # The simulator's Python arithmetic would wrap at 8 bits, so there the body runs compiled.
+    work = numba.njit(body) if SIMULATED else body
+
+    def run(count: int, arguments: tuple[Any, ...]) -> None:
+        thread: int = cuda.grid(1)  # type: ignore[call-arg]
+        if thread < count:
+            work(thread, *arguments)
+
+    return cuda.jit(run)
+
+
+def _view(value: Any) -> Any:
+    if isinstance(value, Records):
+        return _view(value.data.flatten()).view(value.dtype)
+    if isinstance(value, tuple):
+        return tuple(map(_view, value))
+    if isinstance(value, torch.Tensor):
+        return value.numpy() if SIMULATED else cuda.as_cuda_array(value, sync=False)
+    return value
+
+
+def _find_device(name: str) -> Any:
+    kind, _, number = name.partition(":")
+    if name != kind and not (number.isdecimal() and len(number) < 5):
+        raise ValueError(f"device must be cpu, cuda or cuda:N, not {brief(name)}")
+    if SIMULATED:
+        return torch.device("cpu")
+    if int(number or 0) >= torch.cuda.device_count():
+        raise ValueError(f"device is {name}, but torch finds no such CUDA GPU; use device='cpu'")
+    require("numba_cuda", "cuda")
+    return torch.device(kind, int(number) if number else torch.cuda.current_device())
+
+
+class CudaSlots:
+    """The methods of `CpuSlots`. Kernels run on torch's current stream."""
+
+    def __init__(self, size: int, rules: Rules, device: str) -> None:
+        self.device = _find_device(device)
+        self.tables = Records.zeros(1, TABLES, self.device)
+        self.tables.put(rules.tables)
+        self.states, self.finished, self.counters, self._scratch = (
+            Records.zeros(size, dtype, self.device) for dtype in (STATE, STATE, SLOT, SCRATCH)
+        )
+        self.all = torch.arange(size, device=self.device)
+
+    def launch(self, body: Callable[..., None], count: int, *arguments: Any) -> None:
+        if not count:
+            return
+        with contextlib.nullcontext() if SIMULATED else cuda.gpus[self.device.index]:
+            handle = 0 if SIMULATED else torch.cuda.current_stream(self.device).cuda_stream
+            stream = cuda.external_stream(handle) if handle else 0
+            kernel_for(body)[math.ceil(count / BLOCK), BLOCK, stream](count, _view(arguments))
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
+        return torch.empty(shape, dtype=getattr(torch, dtype), device=self.device)
+
+    def fits(self, array: Any, shape: tuple[int, ...], dtype: str) -> bool:
+        if not isinstance(array, torch.Tensor) or array.requires_grad:
+            return False
+        wanted = shape, getattr(torch, dtype), self.device
+        return (array.shape, array.dtype, array.device) == wanted and array.is_contiguous()
+
+    def integers(self, values: Any) -> Any:
+        if not isinstance(values, torch.Tensor):
+            return self.send(CpuSlots.integers(values))
+        if values.is_floating_point() or values.is_complex() or values.dtype == torch.bool:
+            raise MalformedActionError(f"expected a tensor of integers, not of {values.dtype}")
+        return values.to(self.device, torch.int64).contiguous()
+
+    def send(self, array: Array) -> Any:
+        return torch.from_numpy(array).to(self.device)
+
+    @staticmethod
+    def fetch(values: Any) -> Any:
+        return values.cpu().numpy() if isinstance(values, torch.Tensor) else values
+
+    def records(self, slots: Any, finished: bool = False) -> Array:
+        return (self.finished if finished else self.states).get(slots)
+
+    def fetch_counters(self) -> Array:
+        return self.counters.get()
+
+    def restart(self, seed: int, numbers: Array) -> None:
+        counters = np.zeros(len(numbers), SLOT)
+        counters["number"] = numbers
+        self.counters.put(counters)
+        memory = self.states, self.counters, self.tables, self._scratch
+        self.launch(gpu.restart, len(numbers), *memory, seed)
+
+    def step(self, seed: int, illegal: int, slots: Any, actions: Any, out: Any) -> int:
+        rows, (planes, masks, *results) = len(slots), out
+        refused = self.empty((rows,), "bool")
+        self.launch(gpu.check, rows, self.states, slots, actions, refused)
+        bad = int(refused.nonzero()[0]) if refused.any() else rows
+        if bad == rows or illegal != Illegal.RAISE:
+            games = self.states, self.finished, self.counters, self.tables
+            work = seed, illegal, slots, actions, tuple(results)
+            self.launch(gpu.step, rows, games, self._scratch, *work)
+            self.observe(slots, out.player, planes, masks)
+        return bad
+
+    def random_actions(self, seed: int, draw: int) -> Any:
+        actions = torch.empty_like(self.all)
+        self.launch(gpu.draw_action, len(actions), self.states, seed, draw, actions)
+        return actions
+
+    def players(self, slots: Any) -> Any:
+        players = torch.empty_like(slots)
+        self.launch(gpu.find_player, len(slots), self.states, slots, players)
+        return players
+
+    def observe(
+        self, slots: Any, observers: Any, planes: Any, masks: Any, finished: bool = False
+    ) -> None:
+        source, rows = self.finished if finished else self.states, len(slots)
+        self.launch(gpu.write_legal, masks.numel(), source, slots, observers, masks)
+        if planes.numel():
+            work = source, self.tables, slots, observers, planes.flatten(2)
+            self.launch(gpu.write_square, rows * planes.shape[2] ** 2, *work)
+            self.launch(gpu.add_dice, rows, *work)
+
+    def potentials(self, slots: Any, out: Any, finished: bool = False) -> None:
+        source = self.finished if finished else self.states
+        self.launch(
+            gpu.write_potentials, len(slots), source, self.tables, self._scratch, slots, out
+        )

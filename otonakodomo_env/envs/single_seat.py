@@ -1,0 +1,106 @@
+"""The Gymnasium environment: one seat against opponents."""
+
+from typing import Any, ClassVar
+
+import gymnasium
+
+from ..core.game import Game
+from ..core.rules import Rules
+from ..engine.state import Array
+from .aec import DicemondEnv
+from .opponents import Opponents
+from .options import IllegalMode, planes_space
+from .renderer import RENDER_MODES
+
+
+class SingleSeatEnv(gymnasium.Env[Array, Any]):
+    """`Otonakodomo-v0`. A step plays the learner's id, then the opponents until its next turn.
+
+    Args:
+        rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
+        opponent: an agent's name or an object with `act(game)`, or one for each other seat.
+        seat: the learner's seat, or "random" to draw it for each episode.
+        illegal: as in `raw_env`. An opponent's illegal action always raises.
+        options: `render_mode`, `shaping` and `gamma`, as in `raw_env`.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        "render_modes": list(RENDER_MODES),
+        "render_fps": 4,
+    }
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        *,
+        opponent: Any = "greedy",
+        seat: int | str | None = "random",
+        illegal: IllegalMode = "forfeit",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self._aec = DicemondEnv(rules, illegal=illegal, render_mode=render_mode, **options)
+        self.rules, self.render_mode = self._aec.rules, render_mode
+        self._opponents = Opponents(opponent, seat, self.rules.players)
+        self.observation_space = planes_space(self.rules)
+        self.action_space = gymnasium.spaces.Discrete(self.rules.num_actions)
+        self.seat = 0
+
+    @property
+    def game(self) -> Game:
+        """The game being played."""
+        return self._aec.game
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """`options` are those of `raw_env.reset`. A random seat is a position's player to act."""
+        self._aec.reset(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
+        if seed is not None:
+            self._opponents.reseed(self.np_random)
+        self.seat = int(self._opponents.draw_seats(self.np_random, 1)[0])
+        if options and options.get("position") is not None and self._opponents.random_seat:
+            self.seat = self.game.player
+        self._play_opponents()
+        if self.game.is_over:
+            raise ValueError(f"from that position the game ended before seat {self.seat} could act")
+        return self._observe()
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if self.game.is_over:
+            raise RuntimeError("the game is over: call reset()")
+        self._play_opponents()  # only has work if an opponent raised during the last step
+        self._aec.step(action)
+        self._play_opponents()
+        aec, name = self._aec, self._aec.possible_agents[self.seat]
+        planes, info = self._observe()
+        if outcome := self.game.outcome:
+            info |= {"outcome": outcome.reason, "is_success": outcome.winner == self.seat}
+        reward = aec._cumulative_rewards[name]
+        return planes, reward, aec.terminations[name], aec.truncations[name], info
+
+    def action_masks(self) -> Array:
+        """The legal ids, bool (ids,), as sb3-contrib asks for them."""
+        return self.game._observe(self.seat)["action_mask"].astype(bool)
+
+    def render(self) -> Any:
+        return self._aec.render()
+
+    def close(self) -> None:
+        self._aec.close()
+
+    def _observe(self) -> tuple[Array, dict[str, Any]]:
+        seen = self.game._observe(self.seat)
+        return seen["observation"], {"action_mask": seen["action_mask"], "seat": self.seat}
+
+    def _play_opponents(self) -> None:
+        game = self.game
+        while not game.is_over and game.player != self.seat:
+            agent = self._opponents.agents[(game.player - self.seat) % self.rules.players - 1]
+            action = agent.act(game.copy())
+            try:
+                game.copy().apply(action)
+            except ValueError as error:
+                raise type(error)(f"opponent {type(agent).__name__}: {error}") from None
+            self._aec.step(action)

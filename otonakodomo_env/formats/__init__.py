@@ -1,0 +1,1 @@
+"""Boards and positions as text, and the checks on what is read."""

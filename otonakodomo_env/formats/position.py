@@ -1,0 +1,115 @@
+"""A position in words: what texts and pictures are made from, and what `Game` builds on."""
+
+from typing import Any, Literal, NamedTuple
+
+from ..engine import single
+from ..engine.poses import POSE_FACES
+from ..engine.state import DICE, NOWHERE, ON_CENTRE, SPENT, Array, Ending, Phase
+from .board import COLOUR_NAMES, square_name
+from .names import colour_names
+
+
+class Outcome(NamedTuple):
+    """Why a game ended. A forfeit has a winner only where one other player is left."""
+
+    reason: Literal["centre", "round_limit", "forfeit"]
+    winner: int | None
+    offender: int | None = None
+
+
+class Die(NamedTuple):
+    """A die on the board, in the board's own frame."""
+
+    colour: str
+    square: str
+    top: int
+    north: int
+    east: int
+
+
+class Position:
+    """Reads one-element arrays of the engine's STATE and TABLES, and never changes them."""
+
+    __slots__ = ("_state", "_tables")
+    _state: Array
+    _tables: Array
+
+    def _get(self, field: str) -> Any:
+        return self._state[field][0].tolist()
+
+    @property
+    def _size(self) -> int:
+        return int(self._tables["width"][0])
+
+    @property
+    def _players(self) -> int:
+        return int(self._tables["players"][0])
+
+    @property
+    def player(self) -> int:
+        """Who acts, or is about to roll."""
+        return self._get("player")
+
+    @property
+    def dealer(self) -> int:
+        return self._get("dealer")
+
+    @property
+    def rounds(self) -> int:
+        """Completed rounds. The round in which a game is won is not counted."""
+        return self._get("rounds")
+
+    @property
+    def phase(self) -> str:
+        """What the next step decides, such as "act" or "land"; see docs/environment.md."""
+        return Phase(self._get("phase")).name.lower()
+
+    @property
+    def dice(self) -> list[Die]:
+        """The dice on the board, by colour and then square."""
+        squares, poses = self._get("square"), self._get("pose")
+        placed = sorted((d // DICE, s, poses[d]) for d, s in enumerate(squares) if s != NOWHERE)
+        return [
+            Die(COLOUR_NAMES[colour], square_name(square, self._size), *POSE_FACES[pose])
+            for colour, square, pose in placed
+        ]
+
+    @property
+    def pool(self) -> list[int]:
+        """The faces of the purple dice left or, during set-up, of the dice still to place."""
+        return [face for face, n in enumerate(self._get("pool"), 1) for _ in range(n)]
+
+    @property
+    def cube(self) -> int | Literal["centre", "spent"]:
+        """The player who holds the cube, or where else it is."""
+        cube = self._get("cube")
+        return "centre" if cube == ON_CENTRE else "spent" if cube == SPENT else cube
+
+    @property
+    def qualified(self) -> list[str]:
+        """The colours that have met the entry condition at some time."""
+        return colour_names(self._get("qualified"))
+
+    @property
+    def is_over(self) -> bool:
+        return self._get("ending") != Ending.NONE
+
+    @property
+    def outcome(self) -> Outcome | None:
+        ending = self._get("ending")
+        if ending == Ending.CENTRE:
+            return Outcome("centre", self.player)
+        if ending == Ending.FORFEIT:
+            winner = 1 - self.player if self._players == 2 else None
+            return Outcome("forfeit", winner, self.player)
+        return Outcome("round_limit", None) if self.is_over else None
+
+    @property
+    def winner(self) -> int | None:
+        outcome = self.outcome
+        return outcome.winner if outcome else None
+
+    @property
+    def dice_to_roll(self) -> int:
+        """How many dice must be rolled now; 0 when a player is to act or the game is over."""
+        return single.dice_to_roll(self._state, self._tables)

@@ -1,0 +1,1 @@
+"""Text diagrams and pictures of positions."""
