@@ -1,9 +1,7 @@
 """The settings of a training run."""
 
 import dataclasses
-import json
 import os
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,12 +9,10 @@ from typing import Any, Self
 
 from otonakodomo_env import Rules
 from otonakodomo_env._util.checks import check_choice, check_float, check_int, check_text
-from otonakodomo_env._util.text import read_text
 from otonakodomo_env.core.rules import RULE_NAMES
 
 from ..weights import MAX_WIDTH
-
-MAX_FILE = 100_000  # bytes
+from .settings_file import read_settings, settings_text
 
 
 def _setting(kind: type, check: Callable[..., Any] | None, text: str, **defaults: Any) -> Any:
@@ -97,18 +93,11 @@ class Settings:
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str], **overrides: Any) -> Self:
         """Read a file of `name = value` lines. Keywords take precedence over it."""
-        text = read_text(path, MAX_FILE).replace("\r\n", "\n").replace("\r", "\n")
-        known, values = [setting.name for setting in dataclasses.fields(cls)], {}
+        values = read_settings(path, [setting.name for setting in dataclasses.fields(cls)])
         try:
-            for key, value in tomllib.loads(text).items():
-                name = check_choice("a setting", key.lower().replace("-", "_"), known)
-                if name in values:
-                    raise ValueError(f"{name} is given twice")
-                values[name] = value
             return cls(**values | overrides)
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
 
     def to_toml(self) -> str:
-        given = ((key, value) for key, value in vars(self).items() if value is not None)
-        return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in given)
+        return settings_text(vars(self))

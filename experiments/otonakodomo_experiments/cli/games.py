@@ -1,0 +1,90 @@
+"""The commands in which agents play each other: match, tournament, exploit and dataset."""
+
+import contextlib
+import sys
+from typing import Any
+
+from .. import SequentialTest, dataset, exploit, match, tournament
+from ..evaluation.exploit import RESPONSE
+from ..tournaments.run import DEFAULTS
+from .flags import AGENT, Given, Parser, declare_games
+
+
+def _declare_contest(parser: Parser, players: str) -> None:
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=AGENT)
+    declare_games(parser, players, f"at each table (default: {DEFAULTS['games']})")
+    parser.add_argument("--workers", type=int, help="processes (default: 1)")
+    parser.add_argument("--ray", metavar="ADDRESS", help="play on this Ray cluster")
+    text = f"seconds a step for agents not built in; 0: none (default: {DEFAULTS['time_limit']:g})"
+    parser.add_argument("--time-limit", type=float, help=text)
+    parser.add_argument("--json", action="store_true", help="print only JSON")
+    text = "a folder for the games and the report; the same command resumes from it"
+    parser.add_argument("--out", metavar="DIR", help=text)
+    parser.add_argument("--records", action="store_true", help="save each game's record there")
+
+
+def _contest(function: Any, given: Given) -> Any:
+    as_json = given.pop("json", False)
+    if given.get("time_limit") == 0:
+        given["time_limit"] = None
+    with contextlib.redirect_stdout(sys.stderr):  # an agent may print
+        results = function(**given, progress=not as_json)
+    print(results.to_json() if as_json else results)
+    if "out" in given and not as_json:
+        print(f"The games, the results and the report are in {given['out']}.")
+    return None if as_json else results
+
+
+def declare_match(parser: Parser) -> None:
+    """Play 2 to 4 agents at one table, with the seats rotated."""
+    _declare_contest(parser, "one for each agent; the last agent fills any more")
+    text = 'stop once "is the first agent stronger than the second?" is settled'
+    parser.add_argument("--sequential", action="store_true", help=text)
+    parser.add_argument("--alpha", type=float, help='the chance of a false "stronger" (0.05)')
+    parser.add_argument("--beta", type=float, help='the chance of a false "not stronger" (0.05)')
+    parser.add_argument("--margin", type=float, help="the least lead over 0.5 that matters (0.05)")
+
+
+def run_match(given: Given) -> None:
+    rates = {name: given.pop(name) for name in ("alpha", "beta", "margin") if name in given}
+    if given.pop("sequential", False) or rates:
+        given = {"games": 100_000, "sequential": SequentialTest(**rates)} | given
+    _contest(match, given)
+
+
+def declare_tournament(parser: Parser) -> None:
+    """Play every table of some agents, and rate them."""
+    _declare_contest(parser, "2")
+
+
+def run_tournament(given: Given) -> None:
+    _contest(tournament, given)
+
+
+def declare_exploit(parser: Parser) -> None:
+    """Train a best response to a frozen agent, and report its win rate."""
+    parser.add_argument("agent", metavar="AGENT", help=AGENT)
+    declare_games(parser, "2", "to measure the response on (default: 2000)")
+    parser.add_argument("--train-games", type=int, help="to learn it from (default: 20000)")
+    parser.add_argument("--json", action="store_true", help="print only JSON")
+    parser.add_argument("--out", metavar="DIR", help="a new folder for its weights and results")
+
+
+def run_exploit(given: Given) -> None:
+    if results := _contest(exploit, given):
+        wins, par = results[RESPONSE].win_rate, 1 / results.rules.players
+        print(
+            f"The best response wins {wins}, where par is {par:.0%}: the agent is exploitable by "
+            f"at least {100 * max(0, wins.low - par):.1f} points."
+        )
+
+
+def declare_dataset(parser: Parser) -> None:
+    """Write agents' games as arrays, for imitation and offline RL."""
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=AGENT)
+    parser.add_argument("--out", metavar="DIR", required=True, help="a new folder")
+    declare_games(parser, "one for each agent, or 2", "how many (default: 1000)")
+
+
+def run_dataset(given: Given) -> None:
+    print(f"Wrote {dataset(**given, progress=True):,} steps to {given['out']}.")

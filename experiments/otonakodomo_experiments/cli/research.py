@@ -1,0 +1,45 @@
+"""The commands that make the published figures: bench and study."""
+
+import contextlib
+import json
+import sys
+
+from otonakodomo_env._util.checks import check_float
+
+from .flags import Given, Parser
+
+
+def declare_bench(parser: Parser) -> None:
+    """Measure speed and memory, beside the other libraries that are installed."""
+    text = "env, batch, engine, start, tournament, training or cuda (default: the first four)"
+    parser.add_argument("parts", nargs="*", default=[], metavar="PART", help=text)
+    parser.add_argument("--seconds", type=float, default=2.0, help="for each rate (default: 2)")
+    parser.add_argument("--json", action="store_true", help="print only JSON")
+
+
+def run_bench(given: Given) -> None:
+    from ..bench import bench, to_text
+
+    with contextlib.redirect_stdout(sys.stderr):
+        report = bench(given["parts"], check_float("--seconds", given["seconds"], 0.001, 3600))
+    print(json.dumps(report, indent=1) if "json" in given else to_text(report))
+
+
+def declare_study(parser: Parser) -> None:
+    """Run one of the studies of the game."""
+    text = "leaderboard, seats, wins, blocking or rulings"
+    parser.add_argument("name", metavar="STUDY", help=text)
+    parser.add_argument(
+        "--out", default="runs/studies", metavar="DIR", help="(default: runs/studies)"
+    )
+    parser.add_argument(
+        "--scale", type=float, default=1.0, help="multiplies the games (default: 1)"
+    )
+    parser.add_argument("--workers", type=int, default=1, help="processes (default: 1)")
+    parser.add_argument("--seed", type=int, default=2024, help="(default: 2024)")
+
+
+def run_study(given: Given) -> None:
+    from ..studies import study
+
+    print(study(**given))

@@ -1,0 +1,46 @@
+"""The `train` command."""
+
+import dataclasses
+import sys
+import time
+from pathlib import Path
+
+import otonakodomo_agents
+from otonakodomo_agents import Settings
+
+from .flags import Given, Parser
+
+
+def declare_train(parser: Parser) -> None:
+    """Train an agent by self-play."""
+    parser.add_argument("--out", metavar="DIR", help="a new folder (default: one under runs/)")
+    parser.add_argument("--config", metavar="FILE", help="settings in TOML; flags take precedence")
+    text = "continue the run in DIR, or in --out"
+    parser.add_argument("--resume", nargs="?", const=True, metavar="DIR", help=text)
+    for setting in dataclasses.fields(Settings):
+        about = setting.metadata
+        usual = ", ".join(f"{algo}: {value}" for algo, value in about["defaults"].items())
+        if len(about["defaults"]) > len(values := set(about["defaults"].values())):
+            usual = f"default: {values.pop()}"
+        flag = f"--{setting.name.replace('_', '-')}"
+        parser.add_argument(flag, type=about["type"], help=f"{about['help']} ({usual})")
+
+
+def run_train(given: Given) -> None:
+    out, config, resume = (given.pop(name, None) for name in ("out", "config", "resume"))
+    if resume:
+        out = out if resume is True else resume
+        if out is None:
+            raise ValueError("say which run to continue: --resume DIR")
+        if (given or config) and (kept := Path(out, "settings.toml")).is_file():
+            asked = Settings.from_toml(config or kept, **given)
+            for name, value in vars(Settings.from_toml(kept)).items():
+                if getattr(asked, name) != value:
+                    raise ValueError(f"a run keeps its settings, and this one has {name} = {value}")
+        model = otonakodomo_agents.resume(out)
+    else:
+        settings = Settings.from_toml(config, **given) if config else Settings(**given)
+        out = out or f"runs/{settings.algo}-{settings.players}p-{time.strftime('%Y%m%d-%H%M%S')}"
+        print(f"Training into {out}", file=sys.stderr)
+        model = otonakodomo_agents.train(settings, out)
+    print(model)
