@@ -1,11 +1,27 @@
-"""Writing files so that neither a crash nor a second process leaves them half changed."""
+"""Writing files so that no crash, second process or open spreadsheet costs the user anything."""
 
+import itertools
 import os
-import sys
+import time
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+LOCK = ".otonakodomo.lock"
+PAUSES = (0.02, 0.1, 0.4)  # seconds between tries at a file that a virus scanner may be holding
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put `path` in any OSError of the block. That of a full disk names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 @contextmanager
@@ -14,14 +30,20 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     if not path.parent.is_dir() or path.is_dir():
         raise FileNotFoundError(f"cannot write {path}: it must be a file in a folder that exists")
     partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with naming(path):
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            for pause in PAUSES:
+                with suppress(PermissionError):
+                    partial.replace(path)
+                    return
+                time.sleep(pause)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -29,27 +51,73 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep a second process from working in a folder, where the system has such locks."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
+def set_aside(path: Path) -> None:
+    """Rename a file that is in the way and may hold the user's work, and say so."""
+    names = (path.with_name(f"{path.stem}.kept-{n}{path.suffix}") for n in itertools.count(1))
+    kept = path.rename(next(name for name in names if not name.exists()))
+    warnings.warn(f"{path} is written afresh; what it held is kept as {kept.name}", stacklevel=1)
 
-    handle = os.open(folder, os.O_RDONLY)
+
+def write_keeping(path: Path, content: bytes | str) -> None:
+    """Write a file. One that is there already, and holds something else, is set aside."""
+    data = content.encode() if isinstance(content, str) else content
+    if path.is_file():
+        if path.stat().st_size == len(data) and path.read_bytes() == data:
+            return
+        set_aside(path)
+    write_atomically(path, data)
+
+
+@contextmanager
+def unless_held(path: Path, advice: str) -> Iterator[None]:
+    """Only warn if `path` cannot be written, as on Windows while a spreadsheet has it open."""
     try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BlockingIOError(f"{folder} is in use by another process") from None
-        except OSError:  # some network file systems have none
-            pass
+        yield
+    except PermissionError:
+        warnings.warn(f"{path} is read-only or open in another program; {advice}", stacklevel=1)
+
+
+@contextmanager
+def locked(folder: Path, name: str = LOCK) -> Iterator[None]:
+    """Keep a second process from working in a folder. A process that dies holds no lock."""
+    import filelock  # it imports asyncio, which is slow
+
+    path = folder / name
+    lock = filelock.FileLock(path, timeout=0)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise BlockingIOError(f"{folder} is in use by another process") from None
+    except (NotImplementedError, OSError):
+        if not path.exists():  # else this is one of the network file systems that have no locks
+            raise
+    try:
         yield
     finally:
-        os.close(handle)
+        with suppress(OSError):  # Windows refuses, and there releasing the lock removes its file
+            path.unlink()
+        lock.release()
 
 
 def require_unused(folder: Path, advice: str) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    """What a command leaves if it is killed before its first file is whole does not count."""
+
+    def is_left_over(path: Path) -> bool:
+        empty = path.is_dir() and not any(path.iterdir())
+        return empty or path.name == LOCK or path.match(".*.partial")
+
+    if folder.exists() and not (folder.is_dir() and all(map(is_left_over, folder.iterdir()))):
         raise FileExistsError(f"{folder} exists and is not an empty folder; {advice}")
+
+
+@contextmanager
+def claimed(first_file: Path, advice: str) -> Iterator[None]:
+    """Make and lock the folder of `first_file`, which must be unused unless that file is in it.
+
+    The block must write that file before any other.
+    """
+    if not first_file.is_file():
+        require_unused(first_file.parent, advice)
+    first_file.parent.mkdir(parents=True, exist_ok=True)
+    with locked(first_file.parent):
+        yield

@@ -1,20 +1,17 @@
-"""The record of a game, and its text. docs/formats.md describes it."""
+"""The record of a game."""
 
-import json
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
-from .._util.checks import brief, check_path, check_text
+from .._util.checks import brief, check_int, check_path
 from .._util.files import write_atomically
-from .._util.text import normalise, read_text
+from .._util.text import read_text
+from ..formats.record_text import HEADER, MAX_TEXT, Line, quoted, read_lines
 from .game import BETWEEN_OPTIONS, Game
 from .rules import Rules
 
-HEADER = "dicemond-record/1"
-MAX_TEXT = 2_000_000  # characters; a game of 100 rounds takes about 8,000
 FORFEIT = "forfeit"
 Step: TypeAlias = int | tuple[int, ...] | str
 
@@ -84,7 +81,7 @@ class Record:
 
     def to_text(self) -> str:
         lines, last, rounds = [HEADER, f"rules {self.rules.to_text()}"], Game(self.rules), -1
-        lines += [f"player {seat} {_quoted(name)}" for seat, name in enumerate(self.players)]
+        lines += [f"player {seat} {quoted(name)}" for seat, name in enumerate(self.players)]
         for line, after in self._lines():
             if last.rounds > rounds and not last.phase.startswith("setup"):
                 rounds = last.rounds
@@ -96,18 +93,19 @@ class Record:
     @classmethod
     def from_text(cls, text: str) -> Self:
         """The inverse of `to_text`. A wrong or cut-off record is refused with its line."""
-        reader, number = _Reader(), 1
-        for number, line in enumerate(
-            re.split(r"\r\n?|\n", check_text("a record", text, MAX_TEXT)), 1
-        ):
+        game, steps, names = Game(), list[Step](), list[str]()
+        for line in read_lines(text):
             try:
-                reader.read(line)
+                if line.kind == "rules":
+                    game = Game(Rules.from_dict(line.value))
+                    names = [f"player {seat}" for seat in range(game.rules.players)]
+                elif line.kind == "player":
+                    names[check_int("a seat", line.seat, 0, len(names) - 1)] = line.value
+                else:
+                    steps += _play_line(game, line)
             except ValueError as error:
-                raise ValueError(f"line {number}: {error}") from None
-        if not reader.ended:
-            last = len(text.rstrip().splitlines()) or number
-            raise ValueError(f"line {last}: the record is cut off; its last line must be 'end ...'")
-        return cls(reader.game.rules, reader.steps, reader.names)
+                raise ValueError(f"line {line.number}: {error}") from None
+        return cls(game.rules, steps, names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(check_path("the file", path), self.to_text())
@@ -144,10 +142,6 @@ def seeded_steps(rules: Rules, seed: int, number: int, actions: Iterable[int]) -
     return steps
 
 
-def _quoted(name: str) -> str:
-    return json.dumps(name, ensure_ascii=not name.isprintable())
-
-
 def _ending(game: Game) -> str:
     outcome = game.outcome
     if outcome is None:
@@ -155,61 +149,12 @@ def _ending(game: Game) -> str:
     return outcome.reason if outcome.reason == "round_limit" else f"{outcome.reason} {game.player}"
 
 
-class _Reader:
-    def __init__(self) -> None:
-        self.game, self.steps, self.names = Game(), list[Step](), list[str]()
-        self._began = self.ended = False
-
-    def read(self, line: str) -> None:
-        words = re.sub(r"\s*:", ": ", re.sub(r"\s*=\s*", "=", normalise(line))).lower().split()
-        if not words or words[0].startswith("#"):
-            return
-        if not self._began:
-            if words != [HEADER]:
-                newer = re.fullmatch(r"dicemond-record/([2-9]|\d\d+)", words[0])
-                hint = "; a later release of otonakodomo-env may read it" if newer else ""
-                raise ValueError(f"a record starts with {HEADER!r}, not {brief(line)}{hint}")
-            self._began = True
-        elif self.ended:
-            raise ValueError("nothing may follow the 'end' line")
-        elif not self.names:
-            self._read_rules(words)
-        elif words[0] == "player" and not self.steps:
-            self._read_name(words, line)
-        elif words[0] == "end":
-            if " ".join(words[1:]) != _ending(self.game):
-                raise ValueError(f"by its steps, the last line must be 'end {_ending(self.game)}'")
-            self.ended = True
-        else:
-            self._read_steps(words)
-
-    def _read_rules(self, words: list[str]) -> None:
-        fields = dict(word.partition("=")[::2] for word in words[1:])
-        if words[0] != "rules" or len(fields) != len(words) - 1:
-            raise ValueError("expected the rules, each once, such as 'rules players=2'")
-        self.game = Game(Rules.from_dict(fields))
-        self.names = [f"player {seat}" for seat in range(self.game.rules.players)]
-
-    def _read_name(self, words: list[str], line: str) -> None:
-        if len(words) < 3 or words[1] not in map(str, range(len(self.names))):
-            raise ValueError(f"expected a seat from 0 to {len(self.names) - 1}, and a name")
-        name = line.split(None, 2)[-1].strip()
-        if name.startswith('"'):
-            try:
-                name = json.loads(name, strict=False)
-            except ValueError:
-                raise ValueError(f"the name {brief(name)} is not closed by one '\"'") from None
-        self.names[int(words[1])] = name
-
-    def _read_steps(self, words: list[str]) -> None:
-        game = self.game
-        if words[0] == "dice":
-            faces = "".join(words[1:]).replace(",", "")
-            self.steps.append(play_step(game, [int(f) if f in "0123456789" else f for f in faces]))
-            return
-        if not re.fullmatch(r"\d:", words[0]) or len(words) < 2:
-            raise ValueError(f"expected 'dice', 'end' or a seat's steps, not {brief(words[0])}")
-        for word in words[1:]:
-            if words[0] != f"{game.player}:":
-                raise ValueError(f"player {words[0][0]} cannot play {word}: {game._situation()}")
-            self.steps.append(play_step(game, word if word == FORFEIT else game.action_id(word)))
+def _play_line(game: Game, line: Line) -> Iterator[Step]:
+    if line.kind == "end" and line.value != _ending(game):
+        raise ValueError(f"by its steps, the last line must be 'end {_ending(game)}'")
+    if line.kind == "dice":
+        yield play_step(game, line.value)
+    for word in line.value if line.kind == "steps" else ():
+        if line.seat != game.player:
+            raise ValueError(f"player {line.seat} cannot play {brief(word)}: {game._situation()}")
+        yield play_step(game, word if word == FORFEIT else game.action_id(word))

@@ -22,8 +22,8 @@ BUILT_IN = {
 }
 _MARKS = {"S": ("start", 5), "F": ("front", 4), "X": ("side", 2), "#": ("centre", 1)}
 _CELLS = "SFX#."
-_DOTS = str.maketrans("·・•。", "....")
-_SPACERS = re.compile(r"[\s,;:|\"'、]")
+_DOTS = str.maketrans("·・•。⋅∙", "......")
+_SPACERS = re.compile(r"[\s,;:|\"']")
 
 
 class _Cell(NamedTuple):
@@ -61,9 +61,9 @@ def read_board(board: object) -> str:
     if not isinstance(board, os.PathLike):
         text = check_text("board", board, MAX_DIAGRAM)
         line = normalise(text).strip().lower().replace("×", "x")
-        if line in BUILT_IN:
-            return line
-        if is_stored_form(line):
+        if (name := "".join(line.split())) in BUILT_IN:
+            return name
+        if is_stored_form(name.translate(_DOTS)) and len(line.splitlines()) == 1:
             return _parse(line.replace("/", "\n"), "board")
         if len(line.splitlines()) > 1:
             return _parse(text, "board")
@@ -112,7 +112,7 @@ def _find_rows(text: str) -> list[list[_Cell]]:
         if len(cells) != size:
             raise cells[: size + 1][-1].error(f"this row has {len(cells)} squares, not {size}")
         if rank and rank.lstrip("0") != str(size - index):
-            raise cells[0].error(f"this row is numbered {rank}, but is rank {size - index}")
+            raise cells[0].error(f"this row is numbered {rank[:9]}, but is rank {size - index}")
     return rows
 
 

@@ -1,5 +1,6 @@
 """The one-line text of a position. docs/formats.md describes it."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -71,7 +72,9 @@ def write(position: Position, rules: str) -> str:
 
 def split(text: str, rule_names: Sequence[str]) -> dict[str, str]:
     """The text of each field."""
-    words = normalise(check_text("a position", text, MAX_TEXT)).lower().split()
+    line = " ".join(normalise(check_text("a position", text, MAX_TEXT)).lower().split())
+    line = re.sub(r" ?([=:,]) ?", r"\1", line.strip("\"'` "))
+    words = re.sub(r",(?=\w+=|$)|;", " ", line).split()  # fields may be listed with commas too
     if not words or words[0] != HEADER:
         newer = words and words[0].startswith("dicemond/")
         hint = "; a later release of otonakodomo-env may read it" if newer else ""
@@ -80,7 +83,7 @@ def split(text: str, rule_names: Sequence[str]) -> dict[str, str]:
     for word in words[1:]:
         key, _, value = word.partition("=")
         check_choice("a position's field", key, [*rule_names, *_KEYS])
-        if not value or key in fields:
+        if not value or "=" in value or key in fields:
             raise ValueError(f"a position needs one value for {key}")
         fields[key] = value
     return fields

@@ -1,5 +1,7 @@
+import io
 import json
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -97,3 +99,15 @@ def test_the_readmes_example_runs(capsys):
     example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
     exec(example[1], {})
     assert "Outcome(reason='centre'" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252", "cp932"])
+def test_no_command_fails_on_its_consoles_encoding(encoding, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", console := io.TextIOWrapper(io.BytesIO(), encoding))
+    for command in COMMANDS:
+        with pytest.raises(SystemExit):
+            main([command, "--help"])
+    assert main(["match", "greedy", "random", "--games=2", f"--out={tmp_path / 'ő'}"]) == 0
+    console.seek(0)
+    assert re.search(r"100\.0% \([\d.]+[-–]100\.0\).*\\u0151", console.read(), re.DOTALL)
+    assert console.errors == "strict"

@@ -2,21 +2,35 @@
 
 import contextlib
 import csv
+import dataclasses
 import io
 import json
 import platform
-import shutil
+import time
+import tomllib
+import warnings
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from otonakodomo_env._util.files import require_unused, write_atomically
+import numpy as np
+
+from otonakodomo_env._util.files import (
+    claimed,
+    naming,
+    set_aside,
+    unless_held,
+    write_atomically,
+)
 
 from ..weights import Weights, load_weights, save_weights
 from .settings import Settings
+from .settings_file import read_settings
 
 FORMAT = 1
 CHECKPOINTS_KEPT = 2
+#: What may be edited in settings.toml before a run is resumed: how long, where and how watched.
+ADJUSTABLE = ("steps", "games", "minutes", "intervals", "eval_games", "threads", "device")
 Row = dict[str, float]
 
 
@@ -35,81 +49,186 @@ class Run:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder, self.settings = folder, settings
         self.rows: list[Row] = []
-        self._board: Any = None
+        self._model, self._table = folder / "model.safetensors", folder / "metrics.csv"
+        self._resumed = False  # until the first model is published
+        self._events: Any = None
+
+    @property
+    def unit(self) -> str:
+        return "games" if self.settings.games else "steps"
 
     def create(self) -> None:
-        require_unused(self.folder, "choose another, or continue that run with --resume")
-        (self.folder / "checkpoints").mkdir(parents=True)
+        """The same run may start again in a folder where it has saved nothing yet."""
+        advice, path = "choose another, or continue that run with --resume", self._settings_file
+        with claimed(path, advice):
+            text = self.settings.to_toml()
+            if self._checkpoints() or self._model.exists() or self._table.exists():
+                raise FileExistsError(f"{self.folder} holds a run already; {advice}")
+            if path.exists() and path.read_bytes() != text.encode():
+                raise FileExistsError(f"{self.folder} holds other settings; {advice}")
+            write_atomically(path, text)
+            self._describe()
+
+    def latest(self) -> Weights | None:
+        """The newest checkpoint that is whole, or None if the run has saved nothing yet."""
+        checkpoint, errors = None, []
+        for path in reversed(self._checkpoints()):
+            try:
+                checkpoint = _load_checkpoint(path)
+                break
+            except ValueError as error:
+                errors.append(str(error))
+        if not checkpoint and (errors or self._model.exists()):
+            cause = errors[0] if errors else f"{self.folder / 'checkpoints'} has no checkpoint"
+            raise ValueError(f"the run cannot be continued, and is left as it is: {cause}")
+        self._check_settings(checkpoint)
+        for cause in errors:
+            warnings.warn(f"{cause}; continuing from the checkpoint before", stacklevel=1)
+        self._describe()
+        if checkpoint:
+            self.rows, self._resumed = checkpoint.notes["metrics"], True
+            if "settings" not in checkpoint.notes:  # release 0.1 named its event files by the clock
+                for path in self.folder.glob("tensorboard/events.out.tfevents.[0-9]*"):
+                    path.unlink()
+            for row in self.rows:
+                self._log(row)
+        return checkpoint
+
+    def save(self, row: Row, checkpoint: Weights) -> None:
+        self.rows.append(row)
+        path = self._checkpoint(len(self.rows))
+        path.parent.mkdir(exist_ok=True)
+        notes = {"metrics": self.rows, "settings": self.settings.to_toml()}
+        save_weights(path, checkpoint._replace(notes=checkpoint.notes | notes))
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            self._checkpoint(len(self.rows) - CHECKPOINTS_KEPT).unlink()
+        self._log(row)
+
+    def publish(self, model: Weights) -> None:
+        """Write the model, the table of metrics and the learning curve."""
+        later = "the next interval, or --resume, brings it up to date"
+        with unless_held(self._model, later):
+            if self._resumed and self._model.exists() and not _holds(self._model, model):
+                set_aside(self._model)  # the user's own, or that of a checkpoint since lost
+            save_weights(self._model, model, "float16")
+            self._resumed = False
+        with unless_held(self._table, later):
+            if self._table.exists():
+                found = self._table.read_bytes()
+                if found != _csv(self.rows[: max(0, found.count(b"\n") - 1)]):
+                    set_aside(self._table)
+            write_atomically(self._table, _csv(self.rows))
+        with unless_held(self.folder / "curve.png", later):
+            write_atomically(self.folder / "curve.png", self._curve())
+
+    def close(self) -> None:
+        if self._events:
+            with naming(Path(self._events.path)):
+                self._events.close()
+
+    @property
+    def _settings_file(self) -> Path:
+        return self.folder / "settings.toml"
+
+    def _checkpoint(self, number: int) -> Path:
+        return self.folder / "checkpoints" / f"{number:06}.safetensors"
+
+    def _checkpoints(self) -> list[Path]:
+        return sorted(self.folder.glob(f"checkpoints/{'[0-9]' * 6}.safetensors"))
+
+    def _describe(self) -> None:
         about = {
             "format": FORMAT,
             "seed": self.settings.seed,
             "versions": versions("torch", "stable-baselines3", "sb3-contrib"),
             "platform": f"{platform.system()} {platform.machine()}",
         }
-        write_atomically(self.folder / "run.json", json.dumps(about, indent=2) + "\n")
-        write_atomically(self.folder / "settings.toml", self.settings.to_toml())
+        if not (self.folder / "run.json").exists():
+            write_atomically(self.folder / "run.json", json.dumps(about, indent=2) + "\n")
 
-    def latest(self) -> Weights | None:
-        """The newest checkpoint. Metrics from after it are dropped."""
-        saved = self._checkpoints()
-        checkpoint = load_weights(saved[-1]) if saved else None
-        self.rows = checkpoint.notes["metrics"] if checkpoint else []
-        shutil.rmtree(self.folder / "tensorboard", ignore_errors=True)
-        for row in self.rows:
-            self._log(row)
-        return checkpoint
-
-    def save(self, row: Row, checkpoint: Weights) -> None:
-        self.rows.append(row)
-        path = self.folder / "checkpoints" / f"{len(self.rows):06}.safetensors"
-        path.parent.mkdir(exist_ok=True)
-        save_weights(path, checkpoint._replace(notes=checkpoint.notes | {"metrics": self.rows}))
-        for old in self._checkpoints()[:-CHECKPOINTS_KEPT]:
-            old.unlink()
-        self._log(row)
-
-    def publish(self, model: Weights) -> None:
-        """Write the model, the table of metrics and the learning curve."""
-        save_weights(self.folder / "model.safetensors", model, "float16")
-        table = io.StringIO()
-        writer = csv.DictWriter(table, list({key: 0 for row in self.rows for key in row}))
-        writer.writeheader()
-        writer.writerows(self.rows)
-        write_atomically(self.folder / "metrics.csv", table.getvalue())
-        write_atomically(self.folder / "curve.png", self._curve())
-
-    def close(self) -> None:
-        if self._board:
-            self._board.close()
-
-    def _checkpoints(self) -> list[Path]:
-        return sorted((self.folder / "checkpoints").glob("[0-9]*.safetensors"))
-
-    @property
-    def unit(self) -> str:
-        return "games" if self.settings.algo == "td" else "steps"
+    def _check_settings(self, checkpoint: Weights | None) -> None:
+        """settings.toml must be whole, and still describe the run that made the checkpoint."""
+        path, now = self._settings_file, tomllib.loads(self.settings.to_toml())
+        then = tomllib.loads(checkpoint.notes.get("settings", "")) if checkpoint else {}
+        if checkpoint and not then:  # all that those of release 0.1 tell
+            then = dataclasses.asdict(checkpoint.rules) | {"width": checkpoint.width}
+            with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+                then["seed"] = json.loads((self.folder / "run.json").read_bytes())["seed"]
+        written = read_settings(path, vars(self.settings))
+        for name in ("algo", "seed", self.unit):
+            if name not in written:
+                raise ValueError(f"{path} is damaged: it has no {name}")
+        for name, value in then.items():
+            if now.get(name, value) != value and name not in ADJUSTABLE:
+                raise ValueError(
+                    f"{path} has been changed: the run was trained with {name} = {value!r}, "
+                    f"not {now[name]!r}. Put that back, or start a new run"
+                )
+        if checkpoint and self.unit not in checkpoint.notes["metrics"][0]:
+            raise ValueError(f"{path} has been changed: the checkpoint is of {checkpoint.algo}")
 
     def _log(self, row: Row) -> None:
-        from tensorboardX import SummaryWriter
+        """Write straight to TensorBoard's file: a SummaryWriter's thread would lag behind."""
+        from tensorboardX.proto.event_pb2 import Event
+        from tensorboardX.proto.summary_pb2 import Summary
+        from tensorboardX.record_writer import RecordWriter
 
-        self._board = self._board or SummaryWriter(str(self.folder / "tensorboard"))
-        for name, value in row.items():
-            self._board.add_scalar(name, value, int(row[self.unit]))
-        self._board.flush()
+        path = self.folder / "tensorboard" / "events.out.tfevents.metrics"
+        values = [Summary.Value(tag=name, simple_value=value) for name, value in row.items()]
+        event = Event(
+            wall_time=time.time(), step=int(row[self.unit]), summary=Summary(value=values)
+        )
+        with unless_held(path, "--resume writes it afresh"), naming(path):
+            if not self._events:
+                path.parent.mkdir(exist_ok=True)
+                self._events = RecordWriter(str(path))
+                self._events.write(Event(file_version="brain.Event:2").SerializeToString())
+            self._events.write(event.SerializeToString())
+            self._events.flush()
 
     def _curve(self) -> bytes:
         from matplotlib.figure import Figure
 
         settings, done = self.settings, [row[self.unit] for row in self.rows]
+        players = settings.rules.players
         figure = Figure(figsize=(6, 3.6), layout="constrained")
         axes = figure.subplots()
         for rival, style in (("greedy", "o-"), ("random", "s--")):
             wins = [100 * row[f"wins_against_{rival}"] for row in self.rows]
             axes.plot(done, wins, style, markersize=3, label=f"against {rival}")
-        axes.axhline(100 / settings.players, color="grey", linewidth=0.8, label="par")
+        covered = [100 * row.get("distance_covered", np.nan) for row in self.rows]
+        if not np.isnan(covered).all():
+            axes.plot(done, covered, ":", label="distance covered, against greedy")
+        axes.axhline(100 / players, color="grey", linewidth=0.8, label="par")
         axes.set(xlabel=f"training {self.unit}", ylabel="games won (%)", ylim=(0, 102), xlim=0)
-        axes.set_title(f"{settings.algo}, {settings.players} players, seed {settings.seed}")
+        axes.set_title(f"{settings.algo}, {players} players, seed {settings.seed}")
         axes.legend(loc="lower right")
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=120)
         return picture.getvalue()
+
+
+def _load_checkpoint(path: Path) -> Weights:
+    checkpoint = load_weights(path)
+    rows = checkpoint.notes.get("metrics")
+    if not isinstance(rows, list) or not 0 < len(rows) == int(path.stem):
+        raise ValueError(f"{path} is not the checkpoint of interval {int(path.stem)}")
+    return checkpoint
+
+
+def _holds(path: Path, model: Weights) -> bool:
+    """Whether a published file has this model."""
+    try:
+        found = load_weights(path).tensors
+    except ValueError:
+        return False
+    tensors = model.tensors.items()
+    return all(np.array_equal(found.get(name, ()), np.array(a, "float16")) for name, a in tensors)
+
+
+def _csv(rows: list[Row]) -> bytes:
+    table = io.StringIO()
+    writer = csv.DictWriter(table, list({key: 0 for row in rows for key in row}))
+    writer.writeheader()
+    writer.writerows(rows)
+    return table.getvalue().encode()

@@ -9,6 +9,7 @@ from otonakodomo_env import __version__
 from otonakodomo_env._util.checks import check_choice
 
 from . import games, play, research, train
+from .console import any_encoding
 from .flags import Given, Parser
 
 COMMANDS = {
@@ -45,8 +46,8 @@ def _parse(arguments: Sequence[str] | None) -> Given:
 def main(arguments: Sequence[str] | None = None) -> int:
     given: Given = {}
     try:
-        given = _parse(arguments)
-        with warnings.catch_warnings():
+        with any_encoding(), warnings.catch_warnings():
+            given = _parse(arguments)
             warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
             COMMANDS[given["command"]][1]({k: v for k, v in given.items() if k != "command"})
     except (ValueError, OSError, ImportError, MemoryError) as error:
@@ -54,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         advice = " Continue with --resume." if given.get("command") == "train" else ""
-        if given.get("command") in ("match", "tournament") and "out" in given:
+        if given.get("command") not in ("train", "replay") and "out" in given:
             advice = " The same command continues."
         print(f"\nInterrupted.{advice}", file=sys.stderr)
         return 130
