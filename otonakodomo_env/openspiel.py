@@ -5,14 +5,17 @@
 Action ids are the environments'. A chance outcome is an index into `Game.possible_rolls()`.
 """
 
+import inspect
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from ._util.checks import check_int, seed_key
+from ._util.checks import brief, check_int, seed_key
 from ._util.extras import require
+from ._util.forks import ProcessLock
+from .core.errors import IllegalActionError
 from .core.game import Game
 from .core.rules import Rules, action_names
 
@@ -24,6 +27,8 @@ __all__ = ["BotAgent", "mcts_agent", "to_state"]
 
 _NAME = "python_dicemond"
 _STEPS_IN_SETUP, _MOST_STEPS_A_ROUND, _MOST_ROLLS = 20, 34, 252
+_SEAT_HINT = "A bot that is bound to a seat must be told it: BotAgent(lambda game, seat: ...)"
+_asking = ProcessLock()
 _TYPE = pyspiel.GameType(
     short_name=_NAME,
     long_name="Dicemond",
@@ -127,26 +132,129 @@ pyspiel.register_game(_TYPE, _SpielGame)
 
 
 def to_state(game: Game) -> Any:
-    """An OpenSpiel state at a copy of the position, with no history."""
+    """An OpenSpiel state at a copy of the position, with no history.
+
+    Example:
+        >>> to_state(Game()).is_chance_node()
+        True
+    """
     return _SpielState(_SpielGame(asdict(game.rules)), game.copy())
 
 
 class BotAgent:
-    """An OpenSpiel bot as an agent. `make_bot(spiel_game)` is called once for each `Rules`."""
+    """An OpenSpiel bot as an agent. Threads may share it: bots answer one at a time.
 
-    def __init__(self, make_bot: Callable[[Any], Any]) -> None:
+    Args:
+        make_bot: `make_bot(spiel_game, seat)` is called once for each `Rules` and seat. For a bot
+            that can play any seat it may be `make_bot(spiel_game)`, called once for each `Rules`.
+
+    Example:
+        >>> agent = BotAgent(lambda game, seat: pyspiel.make_uniform_random_bot(seat, 0))
+    """
+
+    def __init__(self, make_bot: Callable[..., Any]) -> None:
+        if not callable(make_bot):
+            raise ValueError(f"expected a function that makes a bot, not {brief(make_bot)}")
         self._make_bot = make_bot
-        self._bots: dict[Rules, Any] = {}
+        self._bots: dict[tuple[Rules, int | None], _Bot] = {}
 
     def act(self, game: Game) -> int:
-        state = to_state(game)
-        if game.rules not in self._bots:
-            self._bots[game.rules] = self._make_bot(state.get_game())
-        return int(self._bots[game.rules].step(state))
+        """A legal id for `game.player`."""
+        if not isinstance(game, Game) or not (legal := game.legal_actions()):
+            raise ValueError(f"expected a Game in which a player is to act, not {brief(game)}")
+        with _asking:
+            seat = game.player if _takes_seat(self._make_bot) else None
+            if (game.rules, seat) not in self._bots:
+                self._bots[game.rules, seat] = _Bot(self._make_bot, game, seat)
+            action = self._bots[game.rules, seat].step(game)
+        if action not in legal:
+            raise IllegalActionError(
+                f"the bot chose {action}, which is illegal for player {game.player}. {_SEAT_HINT}"
+            )
+        return action
+
+
+def _takes_seat(make_bot: Callable[..., Any]) -> bool:
+    try:
+        second = list(inspect.signature(make_bot).parameters.values())[1]
+    except (ValueError, IndexError):
+        return False
+    needed = second.default is second.empty and second.kind <= second.POSITIONAL_OR_KEYWORD
+    return needed or second.name in ("seat", "player", "player_id")
+
+
+class _Bot:
+    """A bot, and what has been found out about it."""
+
+    def __init__(self, make_bot: Callable[..., Any], game: Game, seat: int | None) -> None:
+        self._game = _SpielGame(asdict(game.rules))  # a bot in C++ may not keep it alive
+        self._bot = make_bot(self._game, *([] if seat is None else [seat]))
+        inherited = pyspiel.Bot.restart_at  # which raises
+        self._restarts = getattr(type(self._bot), "restart_at", inherited) is not inherited
+        self._seat = None
+        if type(self._bot) is pyspiel.Bot:
+            self._restarts = True
+            self._seat = self._seat_in_cpp(game, seat)
+
+    def _seat_in_cpp(self, game: Game, told: int | None) -> int | None:
+        """The seat to which a bot in C++ is bound, if any.
+
+        It does not say, and crashes the process when asked to play another. But in a state where
+        all players move at once, it asks for the legal actions of its own seat.
+        """
+        self._finder = _SeatFinderGame(asdict(game.rules))
+        try:
+            self._ask(_SeatFinder(self._finder, game.copy()))
+        except _SeatFoundError as found:
+            return int(found.args[0])
+        except pyspiel.SpielError:
+            if told is None:
+                raise ValueError(f"cannot tell which seat the bot plays. {_SEAT_HINT}") from None
+        return told
+
+    def step(self, game: Game) -> int:
+        if self._seat not in (None, game.player):
+            raise ValueError(f"the bot plays seat {self._seat}, not {game.player}. {_SEAT_HINT}")
+        return self._ask(_SpielState(self._game, game.copy()))
+
+    def _ask(self, state: _SpielState) -> int:
+        if self._restarts:  # it may follow the game in a state of its own
+            try:
+                self._bot.restart_at(state)
+            except (pyspiel.SpielError, NotImplementedError):
+                self._restarts = False
+        return int(self._bot.step(state))
+
+
+class _SeatFoundError(Exception):
+    pass
+
+
+class _SeatFinder(_SpielState):
+    def current_player(self) -> int:
+        return pyspiel.PlayerId.SIMULTANEOUS
+
+    def _legal_actions(self, player: int) -> list[int]:
+        if player >= 0:
+            raise _SeatFoundError(player)
+        return self.position.legal_actions()
+
+
+class _SeatFinderGame(_SpielGame):
+    def new_initial_state(self) -> _SeatFinder:  # from which OpenSpiel makes a state's clone
+        return _SeatFinder(self, Game(self.rules))
 
 
 def mcts_agent(seed: int | None = None, simulations: int = 20) -> BotAgent:
-    """OpenSpiel's own MCTS bot, with its random playouts."""
+    """OpenSpiel's own MCTS bot, with its random playouts.
+
+    Args:
+        seed: decides the playouts.
+        simulations: for each step.
+
+    Example:
+        >>> agent = mcts_agent(seed=0, simulations=100)
+    """
     from open_spiel.python.algorithms import mcts
 
     rng = np.random.RandomState(seed_key(seed) % 2**32)

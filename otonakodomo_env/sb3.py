@@ -14,6 +14,8 @@ from ._util.extras import require
 from .core.rules import Rules
 from .engine.observation import PLANE_HIGH, Plane
 from .engine.state import COLOURS, FACES, Array
+from .envs.options import fixed_options
+from .envs.renderer import Renderer
 from .envs.vector import SingleSeatVectorEnv
 
 require("stable_baselines3", "train")
@@ -24,20 +26,59 @@ from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
 
 __all__ = ["PlanesExtractor", "SB3VecEnv"]
 
+_UNCHANGED = (
+    "The planes hold indices and counts, and must reach the network as they are: take off any "
+    "wrapper that changes them, and give VecNormalize norm_obs=False."
+)
 
+
+class _Games(SingleSeatVectorEnv):
+    def _warn_of_miscount(self) -> None:
+        """Gymnasium's wrappers never see these."""
+
+
+@fixed_options("seat", "threads")
 class SB3VecEnv(VecEnv):
-    """One seat of `num_envs` games. It takes the arguments of `Otonakodomo-v0`, and `threads`.
+    """One seat of many games, as a native `VecEnv`: far faster than a `DummyVecEnv` of them.
 
-    `info["episode"]` is filled as by `Monitor`, though without the time.
+    When a game ends its `info` has "outcome", "is_success", and "episode" as by `Monitor`, though
+    without the time. Do not normalise its observations, which are indices and counts.
+
+    Args:
+        num_envs: how many games.
+        rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
+        **options: those of `Otonakodomo-v0`, such as `opponent`, and `threads`.
+
+    Example:
+        >>> env = SB3VecEnv(4, opponent="random")
+        >>> env.reset().shape, env.action_masks().shape
+        ((4, 24, 9, 9), (4, 115))
+        >>> env.opponent = "greedy"
     """
 
     def __init__(self, num_envs: int, rules: Rules | None = None, **options: Any) -> None:
-        self._env = env = SingleSeatVectorEnv(num_envs, rules, **options)
+        if "autoreset_mode" in options:
+            raise ValueError("a VecEnv always restarts in the same step: leave out autoreset_mode")
+        self._env = env = _Games(num_envs, rules, **options)
+        vars(self)["rules"] = env.rules
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
+        self.metadata["render_fps"] = env.metadata["render_fps"]
         self._returns, self._lengths = np.zeros((2, env.num_envs))
 
+    @property
+    def opponent(self) -> Any:
+        """As it was given. Set it, and the new one plays from the next step on."""
+        return self._env.opponent
+
+    @opponent.setter
+    def opponent(self, opponent: Any) -> None:
+        self._env.opponent = opponent
+
     def reset(self) -> Array:
-        options = next((options for options in self._options if options), None)
+        options = self._options[0]
+        if any(other.keys() != options.keys() for other in self._options):
+            raise ValueError("all the games take the same options: give set_options one dict")
+        self._reset_options()
         planes, info = self._env.reset(seed=self._seeds[0], options=options)
         self._reset_seeds()
         self._masks = info["action_mask"].view(bool)
@@ -69,21 +110,62 @@ class SB3VecEnv(VecEnv):
         return self._masks.copy()
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
-        if method_name != "action_masks":
-            raise AttributeError(f"the games have no method {method_name!r}, only action_masks")
-        return list(self._masks[list(self._get_indices(indices))])
+        """Call `action_masks`, `render`, `get_wrapper_attr` or `set_wrapper_attr` of each game."""
+        games = self._games(indices)
+        if method_name == "action_masks":
+            return list(self._masks[games])
+        if method_name == "render":
+            return [self._render(game, self.render_mode) for game in games]
+        if method_name == "get_wrapper_attr":
+            return self.get_attr(args[0], games)
+        if method_name == "set_wrapper_attr":
+            self.set_attr(args[0], args[1], games)
+            return [True for _ in games]
+        raise AttributeError(f"the games are not separate objects, and have no {method_name!r}")
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self._env, attr_name) for _ in self._get_indices(indices)]
+        """An attribute of each game, as a single `Otonakodomo-v0` would have it."""
+        env, games = self._env, self._games(indices)
+        if attr_name in ("observation_space", "action_space"):
+            return [getattr(env, f"single_{attr_name}") for _ in games]
+        if attr_name == "game":
+            return [env.batch.game(game) for game in games]
+        if attr_name == "seat":
+            return env.seats[games].tolist()
+        if attr_name == "action_masks":
+            return [lambda game=game: self._masks[game].copy() for game in games]
+        if attr_name in ("rules", "opponent", "render_mode", "metadata", "spec"):
+            return [getattr(env, attr_name) for _ in games]
+        if attr_name == "batch":
+            return [env.batch for _ in games]
+        raise AttributeError(f"the games have no attribute {attr_name!r}")
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        raise AttributeError(f"cannot set {attr_name!r}: the games are not separate objects")
+        """Set `opponent`, for all the games."""
+        if attr_name != "opponent":
+            raise AttributeError(f"cannot set {attr_name!r}, only opponent")
+        if len(set(self._games(indices))) != self.num_envs:
+            raise ValueError(f"all the games share their {attr_name}: leave out indices")
+        setattr(self, attr_name, value)
+
+    def _games(self, indices: Any) -> list[int]:
+        games = np.arange(self._env.num_envs)
+        return (games if indices is None else games[np.atleast_1d(indices).tolist()]).tolist()
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [False for _ in self._games(indices)]
+
+    def render(self, mode: str | None = None) -> Any:
+        """All the games, as one text or one image."""
+        if (mode or self.render_mode) == "ansi":
+            return "\n\n".join(self._render(game, "ansi") for game in range(self.num_envs))
+        return super().render(mode)
 
     def get_images(self) -> list[Array | None]:
-        return [self._env.batch.game(game).to_image() for game in range(self.num_envs)]
+        return [self._render(game, "rgb_array") for game in range(self.num_envs)]
+
+    def _render(self, game: int, mode: str | None) -> Any:
+        return Renderer(mode, self._env.metadata["render_fps"]).render(self._env.batch.game(game))
 
     def close(self) -> None:
         self._env.close()
@@ -93,10 +175,23 @@ class PlanesExtractor(BaseFeaturesExtractor):
     """Decodes the planes' indices and counts into one-hot features, and applies a first layer.
 
     The features are each square's die (by colour, and by colour and top), its north face and its
-    mark of choice, and the value of each plane that is the same on every square.
+    mark of choice, and the value of each plane that is the same on every square. It refuses planes
+    that a wrapper such as `VecNormalize` has changed.
+
+    Args:
+        observation_space: that of the environment, (planes, size, size).
+        features_dim: the width of its output, (n, features_dim).
+
+    Example:
+        >>> from sb3_contrib import MaskablePPO
+        >>> extractor = {"features_extractor_class": PlanesExtractor}
+        >>> model = MaskablePPO("MlpPolicy", SB3VecEnv(2), n_steps=32, policy_kwargs=extractor)
     """
 
     def __init__(self, observation_space: spaces.Box, features_dim: int = 256) -> None:
+        shape = observation_space.shape or ()
+        if len(shape) != 3 or shape != (len(Plane), shape[1], shape[1]):
+            raise ValueError(f"PlanesExtractor cannot read {observation_space}. {_UNCHANGED}")
         super().__init__(observation_space, features_dim)
         cells = observation_space.shape[1] * observation_space.shape[2]
         sizes = [COLOURS + 1, (COLOURS + 1) * (FACES + 1), FACES + 1, PLANE_HIGH[Plane.CHOSEN] + 1]
@@ -107,6 +202,7 @@ class PlanesExtractor(BaseFeaturesExtractor):
         torch.nn.init.normal_(self.rows.weight, std=0.1)
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        _check_unchanged(observations)
         planes = observations.flatten(2).long()
         colour, top, north, chosen = planes[:, Plane.DIE_COLOUR : Plane.POOL_1].unbind(1)
         facts = planes[:, Plane.POOL_1 :, 0]
@@ -116,3 +212,13 @@ class PlanesExtractor(BaseFeaturesExtractor):
         counts = present.sum(1)
         rows = (values + self.get_buffer("offsets"))[present]
         return self.rows(rows, counts.cumsum(0) - counts).relu()
+
+
+def _check_unchanged(observations: torch.Tensor) -> None:
+    """A wrapper changes every row, so a few tell. Zeros and a space's samples pass."""
+    planes = observations[:4].detach().flatten(2).cpu().numpy()
+    high, ground = np.array(PLANE_HIGH)[:, None], planes[:, Plane.GROUND]
+    in_range = (planes == planes.round()) & (planes >= 0) & (planes <= high)
+    has_centre = (ground == PLANE_HIGH[Plane.GROUND]).any(1) | ~planes.any((1, 2))
+    if not (in_range.all() and has_centre.all()):
+        raise ValueError(f"these are not the environment's planes. {_UNCHANGED}")

@@ -2,7 +2,7 @@
 
 from . import _moved  # noqa: F401
 from .registry import make, names
-from .sb3 import from_sb3
+from .sb3.agent import from_sb3
 from .training.loop import resume, train
 from .training.settings import Settings
 

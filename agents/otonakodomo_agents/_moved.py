@@ -13,7 +13,7 @@ keep_importable(
         "_ppo.agent": "distilled.agent",
         "_ppo.network": "distilled.network",
         "_random": "scripted.random",
-        "_sb3": "sb3",
+        "_sb3": "sb3.agent",
         "_td": "td",
         "_td.agent": "td.agent",
         "_td.search": "search.rollouts",

@@ -7,17 +7,24 @@ import os
 import re
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from otonakodomo_env import Agent
-from otonakodomo_env._util.checks import brief, check_choice, check_text
+from otonakodomo_env._util.checks import brief, check_bool, check_choice, check_text
 from otonakodomo_env._util.entry_points import registered_factory, registered_names
 from otonakodomo_env._util.extras import require
 
+from .base import BuiltInAgent
+from .sb3.agent import from_sb3, load_zip
 from .weights import load_weights
 
+if TYPE_CHECKING:
+    from .td.agent import TDAgent
+
 _WITH_PARAMETERS = re.compile(r"(.+?)[:,](\w+=.*)", re.DOTALL)
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _IMPORTED = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
 
 
@@ -52,6 +59,20 @@ def is_built_in(spec: object) -> bool:
     return os.path.exists(name) and Path(name).suffix.lower() != ".zip"  # noqa: PTH110
 
 
+@overload
+def make(spec: Literal["td", "search"], seed: int | None = ..., **parameters: Any) -> "TDAgent": ...
+@overload
+def make(
+    spec: Literal["random", "greedy", "blocker", "mcts"], seed: int | None = ..., **parameters: Any
+) -> BuiltInAgent: ...
+@overload
+def make(
+    spec: str | os.PathLike[str],
+    seed: int | None = ...,
+    *,
+    trust_pickle: bool = ...,
+    **parameters: Any,
+) -> Any: ...
 def make(
     spec: str | os.PathLike[str],
     seed: int | None = None,
@@ -59,7 +80,7 @@ def make(
     trust_pickle: bool = False,
     **parameters: Any,
 ) -> Agent:
-    """An agent, from one of:
+    """An agent, from its spec. A spec is one of:
 
     - a name, such as "greedy";
     - a `.safetensors` file, or the folder of a training run;
@@ -67,13 +88,21 @@ def make(
       from a game to an id;
     - a Stable-Baselines3 `.zip`, if `trust_pickle` allows it to run the code that it may hold.
 
-    Parameters are keywords, or follow a colon: "search:budget=5000".
+    Args:
+        spec: as above. Parameters may follow a colon: "search:budget=5000".
+        seed: decides the agent's own random choices.
+        trust_pickle: allow a `.zip`.
+        **parameters: the agent's own, as keywords.
+
+    Example:
+        >>> make("search:budget=500", seed=0).act  # doctest: +ELLIPSIS
+        <bound method ...>
     """
     name, typed = split_spec(spec)
     parameters = typed | parameters
     if name not in names() and os.path.exists(name):  # noqa: PTH110
         if Path(name).suffix.lower() == ".zip":
-            return _build(name, _from_zip, seed, {"path": name, "trust": trust_pickle} | parameters)
+            return _build(name, _zip_loader(name, trust_pickle), seed, parameters)
         weights = load_weights(name)
         return _build(
             name, registered_factory(weights.algo), seed, parameters | {"weights": weights}
@@ -92,16 +121,19 @@ def make(
     return _build(name, registered_factory(name), seed, parameters)
 
 
-def _from_zip(path: str, trust: bool, deterministic: bool = True) -> Agent:
-    if not trust:
+def _zip_loader(path: str, trust_pickle: bool) -> Callable[..., Agent]:
+    """Consent is no parameter of the agent, so no spec can give it."""
+    if not check_bool("trust_pickle", trust_pickle):
         raise ValueError(
             f"{path} is a pickle, and loading it can run any code. If you trust it, "
             "pass --trust-pickle (in Python, trust_pickle=True)"
         )
     require("sb3_contrib", "train")
-    from .sb3 import from_sb3, load_zip
 
-    return from_sb3(load_zip(path), deterministic)
+    def load(seed: int | None, deterministic: bool = True, transform: Any = None) -> Agent:
+        return from_sb3(load_zip(path), deterministic, seed=seed, transform=transform)
+
+    return load
 
 
 def _import(module: str, attribute: str) -> Any:
@@ -142,6 +174,9 @@ def _build(name: str, factory: Any, seed: int | None, parameters: dict[str, Any]
     takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
     for key in () if takes_any else parameters:
         check_choice(f"a parameter of {name}", key, signature.parameters)
+    for key, parameter in signature.parameters.items():
+        if isinstance(parameter.default, bool) and isinstance(parameters.get(key), str):
+            parameters[key] = _TRUTH.get(parameters[key].lower(), parameters[key])
     if takes_any or "seed" in signature.parameters:
         parameters = {"seed": seed} | parameters
     try:

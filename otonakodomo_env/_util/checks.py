@@ -46,6 +46,13 @@ def check_float(name: str, value: Any, low: float = 0.0, high: float = math.inf)
     return float(number)
 
 
+def check_bool(name: str, value: Any) -> bool:
+    """`value` as a bool, if it is one, 0 or 1. Text such as "false" would count as true."""
+    if not isinstance(value, int | np.integer | np.bool_) or value not in (0, 1):
+        raise ValueError(f"{name} must be True or False, not {brief(value)}")
+    return bool(value)
+
+
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value

@@ -10,10 +10,10 @@ from .checks import check_choice
 GROUP = "otonakodomo.agents"
 
 
-@functools.lru_cache(maxsize=1)
-def _registry(import_path: tuple[str, ...]) -> EntryPoints:
+@functools.lru_cache(maxsize=2)
+def _registry(import_path: tuple[str, ...], group: str = GROUP) -> EntryPoints:
     """Reading every package's metadata is slow, so it is done once for each import path."""
-    return entry_points(group=GROUP)
+    return entry_points(group=group)
 
 
 def registered_names() -> list[str]:
@@ -25,3 +25,11 @@ def registered_factory(name: str) -> Any:
     return _registry(tuple(sys.path))[
         check_choice("an agent's name", name, registered_names())
     ].load()
+
+
+def make_agent(spec: Any, seed: int, trust_pickle: bool) -> Any:
+    """`otonakodomo_agents.make`."""
+    found = _registry(tuple(sys.path), "otonakodomo.specs")
+    if "make" not in found.names:  # an editable install from before that entry point
+        return registered_factory(spec)(seed=seed)
+    return found["make"].load()(spec, seed, trust_pickle=trust_pickle)

@@ -1,23 +1,23 @@
 """The PettingZoo environment."""
 
 import random
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from .._util.checks import brief, check_choice, check_int, seed_key
+from .._util.checks import check_choice, check_int, seed_key
 from ..core.errors import IllegalActionError
 from ..core.game import Game, Observation
 from ..core.rules import Rules
 from ..engine import single
 from ..engine.state import Array
-from .options import IllegalMode, IllegalPolicy, Shaping, planes_space
+from .options import IllegalMode, IllegalPolicy, Shaping, fixed_options, planes_space, reset_options
 from .renderer import RENDER_MODES, Renderer
 
 
+@fixed_options()
 class DicemondEnv(AECEnv):
     """Dicemond for 2 to 4 agents, "player_0" onwards. It checks its use itself, with no wrappers.
 
@@ -35,6 +35,7 @@ class DicemondEnv(AECEnv):
         "render_fps": 4,
         "is_parallelizable": False,
     }
+    rules: Rules
 
     def __init__(
         self,
@@ -47,8 +48,7 @@ class DicemondEnv(AECEnv):
         **rule_options: Any,
     ) -> None:
         super().__init__()
-        self.rules = Rules.of(rules, **rule_options)
-        self.render_mode = render_mode
+        vars(self)["rules"] = Rules.of(rules, **rule_options)
         self._renderer = Renderer(render_mode, self.metadata["render_fps"])
         self._illegal = IllegalPolicy(illegal)
         self._shaping = Shaping.checked(shaping, gamma)
@@ -80,6 +80,16 @@ class DicemondEnv(AECEnv):
             raise RuntimeError("call reset() first")
         return self._game
 
+    @property
+    def render_mode(self) -> str | None:
+        """What `render` gives. It may be changed."""
+        return self._renderer.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        old, self._renderer = self._renderer, Renderer(mode, self.metadata["render_fps"])
+        old.close()
+
     def __getattr__(self, name: str) -> Any:
         if name in ("agents", "agent_selection", "rewards", "terminations", "truncations", "infos"):
             raise AttributeError(f"{name} is not set yet: call reset() first")
@@ -89,11 +99,10 @@ class DicemondEnv(AECEnv):
         """Start game 0 of `seed` or, without one, the next game of the last seed.
 
         `options` may hold "position", a `Game` or its text to start from, and "game_number", to
-        get the dice of that game of the seed. Other keys are ignored, as PettingZoo requires.
+        get the dice of that game of the seed. Other keys are ignored with a warning, as PettingZoo
+        requires, but a misspelling of these is refused.
         """
-        if not isinstance(options, Mapping | None):
-            raise ValueError(f"options must be a dict, not {brief(options)}")
-        options = options or {}
+        options = reset_options(options)
         key, number = (self._seed, self._number + 1) if seed is None else (seed_key(seed), 0)
         number = check_int("game_number", options.get("game_number", number), 0, 2**62)
         game = self._starting_game(options.get("position"))

@@ -1,21 +1,82 @@
-"""What the environments share: their spaces, and the options for illegal actions and shaping."""
+"""What the environments share: their spaces, and the checks of their options."""
 
+import difflib
 import warnings
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from gymnasium import spaces
 
-from .._util.checks import check_choice, check_float
-from ..core.rules import Rules
+from .._util.checks import brief, check_choice, check_float
+from ..core.game import Game
+from ..core.rules import RULE_NAMES, Rules
 from ..engine.observation import PLANE_HIGH
 
 IllegalMode: TypeAlias = Literal["raise", "forfeit", "random"]
+_Class = TypeVar("_Class", bound=type)
+
+RESET_OPTIONS = "position", "game_number"
+_OTHERS_OPTIONS = "options", "minari_autoseed"  # what PettingZoo's tests and Minari pass
 
 
 def planes_space(rules: Rules) -> spaces.Box:
     high = np.broadcast_to(np.array(PLANE_HIGH, np.int8)[:, None, None], rules.observation_shape)
     return spaces.Box(0, high.copy(), dtype=np.int8)
+
+
+def reset_options(options: Any) -> Mapping[str, Any]:
+    """The options of a reset, checked.
+
+    PettingZoo requires that unknown keys be ignored, and they may be meant for a wrapper. So they
+    get a warning, and only one that was plainly meant for us is refused.
+    """
+    if not isinstance(options, Mapping | None):
+        raise ValueError(f"options must be a dict, not {brief(options)}")
+    for key, value in (options or {}).items():
+        if key in RESET_OPTIONS or (key in _OTHERS_OPTIONS and isinstance(value, int)):
+            continue
+        near = difflib.get_close_matches(str(key)[:80].lower(), RESET_OPTIONS, 1, cutoff=0.75)
+        if isinstance(value, Game) or (isinstance(value, str) and "dicemond/" in value):
+            near = ["position"]
+        if near:
+            raise ValueError(f"there is no reset option {brief(key)}. Did you mean {near[0]!r}?")
+        known = ", ".join(RESET_OPTIONS)
+        warnings.warn(f"the reset option {brief(key)} is ignored; ours are {known}", stacklevel=3)
+    return options or {}
+
+
+class _Fixed:
+    """An option of the constructor, which would have no effect if it were set later."""
+
+    def __init__(self, name: str, owner: type) -> None:
+        self._name, self._owner = name, owner
+
+    def __get__(self, env: Any, owner: Any = None) -> Any:
+        if env is None:
+            return self
+        try:
+            return env.__dict__[self._name]
+        except KeyError:
+            raise AttributeError(f"{type(env).__name__} has no {self._name!r}") from None
+
+    def __set__(self, env: Any, value: Any) -> None:
+        if type(env) is self._owner:  # a subclass may use the name for something of its own
+            raise AttributeError(
+                f"{self._name} cannot be changed: make a new environment with {self._name}=..."
+            )
+        env.__dict__[self._name] = value
+
+
+def fixed_options(*own: str) -> Callable[[_Class], _Class]:
+    """Makes a class of environments refuse changes to the options that all share, and its `own`."""
+
+    def fix(owner: _Class) -> _Class:
+        for name in ("rules", *RULE_NAMES, "illegal", "shaping", "gamma", *own):
+            setattr(owner, name, _Fixed(name, owner))
+        return owner
+
+    return fix
 
 
 class IllegalPolicy:

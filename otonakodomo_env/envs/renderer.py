@@ -13,19 +13,19 @@ class Renderer:
     """What an environment's `render` does in each mode."""
 
     def __init__(self, mode: str | None, fps: int) -> None:
-        self._mode = mode if mode is None else check_choice("render_mode", mode, RENDER_MODES)
+        self.mode = mode if mode is None else check_choice("render_mode", mode, RENDER_MODES)
         self._fps = fps
         self._window: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Renderer, (self._mode, self._fps)  # a copy opens a window of its own
+        return Renderer, (self.mode, self._fps)  # a copy opens a window of its own
 
     def render(self, game: Game) -> Any:
-        if self._mode == "ansi":
+        if self.mode == "ansi":
             return str(game)
-        if self._mode == "rgb_array":
+        if self.mode == "rgb_array":
             return game.to_image()
-        if self._mode is None:
+        if self.mode is None:
             warnings.warn("render() does nothing without a render_mode", stacklevel=3)
             return None
         from ..render.window import Window

@@ -9,18 +9,21 @@ from ..core.rules import Rules
 from ..engine.state import Array
 from .aec import DicemondEnv
 from .opponents import Opponents
-from .options import IllegalMode, planes_space
+from .options import IllegalMode, fixed_options, planes_space
 from .renderer import RENDER_MODES
 
 
+@fixed_options("seat")
 class SingleSeatEnv(gymnasium.Env[Array, Any]):
     """`Otonakodomo-v0`. A step plays the learner's id, then the opponents until its next turn.
 
     Args:
         rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
-        opponent: an agent's name or an object with `act(game)`, or one for each other seat.
+        opponent: a spec that `otonakodomo_agents.make` takes, such as "search:budget=500", or an
+            object with `act(game)`; or a list with one for each other seat.
         seat: the learner's seat, or "random" to draw it for each episode.
         illegal: as in `raw_env`. An opponent's illegal action always raises.
+        trust_pickle: allow an opponent that is a Stable-Baselines3 `.zip`.
         options: `render_mode`, `shaping` and `gamma`, as in `raw_env`.
     """
 
@@ -28,6 +31,8 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         "render_modes": list(RENDER_MODES),
         "render_fps": 4,
     }
+    rules: Rules
+    seat: int
 
     def __init__(
         self,
@@ -36,20 +41,38 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         opponent: Any = "greedy",
         seat: int | str | None = "random",
         illegal: IllegalMode = "forfeit",
+        trust_pickle: bool = False,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
         self._aec = DicemondEnv(rules, illegal=illegal, render_mode=render_mode, **options)
-        self.rules, self.render_mode = self._aec.rules, render_mode
-        self._opponents = Opponents(opponent, seat, self.rules.players)
+        vars(self).update(rules=self._aec.rules, seat=0)
+        self._opponents = Opponents(opponent, seat, self.rules.players, trust_pickle)
         self.observation_space = planes_space(self.rules)
         self.action_space = gymnasium.spaces.Discrete(self.rules.num_actions)
-        self.seat = 0
 
     @property
     def game(self) -> Game:
         """The game being played."""
         return self._aec.game
+
+    @property
+    def opponent(self) -> Any:
+        """As it was given. Set it, and the new one plays from the next step on."""
+        return self._opponents.given
+
+    @opponent.setter
+    def opponent(self, opponent: Any) -> None:
+        self._opponents.replace(opponent, self.np_random)
+
+    @property
+    def render_mode(self) -> str | None:
+        """What `render` gives. It may be changed."""
+        return self._aec.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._aec.render_mode = mode
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -59,9 +82,10 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         super().reset(seed=None if seed is None else int(seed))
         if seed is not None:
             self._opponents.reseed(self.np_random)
-        self.seat = int(self._opponents.draw_seats(self.np_random, 1)[0])
+        seat = int(self._opponents.draw_seats(self.np_random, 1)[0])
         if options and options.get("position") is not None and self._opponents.random_seat:
-            self.seat = self.game.player
+            seat = self.game.player
+        vars(self)["seat"] = seat
         self._play_opponents()
         if self.game.is_over:
             raise ValueError(f"from that position the game ended before seat {self.seat} could act")
@@ -75,8 +99,6 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         self._play_opponents()
         aec, name = self._aec, self._aec.possible_agents[self.seat]
         planes, info = self._observe()
-        if outcome := self.game.outcome:
-            info |= {"outcome": outcome.reason, "is_success": outcome.winner == self.seat}
         reward = aec._cumulative_rewards[name]
         return planes, reward, aec.terminations[name], aec.truncations[name], info
 
@@ -91,8 +113,14 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         self._aec.close()
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
-        seen = self.game._observe(self.seat)
-        return seen["observation"], {"action_mask": seen["action_mask"], "seat": self.seat}
+        """Every `info` has the same keys, and values of the same types, as Minari needs."""
+        seen, outcome = self.game._observe(self.seat), self.game.outcome
+        return seen["observation"], {
+            "action_mask": seen["action_mask"],
+            "seat": self.seat,
+            "outcome": outcome.reason if outcome else "",
+            "is_success": outcome is not None and outcome.winner == self.seat,
+        }
 
     def _play_opponents(self) -> None:
         game = self.game

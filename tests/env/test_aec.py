@@ -71,7 +71,7 @@ def test_dice_do_not_depend_on_the_play_and_are_those_of_the_batch():
 
 def test_starting_from_a_position():
     start, aec = position(pool=12, player=1), env(render_mode="ansi")
-    aec.reset(seed=0, options={"position": start.to_text(), "unknown": 1})
+    aec.reset(seed=0, options={"position": start.to_text(), "options": 1})
     assert aec.agent_selection == "player_1" and "player 1 to play" in aec.render()
     assert np.array_equal(aec.state(), start.observe(0)["observation"])
     with pytest.raises(ValueError, match="players=3"):

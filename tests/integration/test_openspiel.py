@@ -1,12 +1,18 @@
 import inspect
+import os
 import re
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyspiel
 import pytest
+from open_spiel.python.bots.uniform_random import UniformRandomBot
 
-from helpers import DATA, position
-from otonakodomo_env import Game, openspiel
+from helpers import DATA, decisions, position
+from otonakodomo_env import Game, Rules, openspiel
 from otonakodomo_env.openspiel import BotAgent, mcts_agent, to_state
 from otonakodomo_experiments import tournament
 
@@ -39,6 +45,46 @@ def test_the_mcts_bot_finds_a_win_and_enters_a_tournament():
 def test_any_bot_can_be_an_agent():
     game, bot = position(pool=1234), BotAgent(lambda _: pyspiel.make_uniform_random_bot(0, 1))
     assert bot.act(game) in game.legal_actions()
+
+
+BOUND_BOTS = {
+    "in C++": lambda game, seat: pyspiel.make_uniform_random_bot(seat, 1),
+    "with a state": lambda game, seat: pyspiel.make_stateful_random_bot(game, seat, 1),
+    "in Python": lambda game, seat: UniformRandomBot(seat, np.random.RandomState(1)),
+}
+
+
+@pytest.mark.parametrize("name", BOUND_BOTS)
+def test_a_bot_is_told_its_seat_and_is_refused_another(name):
+    games, make_bot = decisions(Rules(3, max_rounds=3)), BOUND_BOTS[name]
+    agent = BotAgent(make_bot)
+    assert all(agent.act(game) in game.legal_actions() for game in games)
+    with pytest.raises(ValueError, match="lambda game, seat"):
+        BotAgent(lambda game: make_bot(game, 1)).act(games[0])
+
+
+def test_threads_and_a_forked_child_may_share_a_bot():
+    class Slow:
+        def restart_at(self, state):
+            self.state = state
+
+        def step(self, state):
+            asked.set()
+            time.sleep(pause)
+            return self.state.legal_actions()[-1]
+
+    games, asked, pause = decisions(Rules(max_rounds=3)), threading.Event(), 0.001
+    agent, expected = BotAgent(lambda _: Slow()), [game.legal_actions()[-1] for game in games]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(agent.act, games)) == expected
+        asked.clear()
+        pause = 0.3
+        pool.submit(agent.act, games[0])
+        asked.wait()
+        if not (child := os.fork()):  # while that thread has the bot
+            signal.alarm(10)
+            os._exit(agent.act(games[-1]))
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == expected[-1]
 
 
 def test_no_released_parameter_has_gone():

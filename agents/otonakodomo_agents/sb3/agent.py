@@ -1,0 +1,196 @@
+"""A user's Stable-Baselines3 model as an agent."""
+
+import copy
+import inspect
+import zipfile
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from otonakodomo_env import BatchEnv, Game, Observation, Rules
+from otonakodomo_env._util.checks import brief, check_bool, seed_key
+from otonakodomo_env._util.forks import ProcessLock, fork_safe_torch
+
+from ..base import awaiting_action
+from .inputs import check_fit, planes_trained_on
+
+Transform = Callable[[NDArray[np.int8]], Any]
+
+_loading = ProcessLock()  # loaders borrow torch's global generator, and must do so in turn
+
+
+class SB3Agent:
+    """What `from_sb3` returns. Threads may share it."""
+
+    _transform: Transform | None = None
+    _trained_on: NDArray[np.int8] | None = None
+    _fits: Rules | None = None
+    _rng = np.random.default_rng()
+
+    def __init__(
+        self,
+        policy: Any,
+        deterministic: bool,
+        seed: int | None = None,
+        transform: Transform | None = None,
+        trained_on: NDArray[np.int8] | None = None,
+    ) -> None:
+        self._policy, self._transform, self._trained_on = policy, transform, trained_on
+        self._deterministic = check_bool("deterministic", deterministic)
+        self._rng = np.random.default_rng(seed_key(seed))
+
+    def act(self, game: Game) -> int:
+        """A legal id for `game.player`."""
+        awaiting_action(game)
+        seen = game.observe()
+        planes, mask = seen["observation"][None], seen["action_mask"][None]
+        return int(self._choose({"observation": planes, "action_mask": mask}, game.rules)[0])
+
+    def act_batch(self, batch: BatchEnv, indices: Any = None) -> NDArray[np.int64]:
+        """A legal id for each of the games `indices`, or for all; int64 (games,)."""
+        return self._choose(batch.observe(indices), batch.rules)
+
+    def _choose(self, seen: Observation, rules: Rules) -> NDArray[np.int64]:
+        import torch
+
+        if rules != self._fits:
+            check_fit(self._policy, self._trained_on, rules)
+            self._fits = rules
+        planes, masks = (np.asarray(torch.as_tensor(x).cpu()) for x in seen.values())
+        legal = masks != 0
+        if not len(legal):
+            return np.empty(0, np.int64)
+        inputs = self._inputs(planes)
+        with torch.no_grad(), fork_safe_torch():
+            # A policy leaves its last distribution on itself, where another thread would find it.
+            policy = copy.copy(self._policy)
+            if hasattr(policy, "action_dist"):
+                policy.action_dist = copy.copy(policy.action_dist)
+            if self._policy.training:
+                self._policy.set_training_mode(False)
+                policy.training = False
+            scores = np.where(legal, _scores(policy, inputs, legal), -np.inf)
+            if not np.isfinite(scores.max(1)).all():
+                raise ValueError("the model's output is not a number: has its training diverged?")
+            if not self._deterministic:
+                scores = scores + self._rng.gumbel(size=scores.shape)
+            actions = scores.argmax(1)
+            if _overrides_predict(type(policy)):
+                own = _predict(policy, inputs, legal, self._deterministic)
+                actions = np.where(legal[np.arange(len(own)), own], own, actions)
+        return actions
+
+    def _inputs(self, planes: NDArray[np.int8]) -> Any:
+        if self._transform is None:
+            return planes
+        inputs, shape = self._transform(planes), self._policy.observation_space.shape
+        if shape is not None and np.shape(inputs) != (len(planes), *shape):
+            raise ValueError(
+                f"transform must return shape {(len(planes), *shape)}, not {np.shape(inputs)}"
+            )
+        return inputs
+
+
+def _masks_for(method: Callable[..., Any], legal: NDArray[np.bool_]) -> dict[str, Any]:
+    return {"action_masks": legal} if "action_masks" in inspect.signature(method).parameters else {}
+
+
+def _scores(policy: Any, inputs: Any, legal: NDArray[np.bool_]) -> Any:
+    """The logits or action values, (games, ids)."""
+    from stable_baselines3.common.utils import obs_as_tensor
+
+    tensor = obs_as_tensor(inputs, policy.device)
+    if hasattr(policy, "q_net"):
+        scores = policy.q_net(tensor)
+    elif hasattr(policy, "quantile_net"):
+        scores = policy.quantile_net(tensor).mean(1)
+    else:
+        masks = _masks_for(policy.get_distribution, legal)
+        scores = policy.get_distribution(tensor, **masks).distribution.logits
+    return scores.cpu().numpy()
+
+
+def _overrides_predict(policy_class: Any) -> bool:
+    """Whether a subclass has its own way to choose, which is followed wherever that is legal."""
+    methods = policy_class.predict, policy_class._predict
+    return not all(m.__module__.startswith(("stable_baselines3.", "sb3_contrib.")) for m in methods)
+
+
+def _predict(policy: Any, inputs: Any, legal: NDArray[np.bool_], deterministic: bool) -> Any:
+    masks = _masks_for(policy.predict, legal)
+    return policy.predict(inputs, deterministic=deterministic, **masks)[0].reshape(len(legal))
+
+
+def from_sb3(
+    model: Any,
+    deterministic: bool = True,
+    *,
+    seed: int | None = None,
+    transform: Transform | None = None,
+) -> SB3Agent:
+    """An agent from a Stable-Baselines3 model that was trained on `Otonakodomo-v0`.
+
+    It chooses among the legal ids only, whether or not the model was trained with masks. A model
+    whose observations a wrapper has changed is refused, unless `transform` repeats the change.
+
+    Args:
+        model: a MaskablePPO, PPO, A2C, TRPO, DQN or QRDQN. The agent follows its later training.
+        deterministic: play the likeliest id, or else sample one.
+        seed: decides the samples.
+        transform: a function from the planes, int8 (games, planes, size, size), to what the model
+            takes, such as the `normalize_obs` of its `VecNormalize`.
+
+    Example:
+        >>> from sb3_contrib import MaskablePPO
+        >>> from otonakodomo_env.sb3 import SB3VecEnv
+        >>> agent = from_sb3(MaskablePPO("MlpPolicy", SB3VecEnv(2), n_steps=32))
+    """
+    policy = getattr(model, "policy", None)
+    if not any(hasattr(policy, name) for name in ("get_distribution", "q_net", "quantile_net")):
+        raise ValueError(
+            "expected a Stable-Baselines3 model with logits or action values, such as a "
+            f"MaskablePPO or a DQN, not {brief(model)}"
+        )
+    if hasattr(policy, "lstm_actor"):
+        raise ValueError(
+            "a recurrent model cannot be an agent, since an agent is not told when a game begins. "
+            "It needs no memory either, as the planes hold the whole position: use MaskablePPO"
+        )
+    if transform is not None and not callable(transform):
+        raise ValueError(f"transform must be a function of the planes, not {brief(transform)}")
+    trained_on = None if transform else planes_trained_on(model)
+    return SB3Agent(policy, deterministic, seed, transform, trained_on)
+
+
+def load_zip(path: str) -> Any:
+    """What `from_sb3` needs of a saved model. This unpickles.
+
+    Only the policy is built: an algorithm's `load` must be told the algorithm, allocates its
+    buffers, and reseeds the global generators.
+    """
+    import torch
+    from stable_baselines3.common.save_util import load_from_zip_file
+
+    if not zipfile.is_zipfile(path):
+        raise ValueError(f"{path} is damaged, or is not a Stable-Baselines3 model")
+    try:
+        with _loading, fork_safe_torch(), torch.random.fork_rng(devices=[]):
+            data, parameters, _ = load_from_zip_file(path, device="cpu")
+            assert data, "it has no data"
+            spaces = data["observation_space"], data["action_space"]
+            policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
+            policy.load_state_dict(parameters["policy"])
+    except ImportError as error:
+        raise ValueError(f"{path} needs code that cannot be imported here: {error}") from error
+    except Exception as error:
+        raise ValueError(
+            f"{path} is damaged, or is not a Stable-Baselines3 model "
+            f"({type(error).__name__}: {str(error)[:300]})"
+        ) from error
+    return SimpleNamespace(**data | {"policy": policy})
+
+
+_SB3Agent = SB3Agent  # as pickles of release 0.1 name it

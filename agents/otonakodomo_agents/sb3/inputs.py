@@ -1,0 +1,128 @@
+"""Finds out what a Stable-Baselines3 model was trained on.
+
+A model does not say which wrappers changed its observations, and a saved one has no environment.
+But it keeps its spaces and the last observations that it saw, and those tell.
+"""
+
+import copy
+import dataclasses
+import warnings
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from otonakodomo_env import Game, Plane, Rules, raw_env
+
+_NO_CHOICE = 0, 3, 15  # the phases setup_roll, roll and over
+_NO_POOL = 2, 11, 12, 13  # lead, and the steps of the cube move
+
+
+def planes_trained_on(model: Any) -> NDArray[np.int8] | None:
+    """One observation from a model's training, if it has any. Changed observations are refused."""
+    if change := _change_in(model):
+        raise ValueError(
+            f"this model does not take the planes as they are: {change}. Train it without that "
+            "wrapper, or repeat the change with from_sb3(model, transform=...), for example "
+            "transform=vec_normalize.normalize_obs"
+        )
+    last = getattr(model, "_last_obs", None)
+    return None if last is None else np.array(last[0], np.int8)
+
+
+def _change_in(model: Any) -> str | None:
+    space, last = model.policy.observation_space, getattr(model, "_last_obs", None)
+    shape = space.shape or ()
+    if len(shape) != 3 or shape != (len(Plane), shape[1], shape[1]):
+        return f"its observations are {shape or type(space).__name__}, not (24, size, size)"
+    high = raw_env().state_space.high[:, :1, :1]
+    if not isinstance(space, gymnasium.spaces.Box) or space.low.any() or (space.high != high).any():
+        return "its observations have other bounds"
+    if _is_normalised(model):
+        return "it was trained under VecNormalize"
+    if wrapper := _changing_wrapper(model, shape, high):
+        return f"it was trained under {wrapper}"
+    if last is not None and not _are_positions(np.asarray(last), high):
+        return "the last observations that it saw were of no position"
+    return None
+
+
+def _is_normalised(model: Any) -> bool:
+    if normaliser := getattr(model, "_vec_normalize_env", None):
+        return bool(normaliser.norm_obs)
+    # Off-policy models keep originals always, and the others only under VecNormalize.
+    original = getattr(model, "_last_original_obs", None)
+    if original is None or hasattr(model, "buffer_size"):
+        return False
+    return model._last_obs is None or not _are_whole(model._last_obs)
+
+
+def _are_whole(planes: NDArray[Any]) -> bool:
+    return bool((planes == planes.round()).all())
+
+
+def _changing_wrapper(model: Any, shape: tuple[int, ...], high: Any) -> str | None:
+    """The name of a Gymnasium wrapper, in this process, that changes the values in the planes."""
+    vector = getattr(getattr(model, "env", None), "unwrapped", None)
+    env = getattr(vector, "envs", [None])[0]
+    planes = np.random.default_rng(0).integers(high + 1, size=shape).astype(np.int8)
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.ObservationWrapper):
+            try:
+                twin = copy.deepcopy(env, {id(env.env): env.env})  # it may keep statistics
+                same = np.array_equal(twin.observation(planes.copy()), planes)
+            except Exception:
+                same = False
+            if not same:
+                return type(env).__name__
+        env = env.env
+    return None
+
+
+def _are_positions(planes: NDArray[Any], high: Any) -> bool:
+    """Whether observations (games, planes, size, size) could be those of players about to act."""
+    if not _are_whole(planes) or (planes < 0).any() or (planes > high).any():
+        return False
+    plane = planes.swapaxes(0, 1)
+    numbers, dice = plane[:, :, 0, 0], plane[Plane.DIE_COLOUR] > 0
+    has_pool = numbers[Plane.POOL_1 : Plane.POOL_6 + 1].any(0)
+    facts = [
+        plane[Plane.POOL_1 :] == numbers[Plane.POOL_1 :, :, None, None],
+        (plane[Plane.GROUND] == high[Plane.GROUND]).sum((1, 2)) == 1,
+        dice == (plane[Plane.DIE_TOP] > 0),
+        dice == (plane[Plane.DIE_NORTH] > 0),
+        (plane[Plane.DIE_TOP] != plane[Plane.DIE_NORTH]) | ~dice,
+        ~np.isin(numbers[Plane.PHASE], _NO_CHOICE),
+        has_pool != np.isin(numbers[Plane.PHASE], _NO_POOL),
+        numbers[Plane.ACTOR] == 0,
+        numbers[Plane.PLAYERS] >= 2,
+    ]
+    return all(fact.all() for fact in facts)
+
+
+def check_fit(policy: Any, trained_on: NDArray[np.int8] | None, rules: Rules) -> None:
+    """Refuse another board, and warn of another number of players or entry reading."""
+    if policy.action_space != gymnasium.spaces.Discrete(rules.num_actions):
+        raise ValueError(
+            f"the model does not fit {rules.to_text()}: it takes "
+            f"{policy.observation_space.shape} and plays {policy.action_space}, but that board has "
+            f"planes {rules.observation_shape} and {rules.num_actions} ids"
+        )
+    if trained_on is None:
+        return
+    players, held = trained_on[[Plane.PLAYERS, Plane.HELD], 0, 0].tolist()
+    trained = dataclasses.replace(rules, players=players, entry="held" if held else "latched")
+    ground = [Plane.GROUND, Plane.GROUND_COLOUR]
+    views = (Game(trained).observe(seat)["observation"][ground] for seat in range(players))
+    if not any(np.array_equal(view, trained_on[ground]) for view in views):
+        raise ValueError(
+            f"the model does not fit {rules.to_text()}: it was trained on another board, or under "
+            "a wrapper that turned the planes, which from_sb3(model, transform=...) can repeat"
+        )
+    if trained != rules:
+        warnings.warn(
+            f"the model was trained with players={players} entry={trained.entry}, "
+            f"but plays players={rules.players} entry={rules.entry}",
+            stacklevel=2,
+        )

@@ -1,0 +1,189 @@
+"""The options of the views: each does what it says, or is refused."""
+
+import warnings
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import vector as vector_wrappers
+
+from helpers import DATA, position
+from otonakodomo_agents import make
+from otonakodomo_env import env
+from otonakodomo_env.sb3 import SB3VecEnv
+from user_agents import First
+
+ID = "Otonakodomo-v0"
+SEATED = {
+    "single": lambda **options: gymnasium.make(ID, **options).unwrapped,
+    "vector": lambda **options: gymnasium.make_vec(ID, 1, **options),
+    "sb3": lambda **options: SB3VecEnv(1, **options),
+}
+VIEWS = {"aec": env, **SEATED}
+
+
+def reset(view, seed=0, options=None):
+    if not isinstance(view, SB3VecEnv):
+        return view.reset(seed=seed, options=options)
+    view.seed(seed)
+    view.set_options(options)
+    return view.reset()
+
+
+def game_of(view):
+    if isinstance(view, SB3VecEnv):
+        return view.get_attr("game")[0]
+    return view.batch.game(0) if hasattr(view, "batch") else view.game
+
+
+def play(view, steps):
+    """The learner plays its first legal ids."""
+    for _ in range(steps):
+        view.step(view.action_masks().argmax(-1))
+    return game_of(view)
+
+
+def same(ours, theirs):
+    """Arrays, or dicts of them, in which Gymnasium's own may have keys that ours lack."""
+    if isinstance(ours, dict):
+        return all(same(value, theirs[key]) for key, value in ours.items())
+    if ours.dtype == object:
+        return all(np.array_equal(*pair) for pair in zip(ours, theirs, strict=True))
+    return np.allclose(ours, theirs, atol=1e-6)
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+@pytest.mark.parametrize("max_rounds", [2, 100])
+def test_each_autoreset_mode_is_gymnasiums_own(mode, max_rounds):
+    options = {"opponent": First(), "seat": 1, "shaping": 1, "gamma": 0.9, "render_mode": "ansi"}
+    options["max_rounds"] = max_rounds
+    ours = gymnasium.make_vec(ID, 1, autoreset_mode=mode, **options)
+    theirs = gymnasium.make_vec(ID, 1, "sync", {"autoreset_mode": mode}, **options)
+    assert all(map(same, ours.reset(seed=4), theirs.reset(seed=4)))
+    greedy, episodes = make("greedy", 0), 0
+    while episodes < 3:
+        actions = greedy.act_batch(ours.batch)
+        step, expected = ours.step(actions), theirs.step(actions)
+        assert all(map(same, step, expected)) and step[4].keys() == expected[4].keys()
+        assert np.array_equal(ours.action_masks(), step[4]["action_mask"])
+        if step[2] or step[3]:
+            episodes += 1
+            assert ours.render() == theirs.render()
+
+
+def test_next_step_mode_takes_gymnasiums_wrappers_and_holds_only_the_games_that_ended():
+    bare = gymnasium.make_vec(ID, 6, autoreset_mode="NextStep", illegal="raise")
+    view = vector_wrappers.RecordEpisodeStatistics(vector_wrappers.FlattenObservation(bare))
+    greedy, lengths, waiting = make("greedy", 0), np.zeros(6), np.zeros(6, bool)
+    assert view.reset(seed=0)[0].shape == (6, 24 * 81)
+    while view.episode_count < 12:
+        _, rewards, terminated, truncated, info = view.step(
+            np.where(waiting, 114, greedy.act_batch(bare.batch))
+        )
+        lengths = np.where(waiting, 0, lengths + 1)
+        waiting = terminated | truncated
+        assert np.array_equal(rewards != 0, terminated) and not waiting.all()
+        if waiting.any():
+            assert np.array_equal(info["episode"]["l"][waiting], lengths[waiting])
+    assert gymnasium.make_vec(ID, 1).metadata["autoreset_mode"] == AutoresetMode.SAME_STEP
+    with pytest.raises(ValueError, match="sync"):
+        gymnasium.make_vec(ID, 1, autoreset_mode=AutoresetMode.DISABLED)
+
+
+def test_an_old_gymnasium_gets_a_warning_where_it_would_miscount(monkeypatch):
+    monkeypatch.setattr(gymnasium, "__version__", "1.2.2")
+    with pytest.warns(UserWarning, match="RecordEpisodeStatistics"):
+        gymnasium.make_vec(ID, 1)
+    with warnings.catch_warnings(action="error"):
+        gymnasium.make_vec(ID, 1, autoreset_mode="next_step"), SB3VecEnv(1)
+        monkeypatch.setattr(gymnasium, "__version__", "1.10.0")
+        gymnasium.make_vec(ID, 1)
+
+
+def test_every_info_has_the_same_keys_and_types():
+    view, ended = SEATED["single"](max_rounds=1), False
+    first = reset(view)[1]
+    while not ended:
+        *_, ended, info = view.step(view.action_masks().argmax())
+        assert [(k, type(v)) for k, v in info.items()] == [(k, type(v)) for k, v in first.items()]
+    assert (first["outcome"], info["outcome"]) == ("", "round_limit")
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("key", ["postion", "Position", "fen", "gamenumber"])
+def test_a_mistyped_reset_option_is_refused(view, key):
+    value = 3 if key == "gamenumber" else position(pool=1234).to_text()
+    with pytest.raises(ValueError, match="option"):
+        reset(VIEWS[view](), options={key: value})
+
+
+def test_a_foreign_reset_option_gets_a_warning_unless_its_library_is_known():
+    with pytest.warns(UserWarning, match="'difficulty' is ignored"):
+        env().reset(options={"difficulty": 2})
+    with warnings.catch_warnings(action="error"):
+        env().reset(options={"options": 1, "minari_autoseed": False})
+
+
+@pytest.mark.parametrize("view", SEATED)
+def test_setting_the_opponent(view):
+    changed, expected = SEATED[view](seat=0), SEATED[view](seat=0, opponent=First())
+    reset(changed), reset(expected)
+    changed.opponent = "user_agents:First"
+    with pytest.raises(ValueError, match="Did you mean 'greedy'"):
+        changed.opponent = "gredy"
+    assert changed.opponent == "user_agents:First" and play(changed, 30) == play(expected, 30)
+    reset(changed, 1), reset(expected, 1)
+    assert play(changed, 30) == play(expected, 30)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_no_other_option_is_silently_left_unchanged(view):
+    made = VIEWS[view]()
+    for name in ["rules", "players", "max_rounds", "shaping", "illegal"] + ["seat"] * (
+        view != "aec"
+    ):
+        with pytest.raises(AttributeError, match=f"{name} cannot be changed"):
+            setattr(made, name, 1)
+    made.render_mode = "ansi"
+    reset(made)
+    assert str(game_of(made)) in made.render()
+
+
+@pytest.mark.parametrize("view", SEATED)
+def test_an_opponent_is_any_spec(view):
+    def played(opponent, **options):
+        reset(made := SEATED[view](opponent=opponent, seat=1, **options))
+        return play(made, 12)
+
+    assert played("user_agents:First:skip=2") == played(First(2)) != played(First())
+    assert played("greedy:seed=5") == played(make("greedy", 5))
+    model = DATA / "v0" / "maskable.zip"
+    assert played(model, trust_pickle=True) == played(make(model, trust_pickle=True))
+    with pytest.raises(ValueError, match="trust_pickle=True"):
+        played(model)
+
+
+def test_a_vector_whose_opponent_raised_does_not_play_the_learners_ids_for_it():
+    reset(view := SEATED["vector"](seat=0))
+    view.opponent = First(skip=None)
+    with pytest.raises(TypeError):
+        play(view, 20)
+    with pytest.raises(RuntimeError, match="reset"):
+        play(view, 1)
+
+
+def test_the_vec_env_answers_for_single_games():
+    view, single = SB3VecEnv(3, seat=1, render_mode="ansi"), SEATED["single"]()
+    view.reset()
+    assert view.get_attr("action_space") == [single.action_space] * 3
+    assert view.get_attr("observation_space", 1) == [single.observation_space]
+    assert view.get_attr("seat", np.array([0, 2])) == [1, 1]
+    assert np.array_equal(view.get_attr("action_masks", -1)[0](), view.action_masks()[2])
+    assert view.render() == "\n\n".join(map(str, view.get_attr("game")))
+    view.set_attr("opponent", "random")
+    with pytest.raises(ValueError, match="share"):
+        view.set_attr("opponent", "td", 0)
+    assert view.get_attr("opponent") == ["random"] * 3
+    view.render_mode = "rgb_array"
+    assert view.render().shape[0] == 2 * view.get_images()[0].shape[0]
