@@ -48,7 +48,7 @@ class DicemondEnv(AECEnv):
         **rule_options: Any,
     ) -> None:
         super().__init__()
-        vars(self)["rules"] = Rules.of(rules, **rule_options)
+        self.__dict__["rules"] = Rules.of(rules, **rule_options)
         self._renderer = Renderer(render_mode, self.metadata["render_fps"])
         self._illegal = IllegalPolicy(illegal)
         self._shaping = Shaping.checked(shaping, gamma)

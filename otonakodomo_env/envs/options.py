@@ -25,7 +25,7 @@ def planes_space(rules: Rules) -> spaces.Box:
     return spaces.Box(0, high.copy(), dtype=np.int8)
 
 
-def reset_options(options: Any) -> Mapping[str, Any]:
+def reset_options(options: Any) -> dict[str, Any]:
     """The options of a reset, checked.
 
     PettingZoo requires that unknown keys be ignored, and they may be meant for a wrapper. So they
@@ -43,7 +43,7 @@ def reset_options(options: Any) -> Mapping[str, Any]:
             raise ValueError(f"there is no reset option {brief(key)}. Did you mean {near[0]!r}?")
         known = ", ".join(RESET_OPTIONS)
         warnings.warn(f"the reset option {brief(key)} is ignored; ours are {known}", stacklevel=3)
-    return options or {}
+    return dict(options or {})
 
 
 class _Fixed:

@@ -223,7 +223,7 @@ class SingleSeatVectorEnv(VectorEnv):
         info = {"action_mask": seen["action_mask"], "seat": self.seats.copy()}
         info |= _Endings(self.num_envs).info
         if self._held:
-            planes[ended], info["action_mask"][ended] = np.stack(endings.planes[ended]), 0
+            planes[ended], info["action_mask"][ended] = list(endings.planes[ended]), 0
             for key, values in final.items():
                 info[key][ended] = values[ended]
         info = _with_masks(info, np.ones(self.num_envs, bool))

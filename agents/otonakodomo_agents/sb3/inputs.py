@@ -33,7 +33,7 @@ def planes_trained_on(model: Any) -> NDArray[np.int8] | None:
 
 def _change_in(model: Any) -> str | None:
     space, last = model.policy.observation_space, getattr(model, "_last_obs", None)
-    shape = space.shape or ()
+    shape: tuple[int, ...] = space.shape or ()
     if len(shape) != 3 or shape != (len(Plane), shape[1], shape[1]):
         return f"its observations are {shape or type(space).__name__}, not (24, size, size)"
     high = raw_env().state_space.high[:, :1, :1]
