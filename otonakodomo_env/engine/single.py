@@ -29,18 +29,18 @@ def status(state: State, tables: Tables) -> int:
     return MUST_ROLL if rules.dice_to_roll(state, tables) else state.player
 
 
-@kernel()
+@kernel(nogil=False)
 def start(states: Array, tables: Array) -> None:
     rules.start_game(states[0], tables[0])
 
 
-@kernel()
+@kernel(nogil=False)
 def refresh(states: Array, tables: Array, scratch: Array) -> int:
     steps.list_legal(states[0], tables[0], scratch[0])
     return status(states[0], tables[0])
 
 
-@kernel()
+@kernel(nogil=False)
 def apply(states: Array, tables: Array, scratch: Array, action: int) -> int:
     state = states[0]
     if not is_legal(state, action):
@@ -50,47 +50,47 @@ def apply(states: Array, tables: Array, scratch: Array, action: int) -> int:
     return status(state, tables[0])
 
 
-@kernel()
+@kernel(nogil=False)
 def dice_to_roll(states: Array, tables: Array) -> int:
     return rules.dice_to_roll(states[0], tables[0])
 
 
-@kernel()
+@kernel(nogil=False)
 def accept_roll(states: Array, tables: Array) -> None:
     rules.accept_roll(states[0], tables[0])
 
 
-@kernel()
+@kernel(nogil=False)
 def roll_seeded(states: Array, tables: Array, seed: int, number: int) -> None:
     chance.roll_if_due(states[0], tables[0], chance.game_key(seed, number))
 
 
-@kernel()
+@kernel(nogil=False)
 def forfeit(states: Array) -> None:
     rules.stop_game(states[0], Ending.FORFEIT)
 
 
-@kernel()
+@kernel(nogil=False)
 def observe(states: Array, tables: Array, observer: int, planes: Array, mask: Array) -> None:
     flat = planes.reshape((len(planes), planes.shape[1] * planes.shape[2]))
     observation.write_observation(states[0], tables[0], observer, flat, mask)
 
 
-@kernel()
+@kernel(nogil=False)
 def write_mask(states: Array, mask: Array) -> None:
     observation.write_mask(states[0], mask)
 
 
-@kernel()
+@kernel(nogil=False)
 def reward(states: Array, tables: Array, player: int) -> float:
     return rules.reward(states[0], tables[0], player)
 
 
-@kernel()
+@kernel(nogil=False)
 def write_potentials(states: Array, tables: Array, scratch: Array, out: Array) -> None:
     distance.write_potentials(states[0], tables[0], scratch[0], out)
 
 
-@kernel()
+@kernel(nogil=False)
 def meets_entry(states: Array, tables: Array, colour: int) -> bool:
     return rules.meets_entry(states[0], tables[0], colour, rules.NO_DIE)

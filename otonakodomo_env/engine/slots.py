@@ -10,7 +10,7 @@ from numba import prange
 
 from . import chance, distance, rules, steps
 from .bits import is_legal, legal_count, nth_legal
-from .jit import compiled, inlined, kernel
+from .jit import compiled, kernel
 from .observation import write_mask, write_observation, write_planes
 from .state import Array, Ending, Phase, Scratch, State, Tables
 
@@ -47,7 +47,7 @@ def resume(state: State, tables: Tables, scratch: Scratch, seed: int, number: in
     steps.list_legal(state, tables, scratch)
 
 
-@inlined
+@compiled(inline=True)
 def step_slot(
     games: tuple[Array, ...],
     scratch: Scratch,
@@ -84,14 +84,14 @@ def step_slot(
     player[row] = state.player
 
 
-@kernel()
+@kernel
 def restart(states: Array, counters: Array, tables: Array, scratch: Array, seed: int) -> None:
     for slot in range(len(states)):
         rules.start_game(states[slot], tables[0])
         resume(states[slot], tables[0], scratch[0], seed, counters[slot].number)
 
 
-@kernel()
+@kernel
 def observe(
     states: Array, tables: Array, slots: Array, observers: Array, planes: Array, masks: Array
 ) -> None:
@@ -99,13 +99,13 @@ def observe(
         write_observation(states[slots[row]], tables[0], observers[row], planes[row], masks[row])
 
 
-@kernel()
+@kernel
 def potentials(states: Array, tables: Array, scratch: Array, slots: Array, out: Array) -> None:
     for row in range(len(slots)):
         distance.write_potentials(states[slots[row]], tables[0], scratch[0], out[row])
 
 
-@kernel()
+@kernel
 def first_illegal(states: Array, slots: Array, actions: Array, first: int, last: int) -> int:
     """The first row in the range whose action is illegal, or the number of rows."""
     for row in range(first, last):
@@ -114,7 +114,7 @@ def first_illegal(states: Array, slots: Array, actions: Array, first: int, last:
     return len(slots)
 
 
-@kernel()
+@kernel
 def step_rows(
     games: tuple[Array, ...],
     scratch: Array,
@@ -138,7 +138,7 @@ def step_rows(
             write_planes(state, tables, state.player, planes[row])
 
 
-@kernel(parallel=True)
+@kernel
 def step_in_threads(
     states: Array,
     finished: Array,
@@ -187,20 +187,20 @@ def draw_action(state: State, seed: int, draw: int, slot: int) -> int:
     return random_action(state, chance.mix(key, slot))
 
 
-@kernel()
+@kernel
 def draw_actions(states: Array, seed: int, draw: int, out: Array, first: int, last: int) -> None:
     for slot in range(first, last):
         out[slot] = draw_action(states[slot], seed, draw, slot)
 
 
-@kernel(parallel=True)
+@kernel
 def draw_actions_in_threads(states: Array, seed: int, draw: int, out: Array, threads: int) -> None:
     for thread in prange(threads):
         first, last = share(len(states), thread, threads)
         draw_actions(states, seed, draw, out, first, last)
 
 
-@kernel()
+@kernel
 def play_out(states: Array, tables: Array, scratch: Array, seed: int) -> int:
     """Play each game to its end at random, without observations. Returns the steps taken."""
     taken = 0

@@ -139,7 +139,7 @@ def write_input(state: State, tables: Tables, desk: Desk, chosen_rows: int, out:
     out[ROWS] = written
 
 
-@kernel()
+@kernel
 def write_inputs(states: Array, tables: Array, desks: Array, chosen_rows: int, out: Array) -> None:
     for row in range(len(states)):
         write_input(states[row], tables[0], desks[0], chosen_rows, out[row])

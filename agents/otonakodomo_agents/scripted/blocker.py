@@ -85,7 +85,7 @@ def blocker_option(
     return best_index, best_pose
 
 
-@kernel()
+@kernel
 def _choose(
     states: Array, tables: Array, space: Workspace, posts: Array, seed: int, actions: Array
 ) -> None:

@@ -144,7 +144,7 @@ def greedy_option(state: State, tables: Tables, space: Workspace, seed: int) -> 
     return best_ranked(space[3], rank_options(state, tables, space, seed))
 
 
-@kernel()
+@kernel
 def _choose(states: Array, tables: Array, space: Workspace, seed: int, actions: Array) -> None:
     for row in range(len(states)):
         index, pose = greedy_option(states[row], tables[0], space, seed)

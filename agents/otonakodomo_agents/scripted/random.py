@@ -11,7 +11,7 @@ from otonakodomo_env.engine.state import Array
 from ..base import BuiltInAgent
 
 
-@kernel()
+@kernel
 def _draw(states: Array, seed: int, drawn: int, actions: Array) -> None:
     for row in range(len(states)):
         actions[row] = random_action(states[row], mix(mix(seed, AGENT_STREAM), drawn + row))

@@ -141,7 +141,7 @@ def grow(tree: Array, tables: Tables, space: Workspace, exploration: float, key:
     return best
 
 
-@kernel()
+@kernel
 def _choose(
     states: Array,
     tables: Array,

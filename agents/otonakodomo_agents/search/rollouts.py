@@ -128,7 +128,7 @@ def search(
     return best
 
 
-@kernel()
+@kernel
 def _choose(
     network: Network,
     minds: Array,

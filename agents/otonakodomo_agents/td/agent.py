@@ -17,7 +17,7 @@ from .network import Network, aligned, forget, new_minds, write_chances
 from .policy import td_option
 
 
-@kernel()
+@kernel
 def _judge(
     network: Network, minds: Array, states: Array, tables: Array, actions: Array, chances: Array
 ) -> None:
@@ -33,7 +33,7 @@ def _judge(
             write_chances(network, mind, mind.spare[0, 0], tables[0], state.player, chances[row])
 
 
-@kernel()
+@kernel
 def _estimate(
     network: Network, minds: Array, states: Array, tables: Array, viewer: int, chances: Array
 ) -> None:

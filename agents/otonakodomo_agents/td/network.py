@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from otonakodomo_env import Rules
-from otonakodomo_env.engine.jit import compiled, vectorised
+from otonakodomo_env.engine.jit import compiled
 from otonakodomo_env.engine.observation import seat_seen
 from otonakodomo_env.engine.options import MAX_OPTIONS, OPTION
 from otonakodomo_env.engine.state import SCRATCH, STATE, Array, Ending, State, Tables
@@ -68,7 +68,7 @@ def forget(network: Network, mind: Mind) -> None:
         mind.sums[unit] = 0
 
 
-@vectorised
+@compiled(fastmath=True)
 def sum_wanted(network: Network, mind: Mind) -> None:
     rows, sums = network[0], mind.sums
     for slot in range(SLOTS):
@@ -79,7 +79,7 @@ def sum_wanted(network: Network, mind: Mind) -> None:
             mind.summed[slot] = mind.wanted[slot]
 
 
-@vectorised
+@compiled(fastmath=True)
 def odds_of(network: Network, mind: Mind, rival: int, first: int, second: int) -> float:
     """A rival's odds against the viewer, with two more rows in the sum."""
     rows, heads = network

@@ -24,7 +24,7 @@ GAMES_AT_ONCE = 120
 LEARNING_RATE = 0.002
 
 
-@kernel()
+@kernel
 def _learn_from(
     network: Network,
     minds: Array,

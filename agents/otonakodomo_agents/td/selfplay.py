@@ -6,7 +6,7 @@ import numpy as np
 
 from otonakodomo_env.engine.bits import lowest
 from otonakodomo_env.engine.chance import AGENT_STREAM, below, game_key, mix, roll_if_due
-from otonakodomo_env.engine.jit import compiled, kernel, vectorised
+from otonakodomo_env.engine.jit import compiled, kernel
 from otonakodomo_env.engine.observation import seat_seen
 from otonakodomo_env.engine.options import Kind, list_options, play_option
 from otonakodomo_env.engine.rules import start_game
@@ -106,7 +106,7 @@ def play_game(
     return length
 
 
-@vectorised
+@compiled(fastmath=True)
 def descend(
     network: Network, mind: Mind, episode: State, tables: Tables, viewer: int, rate: float
 ) -> None:
@@ -151,7 +151,7 @@ def learn(
     episode.rounds += episode.game.rounds
 
 
-@kernel()
+@kernel
 def train_games(
     network: Network,
     minds: Array,
