@@ -6,14 +6,18 @@ The names below are the public interface, with those of the modules `sb3` and `o
 import gymnasium
 import pettingzoo
 
-from . import _moved  # noqa: F401
+from . import (
+    _moved,  # noqa: F401
+    engine,
+)
 from .core.errors import IllegalActionError, MalformedActionError
 from .core.game import Game, Observation, Option
 from .core.record import Record
 from .core.rules import Rules
+from .core.states import Options, Rolls, States
 from .engine.observation import Plane
 from .envs.aec import env, raw_env
-from .envs.agents import Agent
+from .envs.agents import Agent, act_many
 from .envs.batch import BatchEnv, BatchStep
 from .formats.position import Die, Outcome
 
@@ -28,10 +32,15 @@ __all__ = [
     "MalformedActionError",
     "Observation",
     "Option",
+    "Options",
     "Outcome",
     "Plane",
     "Record",
+    "Rolls",
     "Rules",
+    "States",
+    "act_many",
+    "engine",
     "env",
     "raw_env",
 ]

@@ -35,7 +35,8 @@ def name(thing):
 
 
 class Model:
-    def __init__(self, rows, players, entry, max_rounds):
+    def __init__(self, rows, players, entry, max_rounds, limit="draw"):
+        self.limit = limit
         self.size, self.players, self.entry, self.max_rounds = len(rows), players, entry, max_rounds
         self.colours = COLOURS[: 3 if players == 3 else 4]
         self.squares = [(file, rank) for rank in range(self.size) for file in range(self.size)]
@@ -140,6 +141,36 @@ class Model:
             self.winner = self.owner(colour)
         return colour
 
+    def distance(self, colour):
+        """Tumbles on an empty board, and 3 for each die that must move at all."""
+
+        def trip(square, goal):
+            return abs(square[0] - goal[0]) + abs(square[1] - goal[1]) + 3 * (square != goal)
+
+        def to_front(square):
+            free = [f for f in fronts if f in (corner, square) or f not in self.board]
+            return min(trip(square, front) for front in free)
+
+        dice, fronts, sides = (
+            self.dice([colour]),
+            self.marked[colour]["F"],
+            self.marked[colour]["X"],
+        )
+        corner, qualified = fronts[-1], colour in self.qualified
+        total = min(trip(die, self.centre) for die in dice)
+        if not qualified or self.entry == "held":
+            total = min(
+                trip(runner, self.centre)
+                + to_front(a)
+                + to_front(b)
+                + min(to_front(c), trip(c, sides[0]) + trip(d, sides[1]))
+                for runner, a, b, c, d in itertools.permutations(dice)
+            )
+        rival = any(self.owner(c) != self.owner(colour) for c in self.qualified)
+        if self.cube == "centre" and (qualified or not rival):
+            total += (min(trip(die, corner) for die in dice) + 1) // 2
+        return total
+
     def own(self):
         return [colour for colour in self.colours if self.owner(colour) == self.player]
 
@@ -155,6 +186,12 @@ class Model:
             yield from self.round(self.rounds % self.players)
             self.rounds += self.winner is None
         self.pool = []
+        if self.winner is None and self.limit == "nearest":
+            totals = [
+                sum(self.distance(c) for c in self.colours if self.owner(c) == p)
+                for p in range(self.players)
+            ]
+            self.winner = totals.index(min(totals)) if totals.count(min(totals)) == 1 else None
         yield None
 
     def round(self, dealer):

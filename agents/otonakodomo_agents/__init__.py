@@ -1,9 +1,21 @@
 """Baseline agents for otonakodomo-env, and their training."""
 
 from . import _moved  # noqa: F401
+from .playing import Played, play_games
 from .registry import make, names
 from .sb3.agent import from_sb3
+from .td.response import best_response
 from .training.loop import resume, train
 from .training.settings import Settings
 
-__all__ = ["Settings", "from_sb3", "make", "names", "resume", "train"]
+__all__ = [
+    "Played",
+    "Settings",
+    "best_response",
+    "from_sb3",
+    "make",
+    "names",
+    "play_games",
+    "resume",
+    "train",
+]

@@ -1,47 +1,64 @@
-"""What the built-in agents share: one method serves both a game and a batch."""
+"""What the built-in agents share: one method serves a game, a batch and positions in bulk."""
 
 from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
-from otonakodomo_env import BatchEnv, Game, Rules
+from otonakodomo_env import BatchEnv, Game, States
 from otonakodomo_env._util.checks import brief, seed_key
-from otonakodomo_env.engine.state import Array
+from otonakodomo_env.engine import Array, Ending, Phase, kernel
 
 
 class BuiltInAgent(ABC):
-    """An agent that reads the engine's positions directly. Each instance serves one thread."""
+    """An agent that keeps nothing between calls but what it has loaded, so threads may share it."""
 
     def __init__(self, seed: int | None = None) -> None:
         self._seed = seed_key(seed)
 
     def act(self, game: Game) -> int:
         """A legal id for `game.player`."""
-        return int(self._choose(awaiting_action(game), game.rules)[0])
+        return int(self.act_many(as_states(game))[0])
+
+    def act_many(self, states: States) -> Array:
+        """A legal id for each position, int64 (n,). A player must be to act in all of them."""
+        check_awaiting_action(states)
+        return self._choose(states) if len(states) else np.empty(0, np.int64)
 
     def act_batch(self, batch: BatchEnv, indices: Any = None) -> Array:
         """A legal id for each of the games `indices`, or for all; int64 (games,)."""
         if not isinstance(batch, BatchEnv):
             raise ValueError(f"expected a BatchEnv, not {brief(batch)}")
-        states = batch._records(indices)
-        return self._choose(states, batch.rules) if len(states) else np.empty(0, np.int64)
+        return self.act_many(batch.states(indices))
 
     @abstractmethod
-    def _choose(self, states: Array, rules: Rules) -> Array:
-        """An id for each STATE record, which must be left unchanged."""
+    def _choose(self, states: States) -> Array:
+        """As `act_many`, for one or more positions that have been checked."""
 
 
-def awaiting_action(game: Game) -> Array:
-    """The STATE record of a game in which a player is to act."""
+def as_states(game: Game) -> States:
     if not isinstance(game, Game):
         raise ValueError(f"expected a Game, such as env.unwrapped.game, not {brief(game)}")
-    if game._status < 0:
-        raise ValueError(f"there is nothing to choose: {game._situation()}")
-    return game._state
+    return States.of([game])
 
 
-def legal_masks(states: Array, rules: Rules) -> Array:
-    """The legal ids of STATE records, bool (games, ids)."""
-    words = np.ascontiguousarray(states["legal"], "<u8").view(np.uint8)
-    return np.unpackbits(words, axis=1, count=rules.num_actions, bitorder="little").view(bool)
+@kernel
+def _first_idle(records: Array) -> int:
+    """The first position with no player to act, or -1."""
+    for row in range(len(records)):
+        state = records[row]
+        rolling = state.phase == Phase.ROLL or state.phase == Phase.SETUP_ROLL
+        if rolling or state.ending != Ending.NONE:
+            return row
+    return -1
+
+
+def check_awaiting_action(states: States) -> None:
+    if not isinstance(states, States):
+        raise ValueError(f"expected States, such as States.of(games), not {brief(states)}")
+    if (row := _first_idle(states.records)) >= 0:
+        game, where = states.game(row), f" in position {row}" * (len(states) > 1)
+        cause = f"player {game.player} must first roll {game.dice_to_roll} dice"
+        raise ValueError(
+            f"there is nothing to choose{where}: {'the game is over' if game.is_over else cause}"
+        )

@@ -1,49 +1,97 @@
 """Small tools for compiled agents that try out options."""
 
+from typing import Any, TypeAlias
+
 import numpy as np
 
-from otonakodomo_env.engine.bits import facings, lowest
-from otonakodomo_env.engine.chance import AGENT_STREAM, mix
-from otonakodomo_env.engine.jit import compiled
-from otonakodomo_env.engine.options import MAX_OPTIONS, OPTION, Kind, Option, play_option
-from otonakodomo_env.engine.state import SCRATCH, STATE, Array, State, Tables
+from otonakodomo_env.engine import (
+    MAX_OPTIONS,
+    OPTION,
+    SCRATCH,
+    STATE,
+    Array,
+    Kind,
+    Option,
+    Phase,
+    State,
+    Tables,
+    compiled,
+    lowest,
+    mix,
+    play_option,
+    top,
+)
 
-RANKING = np.dtype([("score", np.int64), ("pose", np.int64)])
-Workspace = tuple[Array, Array, Array, Array]
+AGENT_STREAM = 3  # keeps an agent's random numbers apart from an environment's with the same seed
+
+#: The memory in which one thread looks ahead.
+WORKSPACE = np.dtype(
+    [
+        ("scratch", SCRATCH),
+        ("options", OPTION, MAX_OPTIONS),
+        ("scores", np.int64, MAX_OPTIONS),
+        ("poses", np.int8, MAX_OPTIONS),  # the best of each option
+        ("trial", STATE, 1),  # where an option is tried
+    ],
+    align=True,
+)
+Workspace: TypeAlias = Any
 
 
-def workspace() -> Workspace:
-    """Scratch space, room for a position's options, a position to try one in, and their scores."""
-    options, ranking = np.zeros(MAX_OPTIONS, OPTION), np.zeros(MAX_OPTIONS, RANKING)
-    return np.zeros(1, SCRATCH), options, np.zeros(1, STATE), ranking
+def new_workspace() -> Array:
+    return np.zeros(1, WORKSPACE)
 
 
 @compiled
-def best_ranked(ranking: Array, total: int) -> tuple[int, int]:
+def below(bits: int, bound: int) -> int:
+    """A uniform integer in `range(bound)`, from an output of `mix`."""
+    return (bits >> 24 & 2**40 - 1) * bound >> 40
+
+
+@compiled
+def uniform(key: int, counter: int) -> float:
+    """A number from 0 up to 1."""
+    return below(mix(key, counter), 2**20) / 2**20
+
+
+@compiled
+def best_scored(workspace: Workspace, total: int) -> tuple[int, int]:
     """The index of the option with the highest score, and its pose."""
     best = 0
     for index in range(1, total):
-        if ranking[index].score > ranking[best].score:
+        if workspace.scores[index] > workspace.scores[best]:
             best = index
-    return best, ranking[best].pose
+    return best, workspace.poses[best]
 
 
 @compiled
-def try_option(state: State, tables: Tables, option: Option, pose: int, spare: Array) -> None:
-    """Put the position after an option in `spare[0]`."""
-    spare[0] = state
-    play_option(spare[0], tables, option, pose)
+def try_option(state: State, tables: Tables, option: Option, pose: int, trial: Array) -> None:
+    """Put the position after an option in `trial[0]`."""
+    trial[0] = state
+    play_option(trial[0], tables, option, pose)
 
 
 @compiled
 def first_facing(poses: int) -> tuple[int, int]:
-    """One pose of a set, and what is left of the set without that pose's top face."""
+    """One pose of a set, and what is left of the set without the four poses of that top face."""
     pose = lowest(poses)
-    return pose, poses & ~facings((pose >> 2) + 1)
+    return pose, poses & ~(0b1111 << 4 * (top(pose) - 1))
 
 
 @compiled
-def position_key(state: State, seed: int) -> int:
+def is_turning(state: State) -> bool:
+    """Whether all that is left of a swap is a die's facing."""
+    return state.phase == Phase.SWAP_POSE or state.phase == Phase.SWAP_PARTNER_POSE
+
+
+@compiled
+def takes_only(option: Option) -> bool:
+    """Whether an option does nothing but take a purple die."""
+    return option.kind == Kind.PASS or option.kind == Kind.DISCARD
+
+
+@compiled
+def action_key(state: State, seed: int) -> int:
     """A hash that is the same at every step of an action, however the dice are numbered."""
     board = 0
     for die in range(len(state.square)):
@@ -53,7 +101,11 @@ def position_key(state: State, seed: int) -> int:
 
 @compiled
 def tie_break(state: State, option: Option, key: int) -> int:
-    """A number below 2**16 to break ties between options."""
-    has_die = option.kind != Kind.TAKE and option.kind != Kind.LEAD
-    origin = state.square[option.die] if has_die else 0
-    return mix(key, option.kind << 16 | origin << 8 | option.target) & 0xFFFF
+    """A number below 2**16 for each option. The frozen agents' play rests on these very values."""
+    if option.kind == Kind.ROLL:
+        label = Kind.ROLL.value << 16 | 31 + option.target
+    elif takes_only(option):
+        label = Kind.PASS.value << 16 | option.target
+    else:
+        label = option.kind << 16 | state.square[option.die] << 8 | option.target
+    return mix(key, label) & 0xFFFF

@@ -1,4 +1,4 @@
-"""Plays a list of games to their ends."""
+"""Plays many games to their ends, side by side."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -6,61 +6,95 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from otonakodomo_env import BatchEnv, Rules
-from otonakodomo_env.engine.state import Array, Ending
-from otonakodomo_env.envs.agents import act_in_batch
-
-#: Called before each step with the batch, the games still running and their actions.
-Watcher = Callable[[BatchEnv, Array, Array], None]
+from otonakodomo_env import Agent, BatchEnv, Rules, States, act_many
+from otonakodomo_env._util.checks import brief
+from otonakodomo_env.engine import Array
 
 
 class Played(NamedTuple):
-    final: Array  # STATE (games,)
-    steps: Array  # int64 (games, players), by seat
-    seconds: Array  # float64 (games, players): each call's time, shared among its games
+    """What `play_games` returns.
 
-    @property
-    def winners(self) -> Array:
-        """The seat that reached the centre, or -1."""
-        return np.where(self.final["ending"] == Ending.CENTRE, self.final["player"].astype(int), -1)
+    Attributes:
+        final: each game's last position.
+        steps: int64 (games, players): how many each seat took.
+        seconds: float64 (games, players): each call's time, shared among its games.
+    """
+
+    final: States
+    steps: Array
+    seconds: Array
 
 
 def play_games(
-    agents: Sequence[Any],
-    seating: Array,
+    agents: Sequence[Agent],
+    seating: Any,
     rules: Rules,
     seed: int,
-    numbers: Array,
-    watch: Watcher | None = None,
+    numbers: Any = None,
+    watch: Callable[[States, Array, Array], None] | None = None,
 ) -> Played:
-    """Game `g` has `agents[seating[g, seat]]` in each seat, and the dice of `numbers[g]`.
+    """Play games between any agents. An illegal id forfeits, and an agent's error is raised.
 
-    An illegal action forfeits. An agent with no `act_batch` may remember things between its steps,
-    so where there is one the games are played one after another.
+    An agent that has only `act` may remember things between its steps, so where there is one the
+    games are played one after another. An attribute `batched` on an agent overrides that guess.
+
+    Args:
+        agents: all who play.
+        seating: integers (games, players): game `g` has `agents[seating[g, seat]]` in each seat.
+        rules: the games'.
+        seed: with a game's number, it decides the dice, as in `BatchEnv`.
+        numbers: integers (games,); by default 0, 1, 2 and so on.
+        watch: called before each step with the positions of the games still running, those games'
+            indices, and the ids that they are about to play.
+
+    Example:
+        >>> from otonakodomo_agents import make
+        >>> play_games([make("greedy"), make("random")], [[0, 1], [1, 0]], Rules(), 0).final.winner
+        array([0, 1])
     """
-    batch = BatchEnv(len(seating), rules, illegal="forfeit", observations=False, threads=1)
+    rules = Rules.of(rules)
+    seating = _checked_seating(seating, len(agents), rules.players)
+    batch = BatchEnv(
+        len(seating), rules, illegal="forfeit", warn=False, observations=False, threads=1
+    )
     first_seats = batch.reset(seed, game_numbers=numbers).player
     steps, seconds = np.zeros(seating.shape, np.int64), np.zeros(seating.shape)
     present = {index: agents[index] for index in np.unique(seating).tolist()}
-    together = all(getattr(a, "batched", hasattr(a, "act_batch")) for a in present.values())
+    together = all(map(_is_batched, present.values()))
     for games in np.arange(len(seating)).reshape((1, -1) if together else (-1, 1)):
         seats = first_seats[games]
         while len(games):
-            acting, actions = seating[games, seats], np.empty(len(games), np.int64)
-            taken = np.empty(len(games))
+            states, acting = batch.states(games), seating[games, seats]
+            actions, taken = np.empty(len(games), np.int64), np.empty(len(games))
             for index, agent in present.items():
                 if len(rows := np.flatnonzero(acting == index)):
                     start = time.perf_counter()
-                    actions[rows] = act_in_batch(agent, batch, games[rows])
+                    actions[rows] = act_many(
+                        agent, states if len(rows) == len(games) else states[rows]
+                    )
                     taken[rows] = (time.perf_counter() - start) / len(rows)
             steps[games, seats] += 1
             seconds[games, seats] += taken
             if watch:
-                watch(batch, games, actions)
-            step, _ = batch._step(actions, games, None, strict=False)
+                watch(states, games, actions)
+            step = batch.step(actions, games)
             running = ~(step.terminated | step.truncated)
             games, seats = games[running], step.player[running]
-    return Played(batch._records(None, finished=True), steps, seconds)
+    return Played(batch.final_states(), steps, seconds)
+
+
+def _checked_seating(given: Any, agents: int, players: int) -> Array:
+    seating = np.asarray(given)
+    fits = seating.size and seating.shape[1:] == (players,) and seating.dtype.kind in "iu"
+    if not fits or not 0 <= seating.min() <= seating.max() < agents:
+        raise ValueError(
+            f"seating must be integers (games, {players}) below {agents}, not {brief(given)}"
+        )
+    return seating
+
+
+def _is_batched(agent: Agent) -> bool:
+    return getattr(agent, "batched", hasattr(agent, "act_many") or hasattr(agent, "act_batch"))
 
 
 def rotating_seats(games: int, players: int) -> tuple[Array, Array]:
@@ -75,5 +109,5 @@ def win_and_draw_rates(
     """Of one agent against copies of a rival, in each seat in turn."""
     seats, seating = rotating_seats(games, rules.players)
     numbers = np.arange(games) // rules.players
-    winners = play_games([agent, rival], seating, rules, seed, numbers).winners
+    winners = play_games([agent, rival], seating, rules, seed, numbers).final.winner
     return float(np.mean(winners == seats)), float(np.mean(winners < 0))

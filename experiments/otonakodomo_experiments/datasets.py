@@ -9,10 +9,10 @@ import numpy as np
 from tqdm import tqdm
 
 from otonakodomo_agents.playing import play_games
-from otonakodomo_env import BatchEnv, Game, Plane, Rules
+from otonakodomo_env import Plane, Rules, States
 from otonakodomo_env._util.checks import check_int, check_path
 from otonakodomo_env._util.files import replacing, require_unused, write_atomically
-from otonakodomo_env.engine.state import Array, Ending
+from otonakodomo_env.engine.state import Array
 
 from .tournaments.plan import entrants_from
 from .tournaments.referee import Contestant
@@ -74,11 +74,9 @@ def _shard(
 ) -> dict[str, Any]:
     moments = []
 
-    def note(batch: BatchEnv, games: Array, actions: Array) -> None:
-        seen, players = batch.observe(games), batch._records(games)["player"]
-        illegal = seen["action_mask"][np.arange(len(games)), actions % rules.num_actions] == 0
-        for game, action in zip(games[illegal], actions[illegal], strict=True):
-            batch.game(game).apply(action)  # raises, saying what was legal
+    def note(states: States, games: Array, actions: Array) -> None:
+        seen, players = states.observe(), states.player
+        states.apply(actions)  # raises at an illegal id, saying what was legal
         moments.append((games, seen["observation"], seen["action_mask"], actions, players))
 
     final = play_games(agents, seating, rules, seed, numbers, note).final
@@ -87,7 +85,7 @@ def _shard(
         np.concatenate(c)[order] for c in zip(*moments, strict=True)
     )
     last = np.append(game[1:] != game[:-1], True)
-    rewards = np.array([Game._of(rules, final[g : g + 1]).rewards() for g in range(len(final))])
+    rewards = final.rewards()
     return {
         "observation": planes,
         "action_mask": mask,
@@ -96,6 +94,6 @@ def _shard(
         "agent": seating[game, player].astype(np.int8),
         "game": numbers[game],
         "outcome": rewards[game, player].astype(np.float32),
-        "terminated": last & (final["ending"][game] != Ending.ROUND_LIMIT),
-        "truncated": last & (final["ending"][game] == Ending.ROUND_LIMIT),
+        "terminated": last & (final.reason[game] != "round_limit"),
+        "truncated": last & (final.reason[game] == "round_limit"),
     }

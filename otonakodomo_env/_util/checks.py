@@ -84,3 +84,16 @@ def check_path(name: str, value: Any) -> Path:
     if not isinstance(text, str) or not 0 < len(text) <= 4096 or "\0" in text:
         raise ValueError(f"{name} must be a path, not {brief(value)}")
     return Path(text)
+
+
+def check_seats(name: str, value: Any, rows: int, players: int) -> np.ndarray[Any, Any]:
+    """A seat for each row, int64 (rows,), from one seat or from as many as there are rows."""
+    try:
+        seats = np.broadcast_to(value, rows)
+    except (ValueError, TypeError):
+        seats = np.array([-1])
+    if seats.size and not (seats.dtype.kind in "iu" and 0 <= seats.min() <= seats.max() < players):
+        raise ValueError(
+            f"{name} must be a seat from 0 to {players - 1}, or {rows} of them, not {brief(value)}"
+        )
+    return seats.astype(np.int64, order="C")

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self, TypedDict
@@ -15,7 +14,6 @@ from ..engine import single
 from ..engine.single import ENDED, ILLEGAL, MUST_ROLL, local
 from ..engine.state import (
     FACES,
-    SQUARE,
     STATE,
     Array,
     Phase,
@@ -25,6 +23,7 @@ from ..formats.position import Position
 from ..render import diagram, scene, svg, words
 from .errors import IllegalActionError, MalformedActionError
 from .rules import RULE_NAMES, Rules, action_names
+from .successors import KINDS, list_afterstates, rolls_of
 
 
 class Observation(TypedDict):
@@ -33,9 +32,16 @@ class Observation(TypedDict):
 
 
 class Option(NamedTuple):
-    """A whole action, swap or other choice: its action ids, and the position after them."""
+    """A whole action, swap or other choice.
 
-    kind: str  # place, roll, cube_move, move (or warp), set, pass, swap or discard
+    Attributes:
+        kind: "place", "roll", "pass", "set", "move" (or a warp), "swap", "discard" or "cube_move".
+        steps: its action ids.
+        name: their names, such as "c3 d5 2n6".
+        game: the position after them.
+    """
+
+    kind: str
     steps: tuple[int, ...]
     name: str
     game: "Game"
@@ -44,16 +50,6 @@ class Option(NamedTuple):
 BETWEEN_OPTIONS = frozenset(
     Phase[name] for name in ("SETUP_ROLL", "SETUP", "LEAD", "ROLL", "ACT", "DISCARD", "OVER")
 )
-_KIND_BY_LAST_PHASE = {
-    Phase.SETUP: "place",
-    Phase.LEAD: "roll",
-    Phase.ACT: "pass",
-    Phase.DIE: "set",
-    Phase.LAND: "move",
-    Phase.SWAP_PARTNER_POSE: "swap",
-    Phase.CUBE_POSE: "cube_move",
-    Phase.DISCARD: "discard",
-}
 
 
 class Game(Position):
@@ -80,7 +76,7 @@ class Game(Position):
         return game
 
     def _refresh(self) -> None:
-        self._status = single.refresh(self._state, self._tables, local.scratch)
+        self._status = single.refresh(self._state, self._tables)
 
     # The position
 
@@ -111,14 +107,14 @@ class Game(Position):
     def _observe(self, player: int) -> Observation:
         planes = np.empty(self._rules.observation_shape, np.int8)
         mask = np.empty(self._rules.num_actions, np.int8)
-        single.observe(self._state, self._tables, player, planes, mask)
+        single.observe(self._state, self._tables, player, planes.reshape(len(planes), -1), mask)
         return {"observation": planes, "action_mask": mask}
 
     # Chance
 
     def possible_rolls(self) -> list[tuple[tuple[int, ...], float]]:
         """Every roll that is possible now, as sorted faces, with its probability."""
-        return list(_rolls(self.dice_to_roll))
+        return list(rolls_of(self.dice_to_roll))
 
     def roll(self, faces: Iterable[int]) -> None:
         """Say what the dice showed, in any order."""
@@ -171,18 +167,31 @@ class Game(Position):
 
         A swap, a set-up placement, a choice of roll and a discard are each an option of their own.
         """
-        return list(self._options((), action_names(self._rules, self.player)))
+        _, steps, kinds, after = list_afterstates(self._state, self._rules)
+        names = _spaced_names(self._rules, self.player)[steps]
+        lengths = (steps >= 0).sum(1).tolist()
+        return list(
+            map(
+                functools.partial(tuple.__new__, Option),
+                zip(
+                    KINDS[kinds].tolist(),
+                    [tuple(ids[:n]) for ids, n in zip(steps.tolist(), lengths, strict=True)],
+                    map(str.lstrip, map("".join, names.tolist())),
+                    self._games_at(after),
+                    strict=True,
+                ),
+            )
+        )
 
-    def _options(self, before: tuple[int, ...], names: tuple[str, ...]) -> Iterator[Option]:
-        phase = self._get("phase")
-        for action in self.legal_actions():
-            after, steps = self.copy(), (*before, action)
-            after.apply(action)
-            if after._get("phase") in BETWEEN_OPTIONS:
-                kind = "move" if action >= SQUARE else _KIND_BY_LAST_PHASE[phase]
-                yield Option(kind, steps, " ".join(names[step] for step in steps), after)
-            else:
-                yield from after._options(steps, names)
+    def _games_at(self, states: Array) -> Iterator[Self]:
+        """A game for each of some STATE records, whose legal ids are listed already."""
+        statuses = np.empty(len(states), np.int64)
+        single.write_statuses(states, self._tables, statuses)
+        cls, rules, tables = type(self), self._rules, self._tables
+        for state, status in zip(states[:, None], statuses.tolist(), strict=True):
+            game = object.__new__(cls)
+            game._rules, game._tables, game._state, game._status = rules, tables, state, status
+            yield game
 
     def action_name(self, action: int) -> str:
         """What an id of `self.player` means on the board.
@@ -273,11 +282,7 @@ def copy_states(states: Array) -> Array:
     return np.frombuffer(bytearray(states.tobytes()), STATE)
 
 
-@functools.cache
-def _rolls(dice: int) -> tuple[tuple[tuple[int, ...], float], ...]:
-    def chance(faces: tuple[int, ...]) -> float:
-        repeats = math.prod(map(math.factorial, Counter(faces).values()))
-        return math.factorial(dice) / repeats / FACES**dice
-
-    rolls = itertools.combinations_with_replacement(range(1, FACES + 1), dice) if dice else ()
-    return tuple((faces, chance(faces)) for faces in rolls)
+@functools.lru_cache(maxsize=256)
+def _spaced_names(rules: Rules, player: int) -> Array:
+    """Each id's name after a space, and last nothing, for the -1 that pads an option's steps."""
+    return np.array([*(f" {name}" for name in action_names(rules, player)), ""], object)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
-from .._util.checks import brief, check_int, check_path
+from .._util.checks import brief, check_int, check_path, seed_key
 from .._util.files import write_atomically
 from .._util.text import read_text
 from ..formats.record_text import HEADER, MAX_TEXT, Line, quoted, read_lines
@@ -47,6 +47,36 @@ class Record:
             except ValueError as error:
                 raise type(error)(f"step {number}: {error}") from None
         vars(self).update(rules=game.rules, steps=tuple(checked), players=tuple(names))
+
+    @classmethod
+    def from_seed(
+        cls,
+        rules: Rules,
+        actions: Iterable[int],
+        seed: int,
+        game_number: int = 0,
+        players: Sequence[str] | None = None,
+    ) -> Self:
+        """The record of an environment's game, from its ids alone. An illegal id is a forfeit.
+
+        Args:
+            rules: the game's.
+            actions: every id played, in order.
+            seed: the environment's.
+            game_number: which of that seed's games it was.
+            players: a name for each seat.
+        """
+        game, steps = Game(rules), list[Step]()
+        key, number = (
+            seed_key(check_int("seed", seed)),
+            check_int("game_number", game_number, 0, 2**62),
+        )
+        for action in actions:
+            if game.dice_to_roll:
+                game._roll_seeded(key, number)
+                steps.append(tuple(game.pool))
+            steps.append(play_step(game, action if action in game.legal_actions() else FORFEIT))
+        return cls(rules, steps, players)
 
     def positions(self) -> Iterator[Game]:
         """The start, and the position after each step."""
@@ -131,22 +161,12 @@ def play_step(game: Game, step: Any) -> Step:
     return int(step)
 
 
-def seeded_steps(rules: Rules, seed: int, number: int, actions: Iterable[int]) -> list[Step]:
-    """The steps of game `number` of a seed, rolls included. An illegal id is a forfeit."""
-    game, steps = Game(rules), list[Step]()
-    for action in actions:
-        if game.dice_to_roll:
-            game._roll_seeded(seed, number)
-            steps.append(tuple(game.pool))
-        steps.append(play_step(game, action if action in game.legal_actions() else FORFEIT))
-    return steps
-
-
 def _ending(game: Game) -> str:
     outcome = game.outcome
     if outcome is None:
         return "unfinished"
-    return outcome.reason if outcome.reason == "round_limit" else f"{outcome.reason} {game.player}"
+    seat = outcome.offender if outcome.reason == "forfeit" else outcome.winner
+    return outcome.reason if seat is None else f"{outcome.reason} {seat}"
 
 
 def _play_line(game: Game, line: Line) -> Iterator[Step]:

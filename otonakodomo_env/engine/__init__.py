@@ -1,4 +1,76 @@
-"""The rules, written once as small Numba functions over fixed-size records.
+"""The compiled rules, for people who write agents in Numba. docs/compiled.md is the guide.
 
-Nothing here allocates, holds random numbers or checks its arguments. Callers validate first.
+The names below are public and permanent; the modules inside this package are not. The functions
+are called from a `kernel`. None of them allocates, holds random numbers or checks its arguments,
+so take positions from `States.records` and tables from `Rules.tables`.
 """
+
+from .bits import count, has, lowest, top
+from .chance import mix, roll_dice
+from .decoding import read_planes
+from .distance import colour_distance, player_distance
+from .jit import compiled, kernel
+from .moves import find_arrivals
+from .observation import write_planes
+from .options import MAX_OPTIONS, OPTION, Kind, Option, list_options, next_step, play_option
+from .rules import centre_is_open, dice_to_roll, winner
+from .state import (
+    COLOURS,
+    DICE,
+    FACES,
+    NOWHERE,
+    ON_CENTRE,
+    SCRATCH,
+    SPENT,
+    STATE,
+    Array,
+    Ending,
+    Ground,
+    Phase,
+    Scratch,
+    State,
+    Tables,
+)
+from .threads import in_threads
+
+__all__ = [
+    "COLOURS",
+    "DICE",
+    "FACES",
+    "MAX_OPTIONS",
+    "NOWHERE",
+    "ON_CENTRE",
+    "OPTION",
+    "SCRATCH",
+    "SPENT",
+    "STATE",
+    "Array",
+    "Ending",
+    "Ground",
+    "Kind",
+    "Option",
+    "Phase",
+    "Scratch",
+    "State",
+    "Tables",
+    "centre_is_open",
+    "colour_distance",
+    "compiled",
+    "count",
+    "dice_to_roll",
+    "find_arrivals",
+    "has",
+    "in_threads",
+    "kernel",
+    "list_options",
+    "lowest",
+    "mix",
+    "next_step",
+    "play_option",
+    "player_distance",
+    "read_planes",
+    "roll_dice",
+    "top",
+    "winner",
+    "write_planes",
+]

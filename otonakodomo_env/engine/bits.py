@@ -1,6 +1,5 @@
 """Small sets as bits: of poses, of colours and of action ids."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,6 @@ from .jit import compiled, instruction
 from .state import State
 
 WORDS = 4  # in `State.legal`
-
-# Numba compiles a function anew for each type of integer, and for each constant, that it is given.
-byte: Callable[[Any], int] = np.uint8  # type: ignore[assignment]
-wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 @instruction
@@ -39,6 +34,7 @@ def count(context: Any, bits: Any) -> Any:
 
 @compiled
 def has(bits: int, member: int) -> bool:
+    """Whether a set has a member."""
     return (bits >> member) & 1 != 0
 
 

@@ -10,7 +10,6 @@ from .state import COLOURS, DICE, FACES, Phase, State, Tables
 DICE_STREAM = 0
 ACTION_STREAM = 1
 REPLACEMENT_STREAM = 2
-AGENT_STREAM = 3
 
 
 @compiled
@@ -35,8 +34,8 @@ def game_key(seed: int, number: int) -> int:
 
 
 @compiled
-def roll_if_due(state: State, tables: Tables, key: int) -> None:
-    """Roll what must be rolled. A die depends on the key, the round and its number alone."""
+def roll_dice(state: State, tables: Tables, key: int) -> None:
+    """Roll the dice, if any are due. Each depends on the key, the round and its number alone."""
     dice = dice_to_roll(state, tables)
     if dice:
         setup = state.phase == Phase.SETUP_ROLL

@@ -4,7 +4,7 @@ Planes and masks get a thread for each square or id, so that neighbouring thread
 neighbouring bytes.
 """
 
-from . import distance, rules, slots
+from . import distance, slots
 from .bits import is_legal
 from .jit import compiled
 from .observation import Plane, fills, write_dice
@@ -12,11 +12,8 @@ from .state import Array
 
 
 @compiled
-def restart(
-    slot: int, states: Array, counters: Array, tables: Array, scratch: Array, seed: int
-) -> None:
-    rules.start_game(states[slot], tables[0])
-    slots.resume(states[slot], tables[0], scratch[slot], seed, counters[slot].number)
+def restart(slot: int, games: tuple[Array, ...], scratch: Array, seed: int) -> None:
+    slots.start_slot(games, scratch[slot], seed, slot)
 
 
 @compiled
@@ -76,7 +73,5 @@ def write_legal(thread: int, states: Array, chosen: Array, observers: Array, mas
 
 
 @compiled
-def write_potentials(
-    row: int, states: Array, tables: Array, scratch: Array, chosen: Array, out: Array
-) -> None:
-    distance.write_potentials(states[chosen[row]], tables[0], scratch[row], out[row])
+def write_potentials(row: int, states: Array, tables: Array, chosen: Array, out: Array) -> None:
+    distance.write_potentials(states[chosen[row]], tables[0], out[row])

@@ -13,7 +13,11 @@ from .state import DICE, EMPTY, HEADINGS, NOWHERE, Scratch, State, Tables
 
 @compiled
 def find_arrivals(state: State, tables: Tables, scratch: Scratch, die: int) -> None:
-    """Fill `scratch.arrivals` and `scratch.reached` with the ends of a die's moves and warps."""
+    """Find where a die can move or warp to, with the purple dice now in the pool.
+
+    The squares are then `scratch.reached[: scratch.reached_count]`, and `scratch.arrivals[square]`
+    is the set of poses in which it can get to each.
+    """
     for index in range(scratch.reached_count):
         scratch.arrivals[scratch.reached[index]] = 0
     scratch.reached_count = 0

@@ -6,7 +6,19 @@ import numpy as np
 
 from .bits import WORDS, lowest, top
 from .jit import compiled
-from .state import COLOURS, DICE, FACES, NOWHERE, ON_CENTRE, SPENT, Array, Phase, State, Tables
+from .state import (
+    COLOURS,
+    DICE,
+    FACES,
+    NOWHERE,
+    ON_CENTRE,
+    SPENT,
+    Array,
+    Phase,
+    State,
+    Tables,
+)
+from .steps import is_turning
 
 
 class Plane(IntEnum):
@@ -49,17 +61,24 @@ CHUNK = 32  # bytes, one vector store; the smallest board has 49 squares
 @compiled
 def seat_seen(tables: Tables, observer: int, player: int) -> int:
     """How many turns after `observer` a player comes."""
-    return player + (tables.players if player < observer else 0) - observer
+    return player - observer + tables.players * (player < observer)
+
+
+@compiled
+def rotated(colours: int, first: int) -> int:
+    """A set of colours, renumbered from `first`."""
+    return ((colours | colours << COLOURS) >> first) & 0b1111
 
 
 @compiled
 def colours_seen(tables: Tables, observer: int, colours: int) -> int:
     """A set of colours, renumbered from the observer's first."""
-    return ((colours | colours << COLOURS) >> tables.first_colour[observer]) & 0b1111
+    return rotated(colours, tables.first_colour[observer])
 
 
 @compiled
 def cube_seen(state: State, tables: Tables, observer: int) -> int:
+    """The value of Plane.CUBE."""
     if state.cube == ON_CENTRE:
         return 0
     return 1 if state.cube == SPENT else 2 + seat_seen(tables, observer, state.cube)
@@ -68,12 +87,12 @@ def cube_seen(state: State, tables: Tables, observer: int) -> int:
 @compiled
 def has_chosen_target(state: State) -> bool:
     phase = state.phase
-    turning = phase == Phase.SWAP_POSE or phase == Phase.SWAP_PARTNER_POSE
-    return turning or phase == Phase.LAND or phase == Phase.CUBE_POSE
+    return is_turning(state) or phase == Phase.LAND or phase == Phase.CUBE_POSE
 
 
 @compiled
 def has_chosen_die(state: State) -> bool:
+    """Whether `state.die` has been chosen for the action in progress."""
     phase = state.phase
     aiming = phase == Phase.DIE or phase == Phase.SWAP_PARTNER or phase == Phase.CUBE_TARGET
     return aiming or has_chosen_target(state)
@@ -145,7 +164,7 @@ def write_dice(state: State, tables: Tables, observer: int, planes: Array) -> No
 
 @compiled
 def write_planes(state: State, tables: Tables, observer: int, planes: Array) -> None:
-    """Write every byte of `planes`, int8 (PLANES, cells)."""
+    """Write every byte of an observation, int8 (planes, size * size), in a seat's view."""
     ground, colour = tables.ground[observer], tables.ground_colour[observer]
     for cell in range(planes.shape[1]):
         planes[Plane.GROUND.value, cell] = ground[cell]

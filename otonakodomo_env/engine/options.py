@@ -1,4 +1,4 @@
-"""Whole options in one go, for compiled agents: far cheaper than walking through their steps.
+"""Options: whole actions and other choices, found and played without walking through steps.
 
 An option is a row of an OPTION array, and stands for one choice for each pose in its set. In the
 middle of an action, the options are the ways to finish it.
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import rules
-from .bits import byte, facings, lowest, top, wide
+from .bits import facings, lowest, top
 from .jit import compiled
 from .moves import find_arrivals
 from .state import (
@@ -18,7 +18,6 @@ from .state import (
     DICE,
     FACES,
     NOWHERE,
-    ROLL_EXTRA,
     ROLL_USUAL,
     SQUARE,
     SWAP,
@@ -29,17 +28,19 @@ from .state import (
     State,
     Tables,
 )
-from .steps import die_being_turned, pool_poses
+from .steps import die_being_turned, is_turning, pool_poses
 
 
 class Kind(IntEnum):
-    PLACE = 0
-    LEAD = 1  # `target` is ROLL_USUAL or ROLL_EXTRA
-    TAKE = 2  # a pass, or the extra die; `target` is the face
+    """The kinds of option. `Game.options` and `States.options` give their names in lower case."""
+
+    PLACE = 0  # a die of the set-up
+    ROLL = 1  # `target` is 1 for one more die, and else 0
+    PASS = 2  # `target` is the face taken
     SET = 3
     MOVE = 4  # or a warp
-    SWAP = 5  # `target` is the partner's square; each die takes the other's whole pose
-    TURN = 6  # the facing of a die that was just swapped
+    SWAP = 5  # `target` is the partner's square
+    DISCARD = 6  # `target` is the face taken
     CUBE_MOVE = 7
 
 
@@ -63,7 +64,7 @@ def add_actions(state: State, tables: Tables, scratch: Scratch, options: Array, 
     """Sets, moves and warps."""
     dice = rules.dice_of(state.may_act) if state.phase == Phase.ACT else 1 << state.die
     while dice:
-        die = byte(lowest(dice))
+        die = lowest(dice)
         dice &= dice - 1
         if state.phase != Phase.LAND:
             n = add(options, n, Kind.SET, die, state.square[die], pool_poses(state))
@@ -103,24 +104,29 @@ def add_cube_moves(state: State, tables: Tables, options: Array, n: int) -> int:
 
 @compiled
 def list_options(state: State, tables: Tables, scratch: Scratch, options: Array) -> int:
-    """Fill `options` for a position where a player is to act, and return how many there are."""
-    phase, n = state.phase, wide(0)
+    """Fill `options`, an array of MAX_OPTIONS, and return how many there are.
+
+    A swap has one row for each pair of dice. Its facings are options of their own, at the two
+    steps that ask for them.
+    """
+    phase, n = state.phase, 0
     if phase == Phase.SETUP:
         return add(options, n, Kind.PLACE, state.die, 0, pool_poses(state))
-    if phase == Phase.SWAP_POSE or phase == Phase.SWAP_PARTNER_POSE:
+    if is_turning(state):
         die = die_being_turned(state)
-        return add(options, n, Kind.TURN, die, 0, facings(top(state.pose[die])))
+        return add(options, n, Kind.SWAP, die, 0, facings(top(state.pose[die])))
     if phase == Phase.ACT or phase == Phase.DISCARD:
+        kind = Kind.PASS if phase == Phase.ACT else Kind.DISCARD
         for face in range(1, FACES + 1):
             if state.pool[face - 1]:
-                n = add(options, n, Kind.TAKE, 0, face, NO_POSE)
+                n = add(options, n, kind, 0, face, NO_POSE)
     if Phase.ACT <= phase <= Phase.LAND:
         n = add_actions(state, tables, scratch, options, n)
     if phase == Phase.ACT or phase == Phase.SWAP_DIE or phase == Phase.SWAP_PARTNER:
         n = add_swaps(state, tables, options, n)
     if phase == Phase.LEAD:
-        for word in (ROLL_USUAL, ROLL_EXTRA):
-            n = add(options, n, Kind.LEAD, 0, word, NO_POSE)
+        for extra in range(2):
+            n = add(options, n, Kind.ROLL, 0, extra, NO_POSE)
     if phase == Phase.LEAD or Phase.CUBE_DIE <= phase <= Phase.CUBE_POSE:
         n = add_cube_moves(state, tables, options, n)
     return n
@@ -128,7 +134,10 @@ def list_options(state: State, tables: Tables, scratch: Scratch, options: Array)
 
 @compiled
 def play_option(state: State, tables: Tables, option: Option, pose: int) -> None:
-    """Play an option to its end, with one of its poses. `state.legal` is left stale."""
+    """Play an option to its end, with one of its poses, in place.
+
+    Facings that a swap has still to choose are left as they come with the exchange.
+    """
     kind, die, target = option.kind, option.die, option.target
     if kind == Kind.MOVE:
         rules.move_die(state, tables, die, target, pose)
@@ -138,13 +147,13 @@ def play_option(state: State, tables: Tables, option: Option, pose: int) -> None
         rules.place(state, tables, pose)
     elif kind == Kind.CUBE_MOVE:
         rules.cube_move(state, tables, die, target, pose)
-    elif kind == Kind.LEAD:
-        rules.lead(state, target == ROLL_EXTRA)
-    elif kind == Kind.TAKE and state.phase == Phase.ACT:
+    elif kind == Kind.ROLL:
+        rules.lead(state, target == 1)
+    elif kind == Kind.PASS:
         rules.pass_action(state, tables, target)
-    elif kind == Kind.TAKE:
+    elif kind == Kind.DISCARD:
         rules.discard(state, tables, target)
-    elif kind == Kind.SWAP:
+    elif not state.swapped:
         rules.exchange(state, die, state.occupant[target])
         state.phase = Phase.ACT
     else:
@@ -156,9 +165,9 @@ def play_option(state: State, tables: Tables, option: Option, pose: int) -> None
 def next_step(state: State, tables: Tables, option: Option, pose: int) -> int:
     """The action id that takes `state` one step along an option."""
     phase, kind, seen = state.phase, option.kind, tables.square_seen[state.player]
-    if kind == Kind.LEAD:
-        return option.target
-    if kind == Kind.TAKE:
+    if kind == Kind.ROLL:
+        return ROLL_USUAL + option.target
+    if kind == Kind.PASS or kind == Kind.DISCARD:
         return TAKE + option.target - 1
     if phase == Phase.LEAD:
         return CUBE_MOVE

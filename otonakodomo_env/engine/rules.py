@@ -4,6 +4,7 @@
 """
 
 from .bits import has, lowest, top
+from .distance import nearest_player
 from .jit import compiled
 from .state import (
     COLOURS,
@@ -12,6 +13,7 @@ from .state import (
     EDGE,
     EMPTY,
     FACES,
+    NOBODY,
     NOWHERE,
     ON_CENTRE,
     SPENT,
@@ -35,14 +37,23 @@ def start_game(state: State, tables: Tables) -> None:
         state.pool[face] = 0
     for die in range(COLOURS * DICE):
         state.square[die], state.pose[die] = NOWHERE, 0
+    list_occupants(state, tables)
+
+
+@compiled
+def list_occupants(state: State, tables: Tables) -> None:
+    """Fill `state.occupant`, from the dice's squares and the cube."""
     for square in range(NOWHERE):
         state.occupant[square] = EMPTY
+    state.occupant[tables.centre] = CUBE if state.cube == ON_CENTRE else EMPTY
+    for die in range(COLOURS * DICE):
+        state.occupant[state.square[die]] = die
     state.occupant[NOWHERE] = EDGE
-    state.occupant[tables.centre] = CUBE
 
 
 @compiled
 def dice_to_roll(state: State, tables: Tables) -> int:
+    """How many dice are due; 0 when a player is to act, or the game is over."""
     if state.phase == Phase.SETUP_ROLL:
         return DICE
     if state.phase == Phase.ROLL and state.ending == Ending.NONE:
@@ -91,16 +102,31 @@ def place(state: State, tables: Tables, pose: int) -> None:
 def start_round(state: State, tables: Tables) -> None:
     state.player, state.may_act, state.actions_left = state.dealer, 0, 0
     state.phase = Phase.ROLL
-    if state.rounds >= tables.max_rounds:  # [R14]
-        state.ending = Ending.ROUND_LIMIT
+    if state.rounds >= tables.max_rounds:
+        stop_at_limit(state, tables)
     elif state.cube == state.dealer:
         state.phase = Phase.LEAD
+
+
+@compiled
+def stop_at_limit(state: State, tables: Tables) -> None:
+    """The round limit gives a draw, or the win to the player nearest to the goal [R14]."""
+    if not tables.nearest:
+        state.ending = Ending.ROUND_LIMIT
+        return
+    nearest = nearest_player(state, tables)
+    if nearest == NOBODY:
+        stop_game(state, Ending.TIE)
+    else:
+        state.player = nearest
+        stop_game(state, Ending.NEAREST)
 
 
 @compiled
 def lead(state: State, extra: bool) -> None:
     """The cube's holder chooses to roll, as usual or with one more die."""
     state.phase, state.extra = Phase.ROLL, extra
+    clear_trail(state)
 
 
 @compiled
@@ -147,6 +173,7 @@ def end_action(state: State, tables: Tables, face: int, used: int) -> None:
 
 @compiled
 def pass_action(state: State, tables: Tables, face: int) -> None:
+    clear_trail(state)
     end_action(state, tables, face, state.may_act if state.swapped else 0)
 
 
@@ -154,12 +181,14 @@ def pass_action(state: State, tables: Tables, face: int) -> None:
 def discard(state: State, tables: Tables, face: int) -> None:
     state.pool[face - 1] -= 1
     state.extra = False
+    clear_trail(state)
     end_turn(state, tables)
 
 
 @compiled
 def set_die(state: State, tables: Tables, die: int, pose: int) -> None:
     state.pose[die] = pose
+    clear_trail(state)
     end_action(state, tables, top(pose), 1 << (die // DICE))
 
 
@@ -170,6 +199,12 @@ def warp_face(state: State) -> int:
     while state.pool[face - 1] == 0:
         face += 1
     return face
+
+
+@compiled
+def clear_trail(state: State) -> None:
+    """The last thing to happen was no move."""
+    state.trail.origin = NOWHERE
 
 
 @compiled
@@ -209,11 +244,12 @@ def exchange(state: State, die: int, partner: int) -> None:
     """Swap two dice's top faces, which binds the action to their colour [R10]."""
     state.pose[die], state.pose[partner] = state.pose[partner], state.pose[die]
     state.swapped, state.may_act = True, 1 << (die // DICE)
+    clear_trail(state)
 
 
 @compiled
 def stop_game(state: State, ending: Ending) -> None:
-    """End the game by the deed of `state.player`. Nothing of the round in progress remains."""
+    """End the game, with `state.player` as its winner or offender. The round is cleared away."""
     state.phase, state.ending = Phase.OVER, ending
     state.may_act = state.actions_left = 0
     state.swapped = state.warp = state.extra = False
@@ -260,6 +296,7 @@ def note_entry(state: State, tables: Tables, colour: int) -> None:
 
 @compiled
 def centre_is_open(state: State, tables: Tables, die: int) -> bool:
+    """Whether a die may cross the centre, and win by ending on it."""
     if state.cube == ON_CENTRE or not has(state.qualified, die // DICE):
         return False
     return not tables.held or meets_entry(state, tables, die // DICE, die)  # [R12]
@@ -294,8 +331,18 @@ def may_cube_move_to(state: State, tables: Tables, square: int) -> bool:
 
 
 @compiled
+def winner(state: State, tables: Tables) -> int:
+    """The seat that has won, or -1. A forfeit has a winner only where one other player is left."""
+    if state.ending == Ending.CENTRE or state.ending == Ending.NEAREST:
+        return state.player
+    if state.ending == Ending.FORFEIT and tables.players == 2:
+        return next_player(tables, state.player)
+    return NOBODY
+
+
+@compiled
 def reward(state: State, tables: Tables, player: int) -> float:
-    if state.phase != Phase.OVER:
+    if state.phase != Phase.OVER or state.ending == Ending.TIE:
         return 0.0
     share = 1.0 if player == state.player else -1.0 / (tables.players - 1)
-    return share if state.ending == Ending.CENTRE else -share
+    return -share if state.ending == Ending.FORFEIT else share

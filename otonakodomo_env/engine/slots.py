@@ -1,12 +1,12 @@
 """The entry points for a batch of games, and what they do to one slot of it.
 
-Row `r` of every input and output belongs to the game in slot `slots[r]`.
+Row `r` of every input and output belongs to the game in slot `slots[r]`. `games` holds the
+positions, the last finished ones, the SLOT records, the tables and the start positions.
 """
 
 from enum import IntEnum
 
 import numpy as np
-from numba import prange
 
 from . import chance, distance, rules, steps
 from .bits import is_legal, legal_count, nth_legal
@@ -43,8 +43,16 @@ def random_action(state: State, bits: int) -> int:
 def resume(state: State, tables: Tables, scratch: Scratch, seed: int, number: int) -> None:
     """Roll if dice are due, and list the legal ids."""
     if rules.dice_to_roll(state, tables):
-        chance.roll_if_due(state, tables, chance.game_key(seed, number))
+        chance.roll_dice(state, tables, chance.game_key(seed, number))
     steps.list_legal(state, tables, scratch)
+
+
+@compiled
+def start_slot(games: tuple[Array, ...], scratch: Scratch, seed: int, slot: int) -> None:
+    """Start the game whose number the slot holds."""
+    states, _, counters, tables, starts = games
+    states[slot] = starts[counters[slot].number % len(starts)]
+    resume(states[slot], tables[0], scratch, seed, counters[slot].number)
 
 
 @compiled(inline=True)
@@ -59,7 +67,7 @@ def step_slot(
     results: tuple[Array, ...],
 ) -> None:
     """Play one id, write the row's results, and restart the game if that ended it."""
-    states, finished, counters, all_tables = games
+    states, finished, counters, all_tables, starts = games
     player, rewards, terminated, truncated, action_ended = results
     state, counter, tables = states[slot], counters[slot], all_tables[0]
     counter.steps += 1
@@ -79,16 +87,15 @@ def step_slot(
     if counter.finished:
         finished[slot] = state
         counter.number += len(states)
-        rules.start_game(state, tables)
+        states[slot] = starts[counter.number % len(starts)]
     resume(state, tables, scratch, seed, counter.number)
     player[row] = state.player
 
 
 @kernel
-def restart(states: Array, counters: Array, tables: Array, scratch: Array, seed: int) -> None:
-    for slot in range(len(states)):
-        rules.start_game(states[slot], tables[0])
-        resume(states[slot], tables[0], scratch[0], seed, counters[slot].number)
+def restart(games: tuple[Array, ...], scratch: Array, seed: int) -> None:
+    for slot in range(len(games[0])):
+        start_slot(games, scratch[0], seed, slot)
 
 
 @kernel
@@ -100,15 +107,15 @@ def observe(
 
 
 @kernel
-def potentials(states: Array, tables: Array, scratch: Array, slots: Array, out: Array) -> None:
+def potentials(states: Array, tables: Array, slots: Array, out: Array) -> None:
     for row in range(len(slots)):
-        distance.write_potentials(states[slots[row]], tables[0], scratch[0], out[row])
+        distance.write_potentials(states[slots[row]], tables[0], out[row])
 
 
 @kernel
-def first_illegal(states: Array, slots: Array, actions: Array, first: int, last: int) -> int:
-    """The first row in the range whose action is illegal, or the number of rows."""
-    for row in range(first, last):
+def first_illegal(states: Array, slots: Array, actions: Array) -> int:
+    """The first row whose action is illegal, or the number of rows."""
+    for row in range(len(slots)):
         if not is_legal(states[slots[row]], actions[row]):
             return row
     return len(slots)
@@ -138,48 +145,6 @@ def step_rows(
             write_planes(state, tables, state.player, planes[row])
 
 
-@kernel
-def step_in_threads(
-    states: Array,
-    finished: Array,
-    counters: Array,
-    tables: Array,
-    scratch: Array,
-    seed: int,
-    illegal: int,
-    slots: Array,
-    actions: Array,
-    planes: Array,
-    masks: Array,
-    player: Array,
-    rewards: Array,
-    terminated: Array,
-    truncated: Array,
-    action_ended: Array,
-) -> int:
-    """`first_illegal`, then `step_rows` unless that must raise; a thread for each scratch."""
-    threads, rows = len(scratch), len(slots)
-    bad = rows
-    for thread in prange(threads):
-        first, last = share(rows, thread, threads)
-        bad = min(bad, first_illegal(states, slots, actions, first, last))
-    if bad == rows or illegal != Illegal.RAISE:
-        for thread in prange(threads):
-            first, last = share(rows, thread, threads)
-            games = states, finished, counters, tables
-            results = player, rewards, terminated, truncated, action_ended
-            mine = scratch[thread : thread + 1]
-            step_rows(
-                games, mine, seed, illegal, slots, actions, planes, masks, results, first, last
-            )
-    return bad
-
-
-@compiled
-def share(rows: int, thread: int, threads: int) -> tuple[int, int]:
-    return rows * thread // threads, rows * (thread + 1) // threads
-
-
 @compiled
 def draw_action(state: State, seed: int, draw: int, slot: int) -> int:
     """The uniformly random legal id of a slot, on the `draw`-th request."""
@@ -188,26 +153,6 @@ def draw_action(state: State, seed: int, draw: int, slot: int) -> int:
 
 
 @kernel
-def draw_actions(states: Array, seed: int, draw: int, out: Array, first: int, last: int) -> None:
-    for slot in range(first, last):
-        out[slot] = draw_action(states[slot], seed, draw, slot)
-
-
-@kernel
-def draw_actions_in_threads(states: Array, seed: int, draw: int, out: Array, threads: int) -> None:
-    for thread in prange(threads):
-        first, last = share(len(states), thread, threads)
-        draw_actions(states, seed, draw, out, first, last)
-
-
-@kernel
-def play_out(states: Array, tables: Array, scratch: Array, seed: int) -> int:
-    """Play each game to its end at random, without observations. Returns the steps taken."""
-    taken = 0
+def draw_actions(states: Array, seed: int, draw: int, out: Array) -> None:
     for slot in range(len(states)):
-        state = states[slot]
-        while state.ending == Ending.NONE:
-            steps.apply(state, tables[0], scratch[0], draw_action(state, seed, taken, slot))
-            resume(state, tables[0], scratch[0], seed, slot)
-            taken += 1
-    return taken
+        out[slot] = draw_action(states[slot], seed, draw, slot)

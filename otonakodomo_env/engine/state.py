@@ -35,6 +35,8 @@ EMPTY = CUBE + 2
 ON_CENTRE = -1
 SPENT = -2
 
+NOBODY = -1  # in place of a winner
+
 
 class Phase(IntEnum):
     """What the next step decides."""
@@ -58,10 +60,14 @@ class Phase(IntEnum):
 
 
 class Ending(IntEnum):
+    """Why a game is over."""
+
     NONE = 0
     CENTRE = 1  # `State.player` won
     ROUND_LIMIT = 2
     FORFEIT = 3  # `State.player` gave up
+    NEAREST = 4  # `State.player` was the nearest to the goal at the round limit
+    TIE = 5  # several were
 
 
 class Ground(IntEnum):
@@ -78,7 +84,7 @@ class Ground(IntEnum):
 # What it takes to draw the last move. No rule reads it.
 TRAIL = np.dtype(
     [
-        ("origin", np.uint8),  # NOWHERE before the first move
+        ("origin", np.uint8),  # NOWHERE if the last thing to happen was no move
         ("target", np.uint8),
         ("pose_before", np.uint8),
         ("pose_after", np.uint8),
@@ -156,7 +162,6 @@ SCRATCH = np.dtype(
         ("reached_count", np.int32),
         ("queue", np.uint8, 256),
         ("queued", np.uint8, SQUARES),  # 1 for a square in `queue`; zero between uses
-        ("costs", np.int32, (4, DICE)),
     ],
     align=True,
 )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import rules
-from .bits import WORDS, allow, byte, facings, lowest, top, wide
+from .bits import WORDS, allow, facings, lowest, top
 from .jit import compiled
 from .moves import find_arrivals
 from .state import (
@@ -41,6 +41,12 @@ def pool_takes(state: State) -> int:
 
 
 @compiled
+def is_turning(state: State) -> bool:
+    """Whether the step chooses a facing after a swap."""
+    return state.phase == Phase.SWAP_POSE or state.phase == Phase.SWAP_PARTNER_POSE
+
+
+@compiled
 def die_being_turned(state: State) -> int:
     """The die whose facing a swap or the cube move asks for."""
     return state.occupant[state.target] if state.phase == Phase.SWAP_PARTNER_POSE else state.die
@@ -69,7 +75,7 @@ def list_legal(state: State, tables: Tables, scratch: Scratch) -> None:
             allow_square(state, tables, scratch.reached[index])
     elif phase == Phase.LAND:
         find_arrivals(state, tables, scratch, state.die)
-        poses = wide(scratch.arrivals[state.target])
+        poses = scratch.arrivals[state.target]
         while poses:
             words |= 1 << tables.pose_seen[state.player, lowest(poses)]
             poses &= poses - 1
@@ -89,7 +95,7 @@ def list_legal(state: State, tables: Tables, scratch: Scratch) -> None:
         for square in range(tables.cells):
             if rules.may_cube_move_to(state, tables, square):
                 allow_square(state, tables, square)
-    elif phase == Phase.SWAP_POSE or phase == Phase.SWAP_PARTNER_POSE or phase == Phase.CUBE_POSE:
+    elif is_turning(state) or phase == Phase.CUBE_POSE:
         words = facings(top(state.pose[die_being_turned(state)]))
     state.legal[0] |= np.uint64(words)
     while dice:
@@ -119,7 +125,7 @@ def choose_square(state: State, tables: Tables, scratch: Scratch, square: int) -
     phase = state.phase
     if phase == Phase.DIE and square == tables.centre:  # the pose no longer matters: take any
         find_arrivals(state, tables, scratch, state.die)
-        pose = byte(lowest(scratch.arrivals[square]))
+        pose = lowest(scratch.arrivals[square])
         rules.move_die(state, tables, state.die, square, pose)
         return True
     if phase == Phase.ACT or phase == Phase.SWAP_DIE or phase == Phase.CUBE_DIE:

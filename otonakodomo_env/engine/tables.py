@@ -25,6 +25,7 @@ def build_tables(rows: Sequence[str], rules: Any) -> Array:
     _fill_grid(table, len(rows))
     _fill_poses(table)
     _fill_players(table, np.array(list("".join(reversed(rows)))))
+    tables.flags.writeable = False
     return tables
 
 

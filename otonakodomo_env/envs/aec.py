@@ -190,7 +190,7 @@ class DicemondEnv(AECEnv):
 
     def _pay_shaping(self, shaping: Shaping) -> None:
         game, now = self.game, np.empty(self.rules.players, np.float32)
-        single.write_potentials(game._state, game._tables, single.local.scratch, now)
+        single.write_potentials(game._state, game._tables, now)
         for agent in self.agents if game.is_over else [self.agent_selection]:
             potential = float(now[self._seats[agent]])
             if agent in self._potentials:

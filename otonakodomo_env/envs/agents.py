@@ -4,29 +4,58 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from .._util.checks import brief
 from ..core.errors import MalformedActionError
 from ..core.game import Game
+from ..core.states import States
 from ..engine.state import Array
 from .batch import BatchEnv
 
 
 @runtime_checkable
 class Agent(Protocol):
-    """Anything with `act`. It may also have `act_batch(batch, indices)`, for speed."""
+    """Anything with `act`. For speed it may also have `act_many(states)`, int64 (n,)."""
 
     def act(self, game: Game) -> int:
         """A legal id for `game.player`. The game must be left unchanged."""
         ...
 
 
-def act_in_batch(agent: Any, batch: BatchEnv, indices: Array) -> Array:
-    """An agent's actions in some games of a batch, by its fast path if it has one."""
-    if hasattr(agent, "act_batch"):
-        actions = np.asarray(agent.act_batch(batch, indices))
-        if actions.shape != (len(indices),) or actions.dtype.kind not in "iu":
-            raise MalformedActionError(
-                f"act_batch must return {len(indices)} integers, "
-                f"not {actions.dtype} of shape {actions.shape}"
-            )
-        return actions
-    return np.array([batch.game(i)._action_id(agent.act(batch.game(i))) for i in indices], np.int64)
+def act_many(agent: Agent, states: States) -> Array:
+    """Any agent's ids in many positions, int64 (n,), by the fastest method that it has.
+
+    That is its own `act_many(states)`, or else `act_batch(batch, indices)`, or else `act(game)`.
+    None of them is given anything that knows the dice to come.
+
+    Example:
+        >>> class First:
+        ...     def act(self, game):
+        ...         return game.legal_actions()[0]
+        >>> act_many(First(), States.start(2).roll([[1, 1, 2, 2, 3], [6, 6, 6, 6, 6]]))
+        array([ 0, 20])
+    """
+    if not isinstance(states, States):
+        raise ValueError(f"expected States, such as States.of(games), not {brief(states)}")
+    method = _fastest_method(agent) if len(states) else "act"
+    if method == "act":
+        games = map(states.game, range(len(states)))
+        return np.array([game._action_id(agent.act(game.copy())) for game in games], np.int64)
+    if method == "act_many":
+        actions = np.asarray(getattr(agent, method)(states))
+    else:  # a batch of its own, whose dice are those of no real game
+        batch = BatchEnv(len(states), states.rules, threads=1, starts=states)
+        batch.reset(int(states.keys().sum()))
+        actions = np.asarray(getattr(agent, method)(batch, np.arange(len(states))))
+    if actions.shape != (len(states),) or actions.dtype.kind not in "iu":
+        raise MalformedActionError(
+            f"{method} must return {len(states)} integers, "
+            f"not {actions.dtype} of shape {actions.shape}"
+        )
+    return actions.astype(np.int64, copy=False)
+
+
+def _fastest_method(agent: Any) -> str:
+    """A subclass's own method comes before a faster one that it only inherits."""
+    methods = "act_many", "act_batch"
+    defined = (name for owner in type(agent).__mro__ for name in methods if name in vars(owner))
+    return next(defined, None) or next((name for name in methods if hasattr(agent, name)), "act")

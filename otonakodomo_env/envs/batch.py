@@ -1,17 +1,20 @@
 """Many games stepped in one compiled call."""
 
-import threading
+import copy
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from .._util.checks import brief, check_int, seed_key
+from .._util.checks import brief, check_int, check_seats, seed_key
+from .._util.locks import fork_safe_lock
+from ..core.actions import as_ids, refuse
 from ..core.errors import MalformedActionError
 from ..core.game import Game, Observation
 from ..core.rules import Rules
+from ..core.states import States
 from ..engine.slots import Illegal
 from ..engine.state import Array
+from ..engine.threads import THREADS
 from .cpu import CpuSlots
 from .options import IllegalMode, IllegalPolicy, Shaping
 
@@ -29,7 +32,7 @@ class BatchStep(NamedTuple):
     # Of the game just stepped.
     rewards: Any  # float32 (games, players), by seat
     terminated: Any  # bool (games,)
-    truncated: Any  # bool (games,): stopped by the round limit
+    truncated: Any  # bool (games,): stopped by the round limit, where that is a draw
     action_ended: Any  # bool (games,): the step completed a move, set, warp or pass
 
 
@@ -46,8 +49,17 @@ class BatchEnv:
         shaping: the weight of potential-based shaping, paid to every seat at every step.
         gamma: the learner's discount from one step of a game to the next; shaping needs it.
         observations: False leaves the planes out of each step (they have 0 channels).
-        threads: at most this many; by default as many as Numba has.
+        threads: at most this many; by default one for each core, or NUMBA_NUM_THREADS.
         device: "cpu", or "cuda" to keep everything on a GPU as torch tensors.
+        starts: positions that games start from, in place of the empty board; see `reset`.
+        warn: whether the first illegal action that does not raise gets a warning.
+
+    Example:
+        >>> batch = BatchEnv(1024, players=2, seed=0)
+        >>> step = batch.reset()
+        >>> step = batch.step(batch.random_actions())
+        >>> step.observation.shape, step.rewards.shape
+        ((1024, 24, 9, 9), (1024, 2))
     """
 
     def __init__(
@@ -62,15 +74,17 @@ class BatchEnv:
         observations: bool = True,
         threads: int | None = None,
         device: Any = "cpu",
+        starts: States | None = None,
+        warn: bool = True,
         **rule_options: Any,
     ) -> None:
         self._size = check_int("num_envs", num_envs, 1, MAX_GAMES)
         self._rules = Rules.of(rules, **rule_options)
         self._illegal = IllegalPolicy(illegal)
+        self._starts, self._warn = self._checked_starts(starts), bool(warn)
         self._mode = Illegal[self._illegal.mode.upper()].value
         self._shaping = Shaping.checked(shaping, gamma)
-        available = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-        threads = available if threads is None else check_int("threads", threads, 1, 4096)
+        threads = THREADS if threads is None else check_int("threads", threads, 1, 4096)
         self._slots: Any
         if str(device) == "cpu":
             self._slots = CpuSlots(self._size, self._rules, threads)
@@ -89,7 +103,7 @@ class BatchEnv:
             *[((), "bool")] * 3,
         )
         self._seed, self._draws, self._started = seed_key(seed), 0, False
-        self._lock = threading.Lock()
+        self._lock = fork_safe_lock()
 
     @property
     def num_envs(self) -> int:
@@ -99,45 +113,82 @@ class BatchEnv:
     def rules(self) -> Rules:
         return self._rules
 
+    @property
+    def starts(self) -> States:
+        """The positions that games start from. Setting them changes every later start."""
+        return States._of(self._rules, self._starts)
+
+    @starts.setter
+    def starts(self, starts: States | None) -> None:
+        with self._lock:
+            self._starts = self._checked_starts(starts)
+            self._slots.set_starts(self._starts)
+
     def __len__(self) -> int:
         return self._size
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_lock": None}
+        with self._lock:
+            return vars(self) | {"_lock": None, "_slots": copy.deepcopy(self._slots)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
+        vars(self).update(state, _lock=fork_safe_lock())
+        if "_starts" not in state:  # pickled by release 0.1
+            self._starts, self._warn = self._checked_starts(None), True
         if isinstance(self._slots, CpuSlots):
-            self._slots.tables = self._rules.tables  # in this release's layout
+            self._slots.tables = self._rules.tables
+            self._slots.set_starts(self._starts)
 
-    def reset(self, seed: int | None = None, *, game_numbers: Any = None) -> BatchStep:
+    def reset(
+        self, seed: int | None = None, *, game_numbers: Any = None, starts: States | None = None
+    ) -> BatchStep:
         """Start a new game in every slot.
 
-        A game's dice follow from the seed and its number. Slot `i` starts with number `i`, or
-        `game_numbers[i]`, and each restart adds `num_envs`. Without a seed, a later reset moves on
-        to numbers not yet played.
+        Args:
+            seed: with a game's number, it decides the dice. Without one, a later reset moves on to
+                numbers not yet played.
+            game_numbers: integers (games,); by default slot `i` starts with number `i`. Each
+                restart adds `num_envs`.
+            starts: from now on, game number `g` starts from `starts[g % len(starts)]`.
         """
         key = self._seed if seed is None else seed_key(seed)
-        if game_numbers is not None:
-            numbers = _host_integers("game_numbers", game_numbers, 2**62)
-            if len(numbers) != self._size:
-                raise ValueError(f"expected {self._size} game_numbers, not {len(numbers)}")
-        elif self._started and seed is None:
-            numbers = self._slots.fetch_counters()["number"] + self._size
-        else:
-            numbers = np.arange(self._size)
+        positions = self._starts if starts is None else self._checked_starts(starts)
         with self._lock:
+            if game_numbers is not None:
+                numbers = _host_integers("game_numbers", game_numbers, 2**62)
+                if len(numbers) != self._size:
+                    raise ValueError(f"expected {self._size} game_numbers, not {len(numbers)}")
+            elif self._started and seed is None:
+                numbers = self._slots.fetch_counters()["number"] + self._size
+            else:
+                numbers = np.arange(self._size)
             self._draws = self._draws if seed is None else 0
             self._seed, self._started = key, True
+            self._starts = positions
+            self._slots.set_starts(positions)
             self._slots.restart(key, numbers)
-        step = self._new_step(self._size)
+            step, seen = self._new_step(self._size), self.observe()
+            step.player[:] = self._slots.players(self._slots.all)
         for field in step[3:]:
             field[:] = 0
-        step.player[:] = self._slots.players(self._slots.all)
-        seen = self.observe()
         step.observation[:] = seen["observation"][:, : step.observation.shape[1]]
         step.action_mask[:] = seen["action_mask"]
         return step
+
+    def _checked_starts(self, starts: States | None) -> Array:
+        starts = States.start(1, self._rules) if starts is None else starts
+        if not isinstance(starts, States) or not len(starts):
+            raise ValueError(
+                f"starts must be States, such as States.of(games), not {brief(starts)}"
+            )
+        if starts.rules != self._rules:
+            raise ValueError(
+                f"the start positions have {starts.rules.to_text()}, "
+                f"but this environment has {self._rules.to_text()}"
+            )
+        if starts.is_over.any():
+            raise ValueError(f"in start position {starts.is_over.argmax()} the game is over")
+        return starts._records
 
     def step(self, actions: Any, indices: Any = None, *, out: BatchStep | None = None) -> BatchStep:
         """Play one id in every game, or only in the games `indices`, whose rows are returned.
@@ -145,34 +196,32 @@ class BatchEnv:
         The arrays are new, unless `out` gives an earlier result to overwrite. If any action is
         refused, no game advances.
         """
-        step, all_legal = self._step(actions, indices, out, strict=self._mode == _RAISE)
-        if not all_legal:
-            self._illegal.warn()
-        return step
-
-    def _step(
-        self, actions: Any, indices: Any, out: BatchStep | None, strict: bool
-    ) -> tuple[BatchStep, bool]:
+        strict = self._mode == _RAISE
         slots = self._select(indices, distinct=True)
         rows, actions = len(slots), self._slots.integers(actions)
         if tuple(actions.shape) != (rows,):
             raise MalformedActionError(f"expected {rows} actions, not shape {tuple(actions.shape)}")
-        step = self._new_step(rows) if out is None else self._checked_step(out, rows)
+        if out is None:
+            step = self._new_step(rows)
+        else:  # the arguments may be parts of `out`
+            step, actions = self._checked_step(out, rows), self._slots.copy(actions)
+            slots = slots if indices is None else self._slots.copy(slots)
         with self._lock:
             if not strict:
                 malformed = (actions < 0) | (actions >= self._rules.num_actions)
                 if malformed.any():
                     self._refuse(slots, actions, int(self._slots.fetch(malformed).argmax()))
             before = self._potentials(slots) if self._shaping else None
-            mode = _RAISE if strict else self._mode
-            bad = self._slots.step(self._seed, mode, slots, actions, step)
+            bad = self._slots.step(self._seed, self._mode, slots, actions, step)
             if bad < rows and strict:
                 self._refuse(slots, actions, bad)
             if self._shaping:
                 after, ended = self._potentials(slots), step.terminated | step.truncated
                 after[ended] = self._potentials(slots[ended], finished=True)
                 step.rewards[:] += self._shaping.reward(before, after)
-        return step, bad == rows
+        if bad < rows and self._warn:
+            self._illegal.warn()
+        return step
 
     def random_actions(self) -> Any:
         """A uniformly random legal id for each game, int64 (games,)."""
@@ -183,32 +232,55 @@ class BatchEnv:
 
     def observe(self, indices: Any = None) -> Observation:
         """The planes and masks of the players to act, in all games or in `indices`."""
-        slots = self._select(indices)
-        return self._observe(slots, self._slots.players(slots))
+        with self._lock:
+            slots = self._select(indices)
+            return self._observe(slots, self._slots.players(slots))
+
+    def final_observation(self, indices: Any = None, player: Any = None) -> Observation:
+        """The last planes, and the empty masks, of the games that the last step ended.
+
+        Args:
+            indices: their slots; by default all in which it ended one, in order.
+            player: whose view: a seat, or one for each game; by default each game's `player`.
+        """
+        with self._lock:
+            slots = self._finished(indices)
+            if player is None:
+                player = self._slots.records(slots, True)["player"]
+            seats = check_seats(
+                "player", self._slots.fetch(player), len(slots), self._rules.players
+            )
+            return self._observe(slots, self._slots.send(seats), finished=True)
 
     def potentials(self, indices: Any = None) -> Any:
         """The shaping potential of each seat, float32 (games, players)."""
         with self._lock:
             return self._potentials(self._select(indices))
 
+    def states(self, indices: Any = None) -> States:
+        """The positions of all games, or of `indices`, in main memory."""
+        with self._lock:
+            return States._of(self._rules, self._slots.records(self._select(indices)))
+
+    def final_states(self, indices: Any = None) -> States:
+        """The last positions of the games that the last step ended: in `indices`, or all."""
+        with self._lock:
+            return States._of(self._rules, self._slots.records(self._finished(indices), True))
+
     def game(self, index: int) -> Game:
         """A copy of the game in a slot."""
-        return Game._of(self._rules, self._records([self._index(index)]))
+        return self.states([self._index(index)]).game(0)
 
     def finished_game(self, index: int) -> Game:
         """A copy of the game that the last step ended in a slot."""
-        slot = self._index(index)
-        if not self._slots.fetch_counters()["finished"][slot]:
-            raise ValueError(f"the last step did not end the game in slot {slot}")
-        return Game._of(self._rules, self._records([slot], finished=True))
+        return self.final_states([self._index(index)]).game(0)
 
-    def _records(self, indices: Any, finished: bool = False) -> Array:
-        """Copies of some games' STATE records, in main memory."""
-        return self._slots.records(self._select(indices), finished)
-
-    def _load(self, states: Array) -> None:
-        """Put in STATE records that the engine made. For the CPU only."""
-        self._slots.states, self._started = states, True
+    def _finished(self, indices: Any) -> Any:
+        slots = self._slots.fetch(self._select(indices))
+        ended = self._slots.fetch_counters()["finished"][slots]
+        if indices is not None and not ended.all():
+            raise ValueError(f"the last step did not end the game in slot {slots[ended.argmin()]}")
+        return self._slots.send(slots[ended])
 
     def _observe(self, slots: Any, observers: Any, finished: bool = False) -> Observation:
         planes = self._slots.empty((len(slots), *self._rules.observation_shape), "int8")
@@ -246,20 +318,19 @@ class BatchEnv:
                 raise ValueError(
                     f"out.{name} must be contiguous, writable, {dtype} and {(rows, *shape)}"
                 )
+        if self._slots.overlapping(out):
+            raise ValueError("the fields of out must not share memory with one another")
         return out
 
     def _refuse(self, slots: Any, actions: Any, row: int) -> None:
         """Raise the error that the game in a row gives for its action."""
         slot = int(slots[row])
-        try:
-            self.game(slot).apply(int(actions[row]))
-        except ValueError as error:
-            raise type(error)(f"game {slot}: {error}") from None
+        refuse(self.game(slot), int(actions[row]), f"game {slot}")
 
 
 def _host_integers(name: str, values: Any, high: int) -> Array:
     try:
-        array = CpuSlots.integers(values)
+        array = as_ids(values)
     except MalformedActionError:
         array = np.array([-1])
     if array.ndim != 1 or (array.size and not 0 <= array.min() <= array.max() <= high):

@@ -5,9 +5,11 @@ Numba's simulator (NUMBA_ENABLE_CUDASIM=1) runs the same launches on tensors in 
 
 import contextlib
 import functools
+import itertools
 import math
 import os
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numba
@@ -15,12 +17,12 @@ import numpy as np
 
 from .._util.checks import brief
 from .._util.extras import require
+from ..core.actions import as_ids
 from ..core.errors import MalformedActionError
 from ..core.rules import Rules
 from ..engine import gpu
 from ..engine.slots import SLOT, Illegal
 from ..engine.state import SCRATCH, STATE, TABLES, Array
-from .cpu import CpuSlots
 
 if not hasattr(np, "row_stack"):  # numba-cuda still imports this name, which NumPy 2.5 dropped
     vars(np)["row_stack"] = np.vstack
@@ -30,6 +32,7 @@ from numba import cuda
 torch: Any = require("torch", "cuda")
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 BLOCK = 128  # threads
+FEW_GAMES = 128 * BLOCK  # with fewer, a large card has processors with nothing to do
 
 
 class Records(NamedTuple):
@@ -43,7 +46,7 @@ class Records(NamedTuple):
         return cls(torch.zeros((count, dtype.itemsize), dtype=torch.uint8, device=device), dtype)
 
     def put(self, array: Array) -> None:
-        self.data.copy_(torch.from_numpy(array.view(np.uint8).reshape(self.data.shape)))
+        self.data.copy_(torch.from_numpy(array.view(np.uint8).reshape(self.data.shape).copy()))
 
     def get(self, rows: Any = slice(None)) -> Array:
         return self.data[rows].cpu().numpy().view(self.dtype)[:, 0]
@@ -61,6 +64,17 @@ def kernel_for(body: Callable[..., None]) -> Any:
             work(thread, *arguments)
 
     return cuda.jit(run)
+
+
+@contextlib.contextmanager
+def _small_grids_allowed() -> Iterator[None]:
+    """numba-cuda warns at each launch that does not fill the card. `CudaSlots` warns once."""
+    config = getattr(cuda, "config", numba.config)
+    before, config.CUDA_LOW_OCCUPANCY_WARNINGS = config.CUDA_LOW_OCCUPANCY_WARNINGS, 0
+    try:
+        yield
+    finally:
+        config.CUDA_LOW_OCCUPANCY_WARNINGS = before
 
 
 def _view(value: Any) -> Any:
@@ -90,6 +104,12 @@ class CudaSlots:
 
     def __init__(self, size: int, rules: Rules, device: str) -> None:
         self.device = _find_device(device)
+        if size < FEW_GAMES and not SIMULATED:
+            warnings.warn(
+                f"{size:,} games are too few to fill a GPU, and may well be faster with "
+                f"device='cpu'; a GPU wants {FEW_GAMES:,} or more",
+                stacklevel=3,
+            )
         self.tables = Records.zeros(1, TABLES, self.device)
         self.tables.put(rules.tables)
         self.states, self.finished, self.counters, self._scratch = (
@@ -103,7 +123,8 @@ class CudaSlots:
         with contextlib.nullcontext() if SIMULATED else cuda.gpus[self.device.index]:
             handle = 0 if SIMULATED else torch.cuda.current_stream(self.device).cuda_stream
             stream = cuda.external_stream(handle) if handle else 0
-            kernel_for(body)[math.ceil(count / BLOCK), BLOCK, stream](count, _view(arguments))
+            with _small_grids_allowed():
+                kernel_for(body)[math.ceil(count / BLOCK), BLOCK, stream](count, _view(arguments))
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
         return torch.empty(shape, dtype=getattr(torch, dtype), device=self.device)
@@ -116,10 +137,17 @@ class CudaSlots:
 
     def integers(self, values: Any) -> Any:
         if not isinstance(values, torch.Tensor):
-            return self.send(CpuSlots.integers(values))
+            return self.send(as_ids(values))
         if values.is_floating_point() or values.is_complex() or values.dtype == torch.bool:
             raise MalformedActionError(f"expected a tensor of integers, not of {values.dtype}")
         return values.to(self.device, torch.int64).contiguous()
+
+    @staticmethod
+    def overlapping(tensors: Sequence[Any]) -> bool:
+        spans = sorted((t.data_ptr(), t.data_ptr() + t.nbytes) for t in tensors if t.nbytes)
+        return any(start < end for (_, end), (start, _) in itertools.pairwise(spans))
+
+    copy = staticmethod(torch.clone)
 
     def send(self, array: Array) -> Any:
         return torch.from_numpy(array).to(self.device)
@@ -134,12 +162,18 @@ class CudaSlots:
     def fetch_counters(self) -> Array:
         return self.counters.get()
 
+    def set_starts(self, starts: Array) -> None:
+        self.starts = Records.zeros(len(starts), STATE, self.device)
+        self.starts.put(starts)
+
     def restart(self, seed: int, numbers: Array) -> None:
         counters = np.zeros(len(numbers), SLOT)
         counters["number"] = numbers
         self.counters.put(counters)
-        memory = self.states, self.counters, self.tables, self._scratch
-        self.launch(gpu.restart, len(numbers), *memory, seed)
+        self.launch(gpu.restart, len(numbers), self._games(), self._scratch, seed)
+
+    def _games(self) -> tuple[Records, ...]:
+        return self.states, self.finished, self.counters, self.tables, self.starts
 
     def step(self, seed: int, illegal: int, slots: Any, actions: Any, out: Any) -> int:
         rows, (planes, masks, *results) = len(slots), out
@@ -147,9 +181,8 @@ class CudaSlots:
         self.launch(gpu.check, rows, self.states, slots, actions, refused)
         bad = int(refused.nonzero()[0]) if refused.any() else rows
         if bad == rows or illegal != Illegal.RAISE:
-            games = self.states, self.finished, self.counters, self.tables
             work = seed, illegal, slots, actions, tuple(results)
-            self.launch(gpu.step, rows, games, self._scratch, *work)
+            self.launch(gpu.step, rows, self._games(), self._scratch, *work)
             self.observe(slots, out.player, planes, masks)
         return bad
 
@@ -175,6 +208,4 @@ class CudaSlots:
 
     def potentials(self, slots: Any, out: Any, finished: bool = False) -> None:
         source = self.finished if finished else self.states
-        self.launch(
-            gpu.write_potentials, len(slots), source, self.tables, self._scratch, slots, out
-        )
+        self.launch(gpu.write_potentials, len(slots), source, self.tables, slots, out)

@@ -14,14 +14,13 @@ from .._util.checks import brief, check_choice, seed_key
 from ..core.errors import MalformedActionError
 from ..core.game import Game
 from ..core.rules import Rules
-from ..engine.state import Array, Ending
-from .agents import act_in_batch
+from ..engine.state import Array
+from .agents import act_many
 from .batch import BatchEnv, BatchStep
 from .opponents import Opponents
 from .options import IllegalMode, Shaping, fixed_options, planes_space
 from .renderer import Renderer
 
-_REASONS = np.array(["", *(ending.name.lower() for ending in list(Ending)[1:])], object)
 _USE_SYNC = 'use make_vec(..., vectorization_mode="sync")'
 
 
@@ -185,11 +184,11 @@ class SingleSeatVectorEnv(VectorEnv):
     def _step_opponents(self, games: Array, turns_after: Array, masks: Array) -> BatchStep:
         agents, actions = self._opponents.agents, np.empty(len(games), np.int64)
         if all(agent is agents[0] for agent in agents):
-            actions[:] = act_in_batch(agents[0], self.batch, games)
+            actions[:] = act_many(agents[0], self.batch.states(games))
         else:
             for offset, agent in enumerate(agents, 1):
                 if (rows := turns_after == offset).any():
-                    actions[rows] = act_in_batch(agent, self.batch, games[rows])
+                    actions[rows] = act_many(agent, self.batch.states(games[rows]))
         legal = (np.arange(self.rules.num_actions) == actions[:, None]) & masks.view(bool)
         for row in np.flatnonzero(~legal.any(1)):  # whatever `illegal` says of the learner
             try:
@@ -209,7 +208,7 @@ class SingleSeatVectorEnv(VectorEnv):
             endings.planes[game] = last
             if self.render_mode:
                 endings.games[game] = self.batch.finished_game(game)
-        endings.info["outcome"][games] = _REASONS[self.batch._records(games, True)["ending"]]
+        endings.info["outcome"][games] = self.batch.final_states(games).reason.tolist()
         endings.info["is_success"][games] = endings.rewards[games] == 1
         self.seats[games] = self._opponents.draw_seats(self.np_random, len(games))
 

@@ -33,6 +33,8 @@ def check(states: Array, tables: Array) -> None:
     if state.phase > Phase.SETUP:
         _check_turn(state, table)
         _check_choices(states, tables)
+    if state.rounds == table.max_rounds:
+        _check_limit(states, tables)
 
 
 def _need(holds: object, cause: str) -> None:
@@ -41,13 +43,17 @@ def _need(holds: object, cause: str) -> None:
 
 
 def _check_ending(state: State, table: Tables) -> None:
-    decided = state.ending in (Ending.CENTRE, Ending.FORFEIT)
-    _need(decided == (state.phase == Phase.OVER), "phase=over goes with ending=centre or forfeit")
-    stopped = state.ending == Ending.ROUND_LIMIT
+    decided = state.ending not in (Ending.NONE, Ending.ROUND_LIMIT)
+    _need(
+        decided == (state.phase == Phase.OVER),
+        "phase=over goes with ending=centre, forfeit, nearest or tie",
+    )
+    stopped = state.ending in (Ending.ROUND_LIMIT, Ending.NEAREST, Ending.TIE)
     _need(
         stopped == (state.rounds == table.max_rounds)
-        and (not stopped or state.phase == Phase.ROLL),
-        "rounds=max_rounds goes with ending=round_limit and phase=roll",
+        and (state.ending != Ending.ROUND_LIMIT or state.phase == Phase.ROLL),
+        "rounds=max_rounds goes with ending=round_limit and phase=roll or, under limit=nearest, "
+        "with ending=nearest or tie",
     )
     dealer = state.rounds % table.players
     _need(state.dealer == dealer, f"after {state.rounds} rounds the dealer is player {dealer}")
@@ -163,6 +169,17 @@ def _check_choices(states: Array, tables: Array) -> None:
         steps.append(SQUARE + int(seen[state.player, state.square[state.die]]))
     if has_chosen_target(state):
         steps.append(SQUARE + int(seen[state.player, state.target]))
-    single.refresh(trial, tables, single.local.scratch)
+    single.refresh(trial, tables)
     legal = all(single.apply(trial, tables, single.local.scratch, step) >= 0 for step in steps)
     _need(legal, f"the choices that lead to phase {Phase(state.phase).name.lower()} are not legal")
+
+
+def _check_limit(states: Array, tables: Array) -> None:
+    """Let the engine say how the game ends at the round limit."""
+    trial = states.copy()
+    single.start_round(trial, tables)
+    ending, player = Ending(trial["ending"][0]), trial["player"][0]
+    _need(
+        (states["ending"][0], states["player"][0]) == (ending, player),
+        f"at the round limit this game has ending={ending.name.lower()} and player={player}",
+    )

@@ -4,15 +4,21 @@ from typing import Any, Literal, NamedTuple
 
 from ..engine import single
 from ..engine.poses import POSE_FACES
-from ..engine.state import DICE, NOWHERE, ON_CENTRE, SPENT, Array, Ending, Phase
+from ..engine.state import DICE, NOBODY, NOWHERE, ON_CENTRE, SPENT, Array, Ending, Phase
 from .board import COLOUR_NAMES, square_name
 from .names import colour_names
 
+#: By `Ending`.
+REASONS: tuple[Any, ...] = "", "centre", "round_limit", "forfeit", "nearest", "nearest"
+
 
 class Outcome(NamedTuple):
-    """Why a game ended. A forfeit has a winner only where one other player is left."""
+    """Why a game ended. A forfeit has a winner only where one other player is left.
 
-    reason: Literal["centre", "round_limit", "forfeit"]
+    "nearest" is the round limit under `Rules(limit="nearest")`; its winner is None after a tie.
+    """
+
+    reason: Literal["centre", "round_limit", "forfeit", "nearest"]
     winner: int | None
     offender: int | None = None
 
@@ -96,13 +102,12 @@ class Position:
 
     @property
     def outcome(self) -> Outcome | None:
-        ending = self._get("ending")
-        if ending == Ending.CENTRE:
-            return Outcome("centre", self.player)
-        if ending == Ending.FORFEIT:
-            winner = 1 - self.player if self._players == 2 else None
-            return Outcome("forfeit", winner, self.player)
-        return Outcome("round_limit", None) if self.is_over else None
+        """Why the game ended, and who won; None while it goes on."""
+        if not (ending := self._get("ending")):
+            return None
+        winner = single.winner(self._state, self._tables)
+        offender = self.player if ending == Ending.FORFEIT else None
+        return Outcome(REASONS[ending], None if winner == NOBODY else winner, offender)
 
     @property
     def winner(self) -> int | None:

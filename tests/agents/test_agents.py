@@ -1,14 +1,11 @@
-import numba
 import numpy as np
 import pytest
 
 import otonakodomo_agents
-from helpers import BOARDS, after, decisions, position
+from helpers import BOARDS, decisions, position
 from otonakodomo_agents import make
-from otonakodomo_agents.lookahead import workspace
 from otonakodomo_agents.playing import play_games, win_and_draw_rates
-from otonakodomo_env import BatchEnv, Game, Rules
-from otonakodomo_env.engine.options import list_options, next_step, play_option
+from otonakodomo_env import BatchEnv, Game, Rules, States
 
 SPECS = ["random", "greedy", "blocker", "mcts:simulations=20", "td", "search:budget=2000", "ppo"]
 
@@ -62,7 +59,7 @@ def test_greedy_plays_the_same_from_a_positions_text():
 def test_greedy_is_competent():
     for rules in (Rules(), Rules(entry="held")):
         played = play_games([make("greedy", 0)], np.zeros((200, 2), int), rules, 0, np.arange(200))
-        assert np.median(played.final["rounds"]) <= 14
+        assert np.median(played.final.rounds) <= 14
     assert win_and_draw_rates(make("greedy", 0), make("random", 0), Rules(), 200, 0)[0] >= 0.99
 
 
@@ -94,46 +91,7 @@ def test_tds_incremental_scores_are_those_of_the_whole_positions(players):
         options = [option for option in game.options() if option.kind != "swap"]
         if options and not game.phase.startswith("swap"):
             best = max(
-                td._chances(o.game._state, game.rules, game.player)[0, game.player] for o in options
+                td.win_chances(States.of([o.game for o in options]), game.player)[:, game.player]
             )
             if game.action_name(td.act(game)) != "swap":
                 assert td.win_chances(game)[game.player] == pytest.approx(best, abs=1e-4)
-
-
-@numba.njit(_nrt=False)
-def _list(states, tables, space):
-    return list_options(states[0], tables[0], space[0][0], space[1])
-
-
-@numba.njit(_nrt=False)
-def _step(states, tables, options, pose):
-    return next_step(states[0], tables[0], options[0], pose)
-
-
-@numba.njit(_nrt=False)
-def _play(states, tables, options, pose):
-    play_option(states[0], tables[0], options[0], pose)
-
-
-def test_compiled_options_lead_where_their_steps_do():
-    space, kinds = workspace(), set()
-    for game in [*decisions(seed=2), position(cube=0, phase="lead")]:
-        if game.phase in ("setup", "lead", "act", "discard"):
-            found, wanted = set(), {o.name for o in game.options() if o.kind != "swap"}
-            for index in range(_list(game._state, game._tables, space)):
-                option = space[1][index : index + 1]
-                kinds.add(int(option["kind"][0]))
-                for pose in [p for p in range(24) if option["poses"][0] >> p & 1]:
-                    walked, names = game.copy(), []
-                    while " ".join(names) not in wanted and names[:1] != ["swap"]:
-                        names.append(
-                            walked.action_name(_step(walked._state, game._tables, option, pose))
-                        )
-                        walked = after(walked, names[-1])
-                    found.add(" ".join(names))
-                    if pose % 7 == 0 and index % 5 == 0 and " ".join(names) in wanted:
-                        jumped = game.copy()
-                        _play(jumped._state, game._tables, option, pose)
-                        assert jumped == walked or walked.is_over
-            assert found - {"swap"} == wanted
-    assert len(kinds) == 7

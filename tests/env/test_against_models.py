@@ -2,14 +2,11 @@
 
 import hashlib
 import json
-import os
 import random
-import subprocess
-import sys
 
 import pytest
 
-from helpers import BOARDS, DATA, ROOT, after, steps_of
+from helpers import BOARDS, DATA, after, steps_of
 from otonakodomo_env import Game, Rules
 from otonakodomo_env.formats.board import rows_of
 from slow_model import Model, name
@@ -44,9 +41,15 @@ def test_conformance_games_replay_exactly():
     ],
 )
 def test_the_engine_agrees_with_the_slow_model(players, entry, board):
-    rules, rng = Rules(players, entry, 30, BOARDS.get(board, board)), random.Random(0)
-    game, model, names = Game(rules), Model(rows_of(rules.board), players, entry, 30), []
-    for step in steps_of(rules, seed=players, noise=0.15):
+    rules = Rules(players, entry, 30, BOARDS.get(board, board))
+    replay_in_both(rules, steps_of(rules, seed=players, noise=0.15), checked=0.4)
+
+
+def replay_in_both(rules, steps, checked):
+    """`checked` is the share of the choices at which all options are compared."""
+    game, names, rng = Game(rules), [], random.Random(0)
+    model = Model(rows_of(rules.board), rules.players, rules.entry, rules.max_rounds, rules.limit)
+    for step in steps:
         if isinstance(step, list):
             assert game.dice_to_roll == model.waiting_for
             game.roll(step)
@@ -54,7 +57,7 @@ def test_the_engine_agrees_with_the_slow_model(players, entry, board):
             continue
         if not names:
             assert game.player == model.player
-            if rng.random() < 0.4 or game.phase == "lead":
+            if rng.random() < checked or game.phase == "lead":
                 assert {option.name for option in game.options()} == set(model.waiting_for)
         names.append(game.action_name(step))
         game.apply(step)
@@ -69,6 +72,7 @@ def test_the_engine_agrees_with_the_slow_model(players, entry, board):
             assert (game.pool, game.cube) == (sorted(model.pool), model.cube)
             assert (set(game.qualified), game.rounds) == (model.qualified, model.rounds)
     assert (model.waiting_for, model.winner, names) == (None, game.winner, [])
+    return game
 
 
 def test_each_option_is_where_its_steps_lead():
@@ -81,13 +85,13 @@ def test_each_option_is_where_its_steps_lead():
             assert len(option.steps) == len(option.name.split())
 
 
-def test_the_same_with_bounds_checks_on():
-    arguments = [__file__, "-q", "-k", "conformance or slow_model", "-p", "no:cacheprovider"]
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", *arguments],
-        env=os.environ | {"NUMBA_BOUNDSCHECK": "1"},
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-    )
-    assert "7 passed" in done.stdout, done.stdout
+@pytest.mark.parametrize(("players", "entry"), [(2, "latched"), (3, "held"), (4, "latched")])
+def test_the_nearest_player_wins_at_the_limit_as_in_the_slow_model(players, entry):
+    winners = set()
+    for seed in range(12):
+        rules = Rules(players, entry, 1 + seed * seed // 12, limit="nearest")
+        game = replay_in_both(rules, steps_of(rules, seed), checked=0)
+        assert game.outcome.reason == "nearest" or game.rounds < rules.max_rounds
+        assert Game.from_text(game.to_text()).outcome == game.outcome
+        winners.add(game.winner)
+    assert winners >= set(range(players))

@@ -77,7 +77,7 @@ def test_random_actions_are_uniform():
 
 def test_dice_are_fair():
     (batch := BatchEnv(6000, seed=0)).reset()
-    counts = batch._records(None)["pool"].sum(0, int)
+    counts = batch.states().records["pool"].sum(0, int)
     assert np.abs(counts - 5000).max() < 4 * np.sqrt(5000)
 
 
@@ -96,7 +96,7 @@ def test_results_are_new_arrays_unless_out_is_given():
 @pytest.mark.parametrize("size", [4, 600])
 def test_a_refused_action_names_its_game_and_no_game_advances(size):
     (batch := BatchEnv(size, seed=0)).reset()
-    before, actions = batch._records(None).tobytes(), batch.random_actions()
+    before, actions = batch.states().records.tobytes(), batch.random_actions()
     for wrong, error in (
         (114, IllegalActionError),
         (-1, MalformedActionError),
@@ -110,7 +110,7 @@ def test_a_refused_action_names_its_game_and_no_game_advances(size):
     for indices in ([0, 0], [0, size], [-1, 0], [0.0, 1.0]):
         with pytest.raises(ValueError, match="indices"):
             batch.step(actions[:2], indices)
-    assert batch._records(None).tobytes() == before
+    assert batch.states().records.tobytes() == before
 
 
 def test_the_lenient_modes():

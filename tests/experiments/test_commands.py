@@ -9,7 +9,6 @@ from PIL import Image
 
 from helpers import ROOT, record_of
 from otonakodomo_env import Game, Record, Rules
-from otonakodomo_env.core.record import seeded_steps
 from otonakodomo_experiments import datasets
 from otonakodomo_experiments.cli import COMMANDS, main
 
@@ -85,7 +84,7 @@ def test_a_dataset_replays(tmp_path, capsys, monkeypatch):
         data = dict(np.load(tmp_path / shard["file"], allow_pickle=False))
         for number in set(data["game"].tolist()):
             rows = {name: column[data["game"] == number] for name, column in data.items()}
-            record = Record(rules, seeded_steps(rules, 3, number, rows["action"].tolist()))
+            record = Record.from_seed(rules, rows["action"].tolist(), 3, number)
             seen = [Game.observe(game) for game in record.positions() if game.legal_actions()]
             for name in ("observation", "action_mask"):
                 assert np.array_equal(rows[name], [each[name] for each in seen])

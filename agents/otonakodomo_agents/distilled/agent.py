@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from otonakodomo_env import Rules
+from otonakodomo_env import Rules, States
 from otonakodomo_env._util.checks import brief
 from otonakodomo_env._util.extras import require
-from otonakodomo_env.engine.state import Array
+from otonakodomo_env.engine import Array
 
-from ..base import BuiltInAgent, legal_masks
+from ..base import BuiltInAgent
 from ..td.features import row_count
 from ..weights import Weights, given_weights, shipped_weights
 from .inputs import DESK, LENGTH, write_inputs
@@ -55,16 +55,16 @@ class PPOAgent(BuiltInAgent):
         self._weights = given_weights("ppo", weights)
         self._rng = None if deterministic else np.random.default_rng(self._seed)
         self._networks: dict[Rules, Any] = {}
-        self._desks = np.zeros(1, DESK)
 
-    def _choose(self, states: Array, rules: Rules) -> Array:
+    def _choose(self, states: States) -> Array:
         import torch
 
+        rules = states.rules
         if rules not in self._networks:
             weights = self._weights or shipped_weights("ppo", rules.players)
             self._networks[rules] = load_network(weights, rules)
-        inputs = torch.from_numpy(inputs_of(states, rules, self._desks))
-        legal, threads = torch.from_numpy(legal_masks(states, rules)), torch.get_num_threads()
+        inputs = torch.from_numpy(inputs_of(states.records, rules, np.zeros(1, DESK)))
+        legal, threads = torch.from_numpy(states.action_mask().view(bool)), torch.get_num_threads()
         try:
             torch.set_num_threads(1)  # quicker on so little work, and the same in every worker
             with torch.no_grad():

@@ -6,22 +6,33 @@ and adds up: three whose scores depend on the whole position, and three with fix
 
 import numpy as np
 
-from otonakodomo_env.engine.bits import count, has, lowest, top, wide
-from otonakodomo_env.engine.distance import colour_distance
-from otonakodomo_env.engine.jit import compiled, kernel
-from otonakodomo_env.engine.observation import has_chosen_die
-from otonakodomo_env.engine.options import (
+from otonakodomo_env.engine import (
+    DICE,
+    FACES,
     MAX_OPTIONS,
     OPTION,
+    SCRATCH,
+    STATE,
+    Array,
+    Ending,
     Kind,
     Option,
+    Phase,
+    State,
+    Tables,
+    centre_is_open,
+    colour_distance,
+    compiled,
+    count,
+    has,
+    kernel,
     list_options,
+    lowest,
     next_step,
+    top,
 )
-from otonakodomo_env.engine.rules import centre_is_open, warp_face
-from otonakodomo_env.engine.state import DICE, FACES, SCRATCH, STATE, Array, Ending, State, Tables
 
-from ..lookahead import first_facing, try_option
+from ..lookahead import first_facing, is_turning, takes_only, try_option
 from ..td.features import NOTHING, SLOTS, row_count, write_features
 
 SKETCHES = 64  # those that save the most distance are kept
@@ -33,6 +44,7 @@ LENGTH = ROWS + 1 + SKETCHES * TERMS
 STAGES = 3  # of a colour: not qualified, qualified, with the centre open
 EVENTS = 4  # nothing, qualifies, takes the cube, wins
 SAVED_MOST, SAVED_LEAST = 16, -7
+TURNING = 6  # the weights know a swap's facings as a kind of this number, and a discard as a pass
 GRADES = SAVED_MOST - SAVED_LEAST + 1
 
 DESK = np.dtype(
@@ -66,16 +78,16 @@ def grade_options(state: State, tables: Tables, desk: Desk, total: int) -> None:
         if option.kind == Kind.MOVE or option.kind == Kind.CUBE_MOVE:
             if option.die // DICE != colour:
                 colour = option.die // DICE
-                before = colour_distance(state, tables, desk.scratch, colour)
+                before = colour_distance(state, tables, colour)
             try_option(state, tables, option, lowest(option.poses), desk.spare)
-            saved = before - colour_distance(after, tables, desk.scratch, colour)
+            saved = before - colour_distance(after, tables, colour)
             event = 1 if after.qualified != state.qualified else 0
             event = 2 if after.cube >= 0 and after.cube != state.cube else event
             if after.ending == Ending.CENTRE:
                 saved, event = SAVED_MOST, 3
         grade = min(max(saved, SAVED_LEAST), SAVED_MOST) - SAVED_LEAST
         desk.grades[index], desk.events[index] = grade, event
-        poses = wide(option.poses)
+        poses = option.poses
         desk.graded[grade] += count((poses | poses >> 1 | poses >> 2 | poses >> 3) & 0x111111)
 
 
@@ -83,22 +95,25 @@ def grade_options(state: State, tables: Tables, desk: Desk, total: int) -> None:
 def write_sketch(
     state: State, tables: Tables, option: Option, pose: int, grade: int, event: int, out: Array
 ) -> None:
-    kind, die, cells = option.kind, option.die, wide(tables.cells)
+    kind, die, cells = option.kind, option.die, tables.cells
+    swapping = kind == Kind.SWAP and not is_turning(state)
     own = stage = origin = target = taken = before = after = repeated = 0
-    if kind == Kind.TAKE:
+    if takes_only(option):
         taken = option.target
-    elif kind != Kind.LEAD:
+    elif kind != Kind.ROLL:
         colour, seen = die // DICE, tables.square_seen[state.player]
         own = colour - tables.first_colour[state.player]
         stage = has(state.qualified, colour) + centre_is_open(state, tables, die)
         square = tables.starts[colour, die % DICE] if kind == Kind.PLACE else state.square[die]
-        moving = kind == Kind.MOVE or kind == Kind.CUBE_MOVE or kind == Kind.SWAP
+        moving = kind == Kind.MOVE or kind == Kind.CUBE_MOVE or swapping
         origin = own * cells + seen[square]
         target = own * cells + seen[option.target] if moving else origin
         before = top(state.pose[die])
-        after = top(state.pose[state.occupant[option.target]] if kind == Kind.SWAP else pose)
+        after = top(state.pose[state.occupant[option.target]] if swapping else pose)
         if kind == Kind.MOVE:
-            taken = warp_face(state) if state.warp else before
+            taken = before
+            for face in range(FACES * state.warp):
+                taken = face + 1 if state.pool[face] else taken
         elif kind == Kind.SET:
             taken = after
         for other in range(DICE * colour, DICE * (colour + 1)):
@@ -109,7 +124,8 @@ def write_sketch(
     out[3] = 2 * places + (own * (FACES + 1) + taken) * (FACES + 1) + after
     out[4] = ((target * STAGES + stage) * FACES + max(after - 1, 0)) * 3 + repeated
     out[5] = ((origin * STAGES + stage) * FACES + max(before - 1, 0)) * 3 + 2
-    outcome = ((kind * EVENTS + event) * STAGES + stage) * GRADES + grade
+    sort = TURNING if is_turning(state) else Kind.PASS.value if takes_only(option) else kind
+    outcome = ((sort * EVENTS + event) * STAGES + stage) * GRADES + grade
     out[6] = places * STAGES * FACES * 3 + outcome
 
 
@@ -118,7 +134,10 @@ def write_input(state: State, tables: Tables, desk: Desk, chosen_rows: int, out:
     """`chosen_rows` is the first row after td's."""
     write_features(state, tables, state.player, out)
     out[SLOTS] = NOTHING
-    if has_chosen_die(state):
+    aiming = (
+        state.phase == Phase.SWAP_PARTNER or Phase.CUBE_TARGET <= state.phase <= Phase.CUBE_POSE
+    )
+    if aiming or Phase.DIE <= state.phase <= Phase.LAND or is_turning(state):
         out[SLOTS] = chosen_rows + tables.square_seen[state.player, state.square[state.die]]
     total = list_options(state, tables, desk.scratch, desk.options)
     grade_options(state, tables, desk, total)
@@ -129,7 +148,7 @@ def write_input(state: State, tables: Tables, desk: Desk, chosen_rows: int, out:
     written = 0
     for index in range(total):
         option, grade = desk.options[index], desk.grades[index]
-        poses = wide(option.poses)
+        poses = option.poses
         while poses and (grade > worst or (grade == worst and room)):
             pose, poses = first_facing(poses)
             sketch = out[ROWS + 1 + TERMS * written :]

@@ -73,7 +73,7 @@ class PPOLearner:
             self._inputs: Callable[[], Any] = InputsOnGpu(self._batch)
         else:
             desks = np.zeros(1, DESK)
-            self._inputs = lambda: inputs_of(self._batch._slots.states, self._rules, desks)
+            self._inputs = lambda: inputs_of(self._batch.states().records, self._rules, desks)
         self._first_past = games - int(settings.pool * games)
         self._first_blocker = games - int(settings.pool * BLOCKER_SHARE * games)
         self._slots = torch.arange(games, device=self._device)
@@ -115,7 +115,8 @@ class PPOLearner:
     def _imitate(self, progress: float) -> None:
         """The teacher labels the learner's positions, and plays half of the games itself."""
         inputs, legal = self._look()
-        actions, chances = self._teacher._advise(self._batch._records(None), self._rules)
+        states = self._batch.states()
+        actions, chances = self._teacher.act_many(states), self._teacher.win_chances(states)
         own = self._tensor(chances).gather(1, self._tensor(self._step.player)[:, None])[:, 0]
         players, taught = self._rules.players, self._tensor(actions)
         values = (players * own - 1) / (players - 1)

@@ -14,7 +14,7 @@ from otonakodomo_env import BatchEnv, Game, Observation, Rules
 from otonakodomo_env._util.checks import brief, check_bool, seed_key
 from otonakodomo_env._util.forks import ProcessLock, fork_safe_torch
 
-from ..base import awaiting_action
+from ..base import as_states, check_awaiting_action
 from .inputs import check_fit, planes_trained_on
 
 Transform = Callable[[NDArray[np.int8]], Any]
@@ -44,7 +44,7 @@ class SB3Agent:
 
     def act(self, game: Game) -> int:
         """A legal id for `game.player`."""
-        awaiting_action(game)
+        check_awaiting_action(as_states(game))
         seen = game.observe()
         planes, mask = seen["observation"][None], seen["action_mask"][None]
         return int(self._choose({"observation": planes, "action_mask": mask}, game.rules)[0])

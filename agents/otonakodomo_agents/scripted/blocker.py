@@ -4,19 +4,31 @@ import functools
 
 import numpy as np
 
-from otonakodomo_env import Rules
+from otonakodomo_env import Rules, States
 from otonakodomo_env._util.checks import check_choice
-from otonakodomo_env.engine.bits import has, lowest, top, wide
-from otonakodomo_env.engine.distance import TRIP, standing
-from otonakodomo_env.engine.jit import compiled, kernel
-from otonakodomo_env.engine.options import Kind, list_options, next_step
-from otonakodomo_env.engine.rules import dice_of
-from otonakodomo_env.engine.state import HEADINGS, NOWHERE, Array, Ending, State, Tables
+from otonakodomo_env.engine import (
+    DICE,
+    NOWHERE,
+    Array,
+    Ending,
+    Kind,
+    State,
+    Tables,
+    compiled,
+    count,
+    has,
+    kernel,
+    list_options,
+    lowest,
+    next_step,
+    top,
+)
 
 from ..base import BuiltInAgent
-from ..lookahead import Workspace, first_facing, position_key, tie_break, try_option, workspace
+from ..lookahead import Workspace, action_key, first_facing, new_workspace, tie_break, try_option
 
 MAX_POSTS = 10
+TRIP = 3  # what it costs, in tumbles, that a die has to move at all
 
 
 @functools.lru_cache(maxsize=64)
@@ -30,7 +42,7 @@ def posts_for(rules: Rules, target: str) -> Array:
     for player in range(rules.players):
         rival = table["first_colour"][(player + 1) % rules.players]
         goal = table["fronts"][rival].tolist() if target == "front" else [table["centre"]]
-        ways = [(table["neighbour"][s, h], h) for s in goal for h in range(HEADINGS)]
+        ways = [(table["neighbour"][s, h], h) for s in goal for h in range(4)]
         ring = [square for square, _ in ways] + [table["neighbour"][way] for way in ways]
         barred = {NOWHERE, table["centre"], *np.flatnonzero(table["foreign"][player])}
         held = [square for square in dict.fromkeys(ring) if square not in barred][:MAX_POSTS]
@@ -41,8 +53,8 @@ def posts_for(rules: Rules, target: str) -> Array:
 @compiled
 def gaps(state: State, tables: Tables, player: int, posts: Array) -> int:
     """How far a player's dice are from the posts, and from showing faces that get them there."""
-    free, total = dice_of(tables.owned[player]), 0
-    empty = 0
+    free = ((1 << DICE * count(tables.owned[player])) - 1) << DICE * tables.first_colour[player]
+    empty = total = 0
     for index in range(len(posts)):
         if posts[index] != NOWHERE:
             if has(free, state.occupant[posts[index]]):
@@ -55,7 +67,8 @@ def gaps(state: State, tables: Tables, player: int, posts: Array) -> int:
         while rest:
             die = lowest(rest)
             rest &= rest - 1
-            distance = tables.distance[standing(state, tables, die), posts[index]]
+            start, square = tables.starts[die // DICE, die % DICE], state.square[die]
+            distance = tables.distance[start if square == NOWHERE else square, posts[index]]
             exact = has(0b10101 << distance, top(state.pose[die]))
             cost = 256 * (4 * (TRIP + distance) - 2 * exact) + state.square[die]
             if not way or cost < way:
@@ -67,18 +80,18 @@ def gaps(state: State, tables: Tables, player: int, posts: Array) -> int:
 
 @compiled
 def blocker_option(
-    state: State, tables: Tables, space: Workspace, posts: Array, seed: int
+    state: State, tables: Tables, workspace: Workspace, posts: Array, seed: int
 ) -> tuple[int, int]:
-    """Which of the options, as left in `space`, to play, and in which pose."""
-    scratch, options, spare, _ = space
-    key, best, best_index, best_pose = position_key(state, seed), 2**62, 0, 0
-    for index in range(list_options(state, tables, scratch[0], options)):
-        option, poses = options[index], wide(options[index].poses)
+    """Which of the options, as left in `workspace`, to play, and in which pose."""
+    options, trial = workspace.options, workspace.trial
+    key, best, best_index, best_pose = action_key(state, seed), 2**62, 0, 0
+    for index in range(list_options(state, tables, workspace.scratch, options)):
+        option, poses = options[index], options[index].poses
         while poses:
             pose, poses = first_facing(poses)
-            try_option(state, tables, option, pose, spare)
-            cost = gaps(spare[0], tables, state.player, posts[state.player])
-            cost = -1 if spare[0].ending == Ending.CENTRE else cost + (option.kind == Kind.SWAP)
+            try_option(state, tables, option, pose, trial)
+            cost = gaps(trial[0], tables, state.player, posts[state.player])
+            cost = -1 if trial[0].ending == Ending.CENTRE else cost + (option.kind == Kind.SWAP)
             score = (cost << 16) + tie_break(state, option, key)
             if score < best:
                 best, best_index, best_pose = score, index, pose
@@ -87,11 +100,12 @@ def blocker_option(
 
 @kernel
 def _choose(
-    states: Array, tables: Array, space: Workspace, posts: Array, seed: int, actions: Array
+    records: Array, tables: Array, workspaces: Array, posts: Array, seed: int, actions: Array
 ) -> None:
-    for row in range(len(states)):
-        index, pose = blocker_option(states[row], tables[0], space, posts, seed)
-        actions[row] = next_step(states[row], tables[0], space[1][index], pose)
+    workspace = workspaces[0]
+    for row in range(len(records)):
+        index, pose = blocker_option(records[row], tables[0], workspace, posts, seed)
+        actions[row] = next_step(records[row], tables[0], workspace.options[index], pose)
 
 
 class BlockerAgent(BuiltInAgent):
@@ -100,9 +114,9 @@ class BlockerAgent(BuiltInAgent):
     def __init__(self, seed: int | None = None, target: str = "centre") -> None:
         super().__init__(seed)
         self._target = check_choice("target", target, ("centre", "front"))
-        self._space = workspace()
 
-    def _choose(self, states: Array, rules: Rules) -> Array:
-        actions, posts = np.empty(len(states), np.int64), posts_for(rules, self._target)
-        _choose(states, rules.tables, self._space, posts, self._seed, actions)
+    def _choose(self, states: States) -> Array:
+        rules, actions = states.rules, np.empty(len(states), np.int64)
+        posts = posts_for(rules, self._target)
+        _choose(states.records, rules.tables, new_workspace(), posts, self._seed, actions)
         return actions

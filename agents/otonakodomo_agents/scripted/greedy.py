@@ -6,34 +6,46 @@ needs a new name.
 
 import numpy as np
 
-from otonakodomo_env import Rules
-from otonakodomo_env.engine.bits import count, has, lowest, top, wide
-from otonakodomo_env.engine.chance import below, mix
-from otonakodomo_env.engine.distance import colour_distance
-from otonakodomo_env.engine.jit import compiled, kernel
-from otonakodomo_env.engine.options import Kind, Option, list_options, next_step
-from otonakodomo_env.engine.rules import centre_is_open
-from otonakodomo_env.engine.state import (
+from otonakodomo_env import States
+from otonakodomo_env._util.checks import check_float
+from otonakodomo_env.engine import (
     COLOURS,
     DICE,
-    ROLL_EXTRA,
     Array,
     Ending,
+    Kind,
+    Option,
     Phase,
     State,
     Tables,
+    centre_is_open,
+    colour_distance,
+    compiled,
+    count,
+    has,
+    kernel,
+    list_options,
+    lowest,
+    mix,
+    next_step,
+    top,
 )
 
 from ..base import BuiltInAgent
 from ..lookahead import (
     Workspace,
-    best_ranked,
+    action_key,
+    below,
+    best_scored,
     first_facing,
-    position_key,
+    is_turning,
+    new_workspace,
+    takes_only,
     tie_break,
     try_option,
-    workspace,
+    uniform,
 )
+from .random import random_id
 
 # What an option is worth.
 WIN = 10_000
@@ -76,22 +88,21 @@ def aim(wins: int, helps: int, face: int) -> int:
 def judge(
     state: State,
     tables: Tables,
-    space: Workspace,
+    workspace: Workspace,
     option: Option,
     before: int,
     shown: tuple[int, int],
 ) -> tuple[int, int]:
     """The worth of a set, move or cube move in its best pose, and that pose."""
-    scratch, _, spare, _ = space
     die, worth, after = option.die, 0, state
     if option.kind != Kind.SET:
-        try_option(state, tables, option, lowest(option.poses), spare)
-        after = spare[0]
+        try_option(state, tables, option, lowest(option.poses), workspace.trial)
+        after = workspace.trial[0]
         if after.ending == Ending.CENTRE:
             return WIN, lowest(option.poses)
-        worth = TUMBLE * (before - colour_distance(after, tables, scratch[0], die // DICE))
+        worth = TUMBLE * (before - colour_distance(after, tables, die // DICE))
     wins, helps = face_values(after, tables, die)
-    best, best_pose, poses = -1, 0, wide(option.poses)
+    best, best_pose, poses = -1, 0, option.poses
     while poses:
         pose, poses = first_facing(poses)
         value = aim(wins & ~shown[0], helps & ~shown[1], top(pose))
@@ -101,64 +112,82 @@ def judge(
 
 
 @compiled
-def rank_options(state: State, tables: Tables, space: Workspace, seed: int) -> int:
-    """List and score the options in `space`, and return how many there are."""
-    scratch, options, _, ranking = space
-    total, key = list_options(state, tables, scratch[0], options), position_key(state, seed)
-    if state.phase == Phase.SETUP or options[0].kind == Kind.TURN:
-        poses = wide(options[0].poses)
+def rank_options(state: State, tables: Tables, workspace: Workspace, seed: int) -> int:
+    """List and score the options in `workspace`, and return how many there are."""
+    options, scores = workspace.options, workspace.scores
+    total, key = list_options(state, tables, workspace.scratch, options), action_key(state, seed)
+    if state.phase == Phase.SETUP or is_turning(state):
+        poses = options[0].poses
         for _ in range(below(mix(key, state.phase), count(poses))):
             poses &= poses - 1
-        ranking[0].score, ranking[0].pose = 0, lowest(poses)
+        scores[0], workspace.poses[0] = 0, lowest(poses)
         return total
 
     die, colour, before, aimed, shown = COLOURS * DICE, COLOURS, 0, 0, (0, 0)
     for index in range(total):
         option, pose = options[index], 0
-        if option.kind == Kind.LEAD:
-            worth = CUBE_KEPT + (option.target == ROLL_EXTRA)
-        elif option.kind == Kind.TAKE:
+        if option.kind == Kind.ROLL:
+            worth = CUBE_KEPT + option.target  # one more die is the better roll
+        elif takes_only(option):
             worth = 0
         elif option.kind == Kind.SWAP:
             worth = -WIN
         else:
             if option.die // DICE != colour:
                 colour = option.die // DICE
-                before = colour_distance(state, tables, scratch[0], colour)
+                before = colour_distance(state, tables, colour)
             if option.die != die:
                 die, shown = option.die, tops_of_others(state, tables, option.die)
                 wins, helps = face_values(state, tables, die)
                 aimed = aim(wins & ~shown[0], helps & ~shown[1], top(state.pose[die]))
-            worth, pose = judge(state, tables, space, option, before, shown)
+            worth, pose = judge(state, tables, workspace, option, before, shown)
             worth -= aimed
-        ranking[index].score, ranking[index].pose = (
-            (worth << 16) + tie_break(state, option, key),
-            pose,
-        )
+        scores[index] = (worth << 16) + tie_break(state, option, key)
+        workspace.poses[index] = pose
     return total
 
 
 @compiled
-def greedy_option(state: State, tables: Tables, space: Workspace, seed: int) -> tuple[int, int]:
-    """Which of the options, as left in `space`, to play, and in which pose."""
-    return best_ranked(space[3], rank_options(state, tables, space, seed))
+def greedy_option(state: State, tables: Tables, workspace: Workspace, seed: int) -> tuple[int, int]:
+    """Which of the options, as left in `workspace`, to play, and in which pose."""
+    return best_scored(workspace, rank_options(state, tables, workspace, seed))
 
 
 @kernel
-def _choose(states: Array, tables: Array, space: Workspace, seed: int, actions: Array) -> None:
-    for row in range(len(states)):
-        index, pose = greedy_option(states[row], tables[0], space, seed)
-        actions[row] = next_step(states[row], tables[0], space[1][index], pose)
+def _choose(records: Array, tables: Array, workspaces: Array, seed: int, actions: Array) -> None:
+    workspace = workspaces[0]
+    for row in range(len(records)):
+        index, pose = greedy_option(records[row], tables[0], workspace, seed)
+        actions[row] = next_step(records[row], tables[0], workspace.options[index], pose)
+
+
+@kernel
+def _blunder(records: Array, masks: Array, seed: int, epsilon: float, actions: Array) -> None:
+    """Replace ids at random. The draw that decides this is the same at each step of an action."""
+    for row in range(len(records)):
+        state = records[row]
+        key = mix(action_key(state, seed), 2 * state.player + state.extra)
+        if uniform(key, -1) < epsilon:
+            actions[row] = random_id(masks[row], mix(key, state.phase))
 
 
 class GreedyAgent(BuiltInAgent):
-    """Plays the action that most shortens its way to the centre. The seed only breaks ties."""
+    """Plays the action that most shortens its way to the centre.
 
-    def __init__(self, seed: int | None = None) -> None:
+    Args:
+        seed: breaks ties, and decides which actions are random.
+        epsilon: the share of its actions in which it plays every step at random.
+    """
+
+    _epsilon = 0.0
+
+    def __init__(self, seed: int | None = None, epsilon: float = 0.0) -> None:
         super().__init__(seed)
-        self._space = workspace()
+        self._epsilon = check_float("epsilon", epsilon, 0, 1)
 
-    def _choose(self, states: Array, rules: Rules) -> Array:
-        actions = np.empty(len(states), np.int64)
-        _choose(states, rules.tables, self._space, self._seed, actions)
+    def _choose(self, states: States) -> Array:
+        records, actions = states.records, np.empty(len(states), np.int64)
+        _choose(records, states.rules.tables, new_workspace(), self._seed, actions)
+        if self._epsilon:
+            _blunder(records, states.action_mask(), self._seed, self._epsilon, actions)
         return actions

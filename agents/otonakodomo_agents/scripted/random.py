@@ -2,19 +2,30 @@
 
 import numpy as np
 
-from otonakodomo_env import Rules
-from otonakodomo_env.engine.chance import AGENT_STREAM, mix
-from otonakodomo_env.engine.jit import kernel
-from otonakodomo_env.engine.slots import random_action
-from otonakodomo_env.engine.state import Array
+from otonakodomo_env import States
+from otonakodomo_env.engine import Array, compiled, kernel, mix
 
 from ..base import BuiltInAgent
+from ..lookahead import AGENT_STREAM, below
+
+
+@compiled
+def random_id(mask: Array, bits: int) -> int:
+    """One of the ids that a mask allows, from an output of `mix`."""
+    legal = 0
+    for allowed in mask:
+        legal += allowed
+    skipped, action = below(bits, legal), -1
+    while skipped >= 0:
+        action += 1
+        skipped -= mask[action]
+    return action
 
 
 @kernel
-def _draw(states: Array, seed: int, drawn: int, actions: Array) -> None:
-    for row in range(len(states)):
-        actions[row] = random_action(states[row], mix(mix(seed, AGENT_STREAM), drawn + row))
+def _draw(masks: Array, seed: int, drawn: int, actions: Array) -> None:
+    for row in range(len(masks)):
+        actions[row] = random_id(masks[row], mix(mix(seed, AGENT_STREAM), drawn + row))
 
 
 class RandomAgent(BuiltInAgent):
@@ -22,8 +33,8 @@ class RandomAgent(BuiltInAgent):
 
     _drawn = 0
 
-    def _choose(self, states: Array, rules: Rules) -> Array:
-        actions = np.empty(len(states), np.int64)
-        _draw(states, self._seed, self._drawn, actions)
-        self._drawn += len(states)
+    def _choose(self, states: States) -> Array:
+        actions, draws = np.empty(len(states), np.int64), len(states)
+        first, self._drawn = self._drawn, self._drawn + draws  # at once, as threads may share it
+        _draw(states.action_mask(), self._seed, first, actions)
         return actions

@@ -6,21 +6,34 @@ its own. A node gains children as its visits grow: options in greedy's order, or
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from otonakodomo_env import Rules
+from otonakodomo_env import States
 from otonakodomo_env._util.checks import check_float, check_int
-from otonakodomo_env.engine.bits import wide
-from otonakodomo_env.engine.chance import mix, roll_if_due
-from otonakodomo_env.engine.distance import player_distance
-from otonakodomo_env.engine.jit import compiled, kernel
-from otonakodomo_env.engine.options import OPTION, next_step, play_option
-from otonakodomo_env.engine.rules import dice_to_roll
-from otonakodomo_env.engine.state import COLOURS, STATE, Array, Ending, Phase, State, Tables
+from otonakodomo_env.engine import (
+    COLOURS,
+    OPTION,
+    STATE,
+    Array,
+    Ending,
+    Phase,
+    State,
+    Tables,
+    compiled,
+    dice_to_roll,
+    kernel,
+    mix,
+    next_step,
+    play_option,
+    player_distance,
+    roll_dice,
+    winner,
+)
 
 from ..base import BuiltInAgent
-from ..lookahead import Workspace, best_ranked, position_key, workspace
+from ..lookahead import Workspace, action_key, best_scored, new_workspace
 from ..scripted.greedy import greedy_option, rank_options
 
 TEMPERATURE = 5.0  # a lead of this much distance multiplies the odds by e
@@ -55,18 +68,18 @@ def start_node(tree: Array, index: int, parent: int, state: State) -> None:
 
 @compiled
 def expand(
-    tree: Array, parent: int, index: int, tables: Tables, space: Workspace, key: int
+    tree: Array, parent: int, index: int, tables: Tables, workspace: Workspace, key: int
 ) -> None:
     old, new = tree[parent], tree[index]
     start_node(tree, index, parent, old.state)
     if dice_to_roll(old.state, tables):
-        roll_if_due(new.state, tables, mix(key, old.children))
+        roll_dice(new.state, tables, mix(key, old.children))
     else:
-        total = rank_options(old.state, tables, space, key)
+        total = rank_options(old.state, tables, workspace, key)
         for _ in range(old.children):
-            space[3][best_ranked(space[3], total)[0]].score = -(2**62)
-        chosen, new.pose = best_ranked(space[3], total)
-        new.option, old.complete = space[1][chosen], old.children + 1 == total
+            workspace.scores[best_scored(workspace, total)[0]] = -(2**62)
+        chosen, new.pose = best_scored(workspace, total)
+        new.option, old.complete = workspace.options[chosen], old.children + 1 == total
         play_option(new.state, tables, new.option, new.pose)
     new.sibling, old.child = old.child, index
     old.children += 1
@@ -90,19 +103,19 @@ def select(tree: Array, parent: int, tables: Tables, exploration: float) -> int:
 
 
 @compiled
-def evaluate(state: State, tables: Tables, space: Workspace, key: int, values: Array) -> None:
+def evaluate(state: State, tables: Tables, workspace: Workspace, key: int, values: Array) -> None:
     """Play `state` to the end of its round, and share out one win."""
     while state.ending == Ending.NONE and Phase.ACT <= state.phase <= Phase.DISCARD:
-        index, pose = greedy_option(state, tables, space, key)
-        play_option(state, tables, space[1][index], pose)
+        index, pose = greedy_option(state, tables, workspace, key)
+        play_option(state, tables, workspace.options[index], pose)
     total = 0.0
     for seat in range(tables.players):
-        if state.ending == Ending.CENTRE:
-            values[seat] = seat == state.player
-        elif state.ending == Ending.ROUND_LIMIT:
+        if winner(state, tables) >= 0:
+            values[seat] = seat == winner(state, tables)
+        elif state.ending != Ending.NONE:
             values[seat] = 1.0
         else:
-            distance = player_distance(state, tables, space[0][0], seat)
+            distance = player_distance(state, tables, seat)
             values[seat] = math.exp(-distance / TEMPERATURE)
         total += values[seat]
     for seat in range(tables.players):
@@ -110,23 +123,23 @@ def evaluate(state: State, tables: Tables, space: Workspace, key: int, values: A
 
 
 @compiled
-def grow(tree: Array, tables: Tables, space: Workspace, exploration: float, key: int) -> int:
+def grow(tree: Array, tables: Tables, workspace: Workspace, exploration: float, key: int) -> int:
     """Run a simulation for each free node, and return the root's most visited child.
 
     The last node is where playouts are made.
     """
     playout = tree[len(tree) - 1]
     for free in range(1, len(tree) - 1):
-        index = wide(0)
+        index = 0
         while tree[index].state.ending == Ending.NONE and index != free:
             node = tree[index]
             if not node.complete and node.children**2 <= node.visits:
-                expand(tree, index, free, tables, space, key)
+                expand(tree, index, free, tables, workspace, key)
                 index = free
             else:
                 index = select(tree, index, tables, exploration)
         playout.state = tree[index].state
-        evaluate(playout.state, tables, space, key, playout.totals)
+        evaluate(playout.state, tables, workspace, key, playout.totals)
         while index != NONE:
             tree[index].visits += 1
             for seat in range(tables.players):
@@ -146,14 +159,16 @@ def _choose(
     states: Array,
     tables: Array,
     tree: Array,
-    space: Workspace,
+    workspaces: Array,
     exploration: float,
     seed: int,
     actions: Array,
 ) -> None:
     for row in range(len(states)):
-        start_node(tree, wide(0), wide(NONE), states[row])
-        best = tree[grow(tree, tables[0], space, exploration, position_key(states[row], seed))]
+        start_node(tree, 0, NONE, states[row])
+        best = tree[
+            grow(tree, tables[0], workspaces[0], exploration, action_key(states[row], seed))
+        ]
         actions[row] = next_step(states[row], tables[0], best.option, best.pose)
 
 
@@ -164,11 +179,16 @@ class MCTSAgent(BuiltInAgent):
         self, seed: int | None = None, simulations: int = 100, exploration: float = 0.1
     ) -> None:
         super().__init__(seed)
-        self._tree = np.zeros(check_int("simulations", simulations, 1, 10**6) + 2, NODE)
+        self._simulations = check_int("simulations", simulations, 1, 10**6)
         self._exploration = check_float("exploration", exploration, 0, 1000)
-        self._space = workspace()
 
-    def _choose(self, states: Array, rules: Rules) -> Array:
-        actions, tables = np.empty(len(states), np.int64), rules.tables
-        _choose(states, tables, self._tree, self._space, self._exploration, self._seed, actions)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_tree" in state:  # pickled by release 0.1
+            self._simulations = len(vars(self).pop("_tree")) - 2
+
+    def _choose(self, states: States) -> Array:
+        actions, tree = np.empty(len(states), np.int64), np.zeros(self._simulations + 2, NODE)
+        memory = states.records, states.rules.tables, tree, new_workspace()
+        _choose(*memory, self._exploration, self._seed, actions)
         return actions

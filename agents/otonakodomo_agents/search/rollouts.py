@@ -10,17 +10,28 @@ import os
 
 import numpy as np
 
-from otonakodomo_env import Rules
+from otonakodomo_env import States
 from otonakodomo_env._util.checks import check_int
-from otonakodomo_env.engine.bits import wide
-from otonakodomo_env.engine.chance import mix, roll_if_due
-from otonakodomo_env.engine.jit import compiled, kernel
-from otonakodomo_env.engine.options import OPTION, next_step, play_option
-from otonakodomo_env.engine.state import COLOURS, STATE, Array, Ending, Phase, State, Tables
+from otonakodomo_env.engine import (
+    COLOURS,
+    OPTION,
+    STATE,
+    Array,
+    Ending,
+    Phase,
+    State,
+    Tables,
+    compiled,
+    kernel,
+    mix,
+    next_step,
+    play_option,
+    roll_dice,
+)
 
-from ..lookahead import position_key, try_option
+from ..lookahead import action_key, try_option
 from ..td.agent import TDAgent
-from ..td.network import Mind, Network, forget, write_chances
+from ..td.network import Network, Scorer, clear_sum, new_scorer, write_chances
 from ..td.policy import best_of, score_options, td_option
 
 CANDIDATES = 8
@@ -43,29 +54,29 @@ Shortlist = State
 
 
 @compiled
-def play_round(network: Network, mind: Mind, state: State, tables: Tables, viewer: int) -> int:
+def play_round(network: Network, scorer: Scorer, state: State, tables: Tables, viewer: int) -> int:
     """Play until dice are due, and return who chose last."""
     while state.ending == Ending.NONE and state.phase != Phase.ROLL:
-        viewer = wide(state.player)
-        index, pose = td_option(network, mind, state, tables)
-        play_option(state, tables, mind.options[0, index], pose)
+        viewer = state.player
+        index, pose = td_option(network, scorer, state, tables)
+        play_option(state, tables, scorer.options[0, index], pose)
     return viewer
 
 
 @compiled
 def list_candidates(
-    network: Network, mind: Mind, shortlist: Shortlist, state: State, tables: Tables
+    network: Network, scorer: Scorer, shortlist: Shortlist, state: State, tables: Tables
 ) -> int:
-    total, found, floor = score_options(network, mind, state, tables), 0, 0.0
+    total, found, floor = score_options(network, scorer, state, tables), 0, 0.0
     while found < min(total, CANDIDATES):
-        index = best_of(mind, wide(0), total)
-        chance = 1 / (1 + mind.odds[0, index])
-        if chance < floor or mind.odds[0, index] == math.inf:
+        index = best_of(scorer, 0, total)
+        chance = 1 / (1 + scorer.odds[0, index])
+        if chance < floor or scorer.odds[0, index] == math.inf:
             break
-        shortlist.options[found] = mind.options[0, index]
-        shortlist.poses[found], shortlist.totals[found] = mind.poses[0, index], PRIOR * chance
+        shortlist.options[found] = scorer.options[0, index]
+        shortlist.poses[found], shortlist.totals[found] = scorer.poses[0, index], PRIOR * chance
         floor = max(floor, chance - MARGIN)
-        mind.odds[0, index] = math.inf
+        scorer.odds[0, index] = math.inf
         found += 1
         if chance == 1 or state.phase == Phase.SETUP:
             break
@@ -74,20 +85,20 @@ def list_candidates(
 
 @compiled
 def sample(
-    network: Network, mind: Mind, shortlist: Shortlist, tables: Tables, index: int, key: int
+    network: Network, scorer: Scorer, shortlist: Shortlist, tables: Tables, index: int, key: int
 ) -> None:
     """Play a candidate through one more round, and leave the result in `shortlist.chances`."""
     shortlist.game[0] = shortlist.starts[index, 0]
     game = shortlist.game[0]
-    roll_if_due(game, tables, key)
-    viewer = play_round(network, mind, game, tables, shortlist.viewers[index])
-    write_chances(network, mind, game, tables, viewer, shortlist.chances)
+    roll_dice(game, tables, key)
+    viewer = play_round(network, scorer, game, tables, shortlist.viewers[index])
+    write_chances(network, scorer, game, tables, viewer, shortlist.chances)
 
 
 @compiled
 def search(
     network: Network,
-    mind: Mind,
+    scorer: Scorer,
     shortlist: Shortlist,
     state: State,
     tables: Tables,
@@ -95,26 +106,28 @@ def search(
     seed: int,
 ) -> int:
     """Which of the shortlist to play."""
-    forget(network, mind)
-    found = alive = list_candidates(network, mind, shortlist, state, tables)
+    clear_sum(network, scorer)
+    found = alive = list_candidates(network, scorer, shortlist, state, tables)
     if found == 1:
         return 0
-    mover, key, totals = wide(state.player), position_key(state, seed), shortlist.totals
+    mover, key, totals = state.player, action_key(state, seed), shortlist.totals
     for index in range(found):
         start = shortlist.starts[index]
         try_option(state, tables, shortlist.options[index], shortlist.poses[index], start)
-        shortlist.viewers[index] = play_round(network, mind, start[0], tables, mover)
-        write_chances(network, mind, start[0], tables, shortlist.viewers[index], shortlist.chances)
+        shortlist.viewers[index] = play_round(network, scorer, start[0], tables, mover)
+        write_chances(
+            network, scorer, start[0], tables, shortlist.viewers[index], shortlist.chances
+        )
         totals[index] = 0.5 * totals[index] + 0.5 * PRIOR * shortlist.chances[mover]
     while alive > 1:
-        until = mind.scored + budget // 3
-        while mind.scored < until:
-            key, before = mix(key, 0), mind.scored
+        until = scorer.scored + budget // 3
+        while scorer.scored < until:
+            key, before = mix(key, 0), scorer.scored
             for index in range(found):
                 if totals[index] >= 0:
-                    sample(network, mind, shortlist, tables, index, key)
+                    sample(network, scorer, shortlist, tables, index, key)
                     totals[index] += shortlist.chances[mover]
-            mind.scored = max(mind.scored, before + 100)  # finished games score nothing
+            scorer.scored = max(scorer.scored, before + 100)  # finished games score nothing
         for _ in range(alive // 2):
             worst = -1
             for index in range(found):
@@ -131,7 +144,7 @@ def search(
 @kernel
 def _choose(
     network: Network,
-    minds: Array,
+    scorers: Array,
     shortlists: Array,
     states: Array,
     tables: Array,
@@ -141,7 +154,7 @@ def _choose(
 ) -> None:
     shortlist = shortlists[0]
     for row in range(len(states)):
-        best = search(network, minds[0], shortlist, states[row], tables[0], budget, seed)
+        best = search(network, scorers[0], shortlist, states[row], tables[0], budget, seed)
         option, pose = shortlist.options[best], shortlist.poses[best]
         actions[row] = next_step(states[row], tables[0], option, pose)
 
@@ -162,10 +175,9 @@ class SearchAgent(TDAgent):
     ) -> None:
         super().__init__(seed, weights)
         self._budget = check_int("budget", budget, 1, 10**12)
-        self._shortlists = np.zeros(1, SHORTLIST)
 
-    def _choose(self, states: Array, rules: Rules) -> Array:
+    def _choose(self, states: States) -> Array:
         actions = np.empty(len(states), np.int64)
-        memory = self._network(rules), self._minds, self._shortlists
-        _choose(*memory, states, rules.tables, self._budget, self._seed, actions)
+        memory = self._network(states.rules), new_scorer(), np.zeros(1, SHORTLIST)
+        _choose(*memory, states.records, states.rules.tables, self._budget, self._seed, actions)
         return actions

@@ -1,45 +1,71 @@
 """The agent that plays the value network's favourite option."""
 
 import os
+from typing import Any, overload
 
 import numpy as np
 
-from otonakodomo_env import Game, Rules
-from otonakodomo_env.engine.jit import kernel
-from otonakodomo_env.engine.options import next_step
-from otonakodomo_env.engine.state import Array
+from otonakodomo_env import Game, Rules, States
+from otonakodomo_env._util.checks import check_seats
+from otonakodomo_env.engine import (
+    DICE,
+    Array,
+    Ending,
+    Phase,
+    State,
+    Tables,
+    compiled,
+    dice_to_roll,
+    kernel,
+    next_step,
+)
 
-from ..base import BuiltInAgent, awaiting_action
+from ..base import BuiltInAgent, as_states
 from ..lookahead import try_option
 from ..weights import given_weights, shipped_weights
 from .features import row_count
-from .network import Network, aligned, forget, new_minds, write_chances
+from .network import Network, aligned, clear_sum, new_scorer, write_chances
 from .policy import td_option
 
 
 @kernel
-def _judge(
-    network: Network, minds: Array, states: Array, tables: Array, actions: Array, chances: Array
+def _choose(
+    network: Network, scorers: Array, records: Array, tables: Array, actions: Array
 ) -> None:
-    """`chances` may have no rows, and is then not written."""
-    mind = minds[0]
-    for row in range(len(states)):
-        state = states[row]
-        forget(network, mind)
-        index, pose = td_option(network, mind, state, tables[0])
-        actions[row] = next_step(state, tables[0], mind.options[0, index], pose)
-        if len(chances):
-            try_option(state, tables[0], mind.options[0, index], pose, mind.spare[0])
-            write_chances(network, mind, mind.spare[0, 0], tables[0], state.player, chances[row])
+    scorer = scorers[0]
+    for row in range(len(records)):
+        clear_sum(network, scorer)
+        index, pose = td_option(network, scorer, records[row], tables[0])
+        actions[row] = next_step(records[row], tables[0], scorer.options[0, index], pose)
+
+
+@compiled
+def last_chooser(state: State, tables: Tables) -> int:
+    """In whose view the network has learned to judge a position where dice are due."""
+    if state.phase == Phase.SETUP_ROLL:
+        return tables.owner[max(state.die // DICE - 1, 0)]
+    if state.cube == state.dealer:
+        return state.dealer
+    turns_back = 2 if state.rounds else 1  # the last round's last player, or the last to set up
+    return (state.dealer + tables.players - turns_back) % tables.players
 
 
 @kernel
 def _estimate(
-    network: Network, minds: Array, states: Array, tables: Array, viewer: int, chances: Array
+    network: Network, scorers: Array, records: Array, tables: Array, viewers: Array, chances: Array
 ) -> None:
-    for row in range(len(states)):
-        forget(network, minds[0])
-        write_chances(network, minds[0], states[row], tables[0], viewer, chances[row])
+    """Where a viewer is -1, the player to act first chooses as `td` would."""
+    scorer = scorers[0]
+    for row in range(len(records)):
+        clear_sum(network, scorer)
+        state, viewer = records[row], viewers[row]
+        if viewer < 0 and (state.ending != Ending.NONE or dice_to_roll(state, tables[0])):
+            viewer = last_chooser(state, tables[0])
+        elif viewer < 0:
+            index, pose = td_option(network, scorer, state, tables[0])
+            try_option(state, tables[0], scorer.options[0, index], pose, scorer.trial[0])
+            state, viewer = scorer.trial[0, 0], state.player
+        write_chances(network, scorer, state, tables[0], viewer, chances[row])
 
 
 class TDAgent(BuiltInAgent):
@@ -55,11 +81,28 @@ class TDAgent(BuiltInAgent):
         super().__init__(seed)
         self._weights = given_weights("td", weights)
         self._networks: dict[Rules, Network] = {}
-        self._minds = new_minds()
 
-    def win_chances(self, game: Game) -> list[float]:
-        """Each player's estimated chance to win, when the player to act chooses as `td` would."""
-        return self._advise(awaiting_action(game), game.rules)[1][0].tolist()
+    @overload
+    def win_chances(self, game: Game, viewer: Any = None) -> list[float]: ...
+    @overload
+    def win_chances(self, game: States, viewer: Any = None) -> Array: ...
+    def win_chances(self, game: Game | States, viewer: Any = None) -> Any:
+        """Each seat's estimated chance to win, at any moment. A draw is shared equally.
+
+        Args:
+            game: a `Game`, which gives a list; or `States`, which give float32 (n, players).
+            viewer: by default, a player who is to act first chooses as `td` would. Given the seat
+                whose option has just led to each position, the network judges it as it stands,
+                which is far quicker, and is how `td` compares afterstates.
+        """
+        states = game if isinstance(game, States) else as_states(game)
+        rules, chances = states.rules, np.empty((len(states), states.rules.players), np.float32)
+        viewers = np.full(len(states), -1)
+        if viewer is not None:
+            viewers = check_seats("viewer", viewer, len(states), rules.players)
+        network = self._network(rules)
+        _estimate(network, new_scorer(), states.records, rules.tables, viewers, chances)
+        return chances if isinstance(game, States) else chances[0].tolist()
 
     def _network(self, rules: Rules) -> Network:
         if rules not in self._networks:
@@ -70,18 +113,7 @@ class TDAgent(BuiltInAgent):
             self._networks[rules] = aligned(tensors["rows"]), aligned(tensors["heads"])
         return self._networks[rules]
 
-    def _advise(self, states: Array, rules: Rules, estimate: bool = True) -> tuple[Array, Array]:
-        """The id to play in each position, and each seat's chance after that option."""
-        actions = np.empty(len(states), np.int64)
-        chances = np.empty((len(states) * estimate, rules.players), np.float32)
-        _judge(self._network(rules), self._minds, states, rules.tables, actions, chances)
-        return actions, chances
-
-    def _chances(self, states: Array, rules: Rules, viewer: int) -> Array:
-        """Each seat's chance in positions that a choice of `viewer` has just led to."""
-        chances = np.empty((len(states), rules.players), np.float32)
-        _estimate(self._network(rules), self._minds, states, rules.tables, viewer, chances)
-        return chances
-
-    def _choose(self, states: Array, rules: Rules) -> Array:
-        return self._advise(states, rules, estimate=False)[0]
+    def _choose(self, states: States) -> Array:
+        rules, actions = states.rules, np.empty(len(states), np.int64)
+        _choose(self._network(rules), new_scorer(), states.records, rules.tables, actions)
+        return actions

@@ -4,21 +4,21 @@ Everything is in one player's view. Facings are left out: they never change wher
 only which top it shows there, and leaving them out quarters the positions to score.
 """
 
-from otonakodomo_env.engine.bits import has, top, wide
-from otonakodomo_env.engine.jit import compiled
-from otonakodomo_env.engine.observation import colours_seen, cube_seen, seat_seen
-from otonakodomo_env.engine.rules import next_player
-from otonakodomo_env.engine.state import (
+from otonakodomo_env.engine import (
     COLOURS,
     DICE,
     FACES,
     NOWHERE,
     ON_CENTRE,
+    SPENT,
     Array,
     Ground,
     Phase,
     State,
     Tables,
+    compiled,
+    has,
+    top,
 )
 
 # The first row of each group. Row NOTHING stays zero.
@@ -39,6 +39,12 @@ def row_count(size: int) -> int:
 
 
 @compiled
+def turns_after(tables: Tables, viewer: int, player: int) -> int:
+    """How many turns after the viewer a player comes."""
+    return player - viewer + tables.players * (player < viewer)
+
+
+@compiled
 def piece_row(tables: Tables, viewer: int, colour: int, square: int) -> int:
     """The row of a die on a square. Those for each of its tops follow."""
     seen = (colour - tables.first_colour[viewer]) & 3
@@ -50,11 +56,11 @@ def waiting_colours(state: State, tables: Tables) -> int:
     """The colours that may still act on the purple dice now left."""
     if not Phase.ACT <= state.phase <= Phase.SWAP_PARTNER_POSE and state.phase != Phase.DISCARD:
         return 0
-    colours, player = wide(state.may_act), next_player(tables, state.player)
-    while player != state.dealer:
-        colours |= tables.owned[player]
-        player = next_player(tables, player)
-    return colours
+    colours, acting = 0, turns_after(tables, state.dealer, state.player)
+    for player in range(tables.players):
+        if turns_after(tables, state.dealer, player) > acting:
+            colours |= tables.owned[player]
+    return colours | state.may_act
 
 
 @compiled
@@ -81,9 +87,11 @@ def write_features(state: State, tables: Tables, viewer: int, rows: Array) -> No
         kind = face + FACES * (state.phase == Phase.SETUP)
         rows[slot + face] = POOL + kind * (DICE + 1) + state.pool[face]
     slot += FACES
-    turn = state.phase * COLOURS + seat_seen(tables, viewer, state.player)
+    turn = state.phase * COLOURS + turns_after(tables, viewer, state.player)
     rows[slot] = TURN + 4 * turn + 2 * state.extra + state.warp
-    dealer = seat_seen(tables, viewer, state.dealer)
-    rows[slot + 1] = CUBE + COLOURS * cube_seen(state, tables, viewer) + dealer
-    rows[slot + 2] = WAITING + colours_seen(tables, viewer, waiting)
+    dealer = turns_after(tables, viewer, state.dealer)
+    cube = 2 + turns_after(tables, viewer, state.cube) if state.cube >= 0 else state.cube == SPENT
+    rows[slot + 1] = CUBE + COLOURS * cube + dealer
+    first = tables.first_colour[viewer]  # the waiting colours are numbered from it
+    rows[slot + 2] = WAITING + ((waiting | waiting << COLOURS) >> first & 2**COLOURS - 1)
     rows[slot + 3] = BIAS

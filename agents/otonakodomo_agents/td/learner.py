@@ -4,13 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from ..lookahead import workspace
+from otonakodomo_env import States
+
+from ..lookahead import new_workspace
 from ..scripted.blocker import posts_for
 from ..training.run import Row
 from ..training.settings import Settings
 from ..weights import Weights
-from .network import aligned, new_minds, new_network
-from .selfplay import EPISODE, Lesson, train_games
+from .network import aligned, new_network, new_scorer
+from .selfplay import EPISODE, Hyperparameters, train_games
 
 GAMES_A_CALL = 250  # for each thread
 
@@ -23,12 +25,14 @@ class TDLearner:
         self._network = new_network(
             self._rules, settings.width, np.random.default_rng(settings.seed)
         )
-        self._workers = [(new_minds(), np.zeros(1, EPISODE), workspace()) for _ in range(threads)]
+        self._workers = [
+            (new_scorer(), np.zeros(1, EPISODE), new_workspace()) for _ in range(threads)
+        ]
         self._reported = 0
 
     def advance(self, progress: float, most: int) -> None:
         settings, threads = self._settings, len(self._workers)
-        lesson = Lesson(
+        now = Hyperparameters(
             learning_rate=settings.learning_rate * (1 - 0.98 * progress),
             trace=settings.trace,
             discount=settings.gamma,
@@ -39,11 +43,13 @@ class TDLearner:
         numbers = self.done + np.arange(min(most, GAMES_A_CALL * threads))
         tables, posts = self._rules.tables, posts_for(self._rules, "centre")
 
+        opening = States.start(1, self._rules).records
+
         def work(thread: int) -> None:
-            minds, episodes, space = self._workers[thread]
+            scorers, episodes, workspace = self._workers[thread]
             mine = numbers[thread::threads].copy()
-            memory = self._network, minds, episodes
-            train_games(*memory, tables, space, posts, lesson, settings.seed, mine)
+            memory = self._network, scorers, episodes
+            train_games(*memory, tables, workspace, opening, posts, now, settings.seed, mine)
 
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(work, range(threads)))

@@ -1,84 +1,104 @@
 """Learns a best response: TD(λ) in one seat, against any frozen agent in the others."""
 
-from typing import Any
+import os
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from otonakodomo_env import BatchEnv, Rules
-from otonakodomo_env.engine import steps
-from otonakodomo_env.engine.bits import is_legal
-from otonakodomo_env.engine.jit import kernel
-from otonakodomo_env.engine.rules import start_game
-from otonakodomo_env.engine.slots import resume
-from otonakodomo_env.engine.state import Array, Ending, Phase
+from otonakodomo_env import Agent, Rules, States
+from otonakodomo_env._util.checks import check_int, check_path
+from otonakodomo_env.engine import Array, kernel
 
 from ..playing import play_games, rotating_seats
 from ..training.settings import Settings
-from ..weights import Weights, shipped_weights
+from ..weights import Weights, save_weights, shipped_weights
 from .agent import TDAgent
-from .network import Network, new_minds
-from .selfplay import EPISODE, Lesson, learn
+from .network import Network, new_scorer
+from .selfplay import EPISODE, Hyperparameters, learn
 
 GAMES_AT_ONCE = 120
 LEARNING_RATE = 0.002
+BETWEEN_OPTIONS = "setup_roll", "setup", "lead", "roll", "act", "discard"
 
 
 @kernel
 def _learn_from(
     network: Network,
-    minds: Array,
+    scorers: Array,
     episodes: Array,
     tables: Array,
-    lesson: Lesson,
-    seed: int,
-    number: int,
+    settings: Hyperparameters,
     seat: int,
-    actions: Array,
+    records: Array,
 ) -> None:
-    """Replay a game, and learn from the positions after one seat's choices."""
-    episode, table, scratch, length = episodes[0], tables[0], minds[0].scratch, 0
-    state = episode.game
-    start_game(state, table)
-    for action in actions:
-        resume(state, table, scratch, seed, number)
-        if not is_legal(state, action):
-            return
-        mover, before = state.player, state.phase
-        ended = steps.apply(state, table, scratch, action)
-        chosen = ended or before == Phase.SETUP or before == Phase.DISCARD
-        chosen = chosen or before == Phase.CUBE_POSE or state.phase == Phase.ROLL
-        if (chosen and mover == seat) or state.ending != Ending.NONE:
-            episode.states[length], episode.viewers[length] = state, seat
-            length += 1
-            if length == len(episode.viewers):
-                break
-    learn(network, minds[0], episode, table, lesson, length)
+    """Learn from the positions after one seat's choices in a game."""
+    episode = episodes[0]
+    length = min(len(records), len(episode.viewers))
+    for index in range(length):
+        episode.states[index], episode.viewers[index] = records[index], seat
+    learn(network, scorers[0], episode, tables[0], settings, length)
 
 
-def best_response(rival: Any, rules: Rules, games: int, seed: int, progress: bool) -> Weights:
-    """Start from the shipped `td`, and adapt it to `rival` over `games` games."""
+def _episodes(
+    learner: Agent, rival: Agent, rules: Rules, seed: int, numbers: Array
+) -> list[tuple[int, States]]:
+    """For each game not forfeited: the learner's seat, its afterstates and the last position."""
+    seats, seating = rotating_seats(len(numbers), rules.players)
+    kept_games, kept = [], []
+
+    def keep(states: States, games: Array, actions: Array) -> None:
+        legal = states.action_mask()[np.arange(len(games)), actions] == 1
+        after, mine = states[legal].apply(actions[legal]), (states.player == seats[games])[legal]
+        chosen = np.isin(after.phase, BETWEEN_OPTIONS) & ~after.records["swapped"]
+        wanted = chosen & mine | after.is_over
+        kept_games.append(games[legal][wanted])
+        kept.append(after[wanted])
+
+    final = play_games([learner, rival], seating, rules, seed, numbers, keep).final
+    games, positions = np.concatenate(kept_games), States.concatenate(kept)
+    fair = np.flatnonzero(final.reason != "forfeit")
+    return [(int(seats[game]), positions[games == game]) for game in fair]
+
+
+def best_response(
+    rival: Agent,
+    rules: Rules,
+    out: str | os.PathLike[str],
+    *,
+    games: int = 20_000,
+    seed: int = 0,
+    progress: bool = False,
+) -> Path:
+    """Adapt the shipped `td` to a frozen agent, and save it as a weights file for `make`.
+
+    Args:
+        rival: plays all the other seats.
+        rules: the game's; the board must be 9×9.
+        out: the file to write, in a folder that exists. Its path is returned.
+        games: how many to learn from.
+        seed: decides their dice.
+        progress: show a bar.
+
+    Example:
+        ```python
+        response = make(best_response(make("greedy"), Rules(), "response.safetensors"))
+        ```
+    """
+    path, games = check_path("out", out), check_int("games", games, 1)
     start, usual = shipped_weights("td", rules.players), Settings(algo="td")
-    learner, minds, episodes = TDAgent(), new_minds(), np.zeros(1, EPISODE)
+    learner = TDAgent()
     network = learner._network(rules)
-    history: list[Array] = []
-
-    def note(batch: BatchEnv, running: Array, actions: Array) -> None:
-        history.append(np.full(len(batch), -1))
-        history[-1][running] = actions
-
+    memory = network, new_scorer(), np.zeros(1, EPISODE), rules.tables
     with tqdm(total=games, unit=" games", desc="best response", disable=not progress) as bar:
         for done in range(0, games, GAMES_AT_ONCE):
-            seats, seating = rotating_seats(min(GAMES_AT_ONCE, games - done), rules.players)
-            numbers = done + np.arange(len(seats))
-            history.clear()
-            play_games([learner, rival], seating, rules, seed, numbers, note)
-            lesson = Lesson(
+            numbers = np.arange(done, min(done + GAMES_AT_ONCE, games))
+            settings = Hyperparameters(
                 LEARNING_RATE * (1 - done / games), usual.trace, usual.gamma, 0.0, 0.0, 0.0
             )
-            for number, seat, actions in zip(numbers, seats, np.transpose(history), strict=True):
-                memory = network, minds, episodes, rules.tables
-                _learn_from(*memory, lesson, seed, int(number), seat, actions[actions >= 0])
-            bar.update(len(seats))
+            for seat, positions in _episodes(learner, rival, rules, seed, numbers):
+                _learn_from(*memory, settings, seat, positions.records)
+            bar.update(len(numbers))
     tensors = dict(zip(("rows", "heads"), network, strict=True))
-    return Weights("td", rules, start.width, tensors, {"games": games})
+    save_weights(path, Weights("td", rules, start.width, tensors, {"games": games}))
+    return path

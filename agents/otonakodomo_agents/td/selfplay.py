@@ -4,20 +4,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from otonakodomo_env.engine.bits import lowest
-from otonakodomo_env.engine.chance import AGENT_STREAM, below, game_key, mix, roll_if_due
-from otonakodomo_env.engine.jit import compiled, kernel
-from otonakodomo_env.engine.observation import seat_seen
-from otonakodomo_env.engine.options import Kind, list_options, play_option
-from otonakodomo_env.engine.rules import start_game
-from otonakodomo_env.engine.state import COLOURS, STATE, Array, Ending, Phase, State, Tables
+from otonakodomo_env.engine import (
+    COLOURS,
+    STATE,
+    Array,
+    Ending,
+    Kind,
+    Phase,
+    State,
+    Tables,
+    compiled,
+    kernel,
+    list_options,
+    lowest,
+    mix,
+    play_option,
+    roll_dice,
+)
 
-from ..lookahead import Workspace
+from ..lookahead import AGENT_STREAM, Workspace, below, uniform
 from ..scripted.blocker import blocker_option
 from ..scripted.greedy import greedy_option
 from ..weights import MAX_WIDTH
-from .features import NOTHING, SLOTS
-from .network import Mind, Network, forget, write_chances
+from .features import NOTHING, SLOTS, turns_after
+from .network import Network, Scorer, clear_sum, write_chances
 from .policy import td_option
 
 ROUNDS = 40  # a longer training game is cut short, and judged by its last position
@@ -40,7 +50,7 @@ EPISODE = np.dtype(
 )
 
 
-class Lesson(NamedTuple):
+class Hyperparameters(NamedTuple):
     learning_rate: float
     trace: float  # λ
     discount: float  # towards a draw, for each choice: a quick win is the better one
@@ -50,55 +60,49 @@ class Lesson(NamedTuple):
 
 
 @compiled
-def uniform(key: int, counter: int) -> float:
-    return below(mix(key, counter), 2**20) / 2**20
-
-
-@compiled
-def random_option(state: State, tables: Tables, space: Workspace, key: int) -> tuple[int, int]:
+def random_option(state: State, tables: Tables, workspace: Workspace, key: int) -> tuple[int, int]:
     """At the lead, the two rolls are as likely as all cube moves together."""
-    total = list_options(state, tables, space[0][0], space[1])
+    total = list_options(state, tables, workspace.scratch, workspace.options)
     rolling = state.phase == Phase.LEAD and uniform(key, 2) < 0.5
     index = below(mix(key, 3), 2 if rolling else total)
-    return index, lowest(space[1][index].poses)
+    return index, lowest(workspace.options[index].poses)
 
 
 @compiled
 def play_game(
     network: Network,
-    mind: Mind,
+    scorer: Scorer,
     episode: State,
     tables: Tables,
-    space: Workspace,
+    workspace: Workspace,
     posts: Array,
-    lesson: Lesson,
+    settings: Hyperparameters,
     dice: int,
 ) -> int:
-    """Write a game's positions in `episode`, and return how many."""
+    """Play `episode.game` on, write its positions in `episode`, and return how many."""
     state, key, length = episode.game, mix(dice, -AGENT_STREAM), 0
-    luck = uniform(key, -1) / lesson.pool if lesson.pool else 1.0
+    luck = uniform(key, -1) / settings.pool if settings.pool else 1.0
     rival = BLOCKER if luck < 0.5 else RANDOM if luck < 1 else LEARNER
     seat = below(mix(key, -2), tables.players)
-    start_game(state, tables)
     while state.ending == Ending.NONE and state.rounds < ROUNDS:
-        roll_if_due(state, tables, dice)
+        roll_dice(state, tables, dice)
         viewer, key = state.player, mix(key, 0)
         who = LEARNER if viewer == seat else rival
-        if who == LEARNER and uniform(key, 1) < lesson.guided:
+        if who == LEARNER and uniform(key, 1) < settings.guided:
             who = GREEDY
-        if uniform(key, 4) < lesson.explore * (10 if state.phase == Phase.LEAD else 1):
+        if uniform(key, 4) < settings.explore * (10 if state.phase == Phase.LEAD else 1):
             who = RANDOM
-        options = space[1]
+        options = workspace.options[:]
         if who == LEARNER:
-            forget(network, mind)
-            index, pose = td_option(network, mind, state, tables)
-            options = mind.options[0]
+            clear_sum(network, scorer)
+            index, pose = td_option(network, scorer, state, tables)
+            options = scorer.options[0]
         elif who == GREEDY:
-            index, pose = greedy_option(state, tables, space, key)
+            index, pose = greedy_option(state, tables, workspace, key)
         elif who == BLOCKER:
-            index, pose = blocker_option(state, tables, space, posts, key)
+            index, pose = blocker_option(state, tables, workspace, posts, key)
         else:
-            index, pose = random_option(state, tables, space, key)
+            index, pose = random_option(state, tables, workspace, key)
         play_option(state, tables, options[index], pose)
         if options[index].kind != Kind.SWAP:
             episode.states[length], episode.viewers[length] = state, viewer
@@ -108,44 +112,49 @@ def play_game(
 
 @compiled(fastmath=True)
 def descend(
-    network: Network, mind: Mind, episode: State, tables: Tables, viewer: int, rate: float
+    network: Network, scorer: Scorer, episode: State, tables: Tables, viewer: int, rate: float
 ) -> None:
-    """One step of gradient descent on the cross-entropy of the position that `mind` has summed."""
+    """One step of gradient descent on the cross-entropy of the position in `scorer`'s sum."""
     rows, heads = network
-    width, change, sums = rows.shape[1], episode.change, mind.sums
+    width, change, sums = rows.shape[1], episode.change, scorer.sums
     for unit in range(width):
         change[unit] = 0
     for seat in range(tables.players):
         miss = episode.targets[seat] - episode.chances[seat]
         episode.error += miss * miss
         if seat != viewer:
-            head, step = heads[seat_seen(tables, viewer, seat) - 1], np.float32(rate * miss)
+            head, step = heads[turns_after(tables, viewer, seat) - 1], np.float32(rate * miss)
             for unit in range(width):
                 active = step if sums[unit] > 0 else np.float32(0)
                 change[unit] += active * head[unit]
                 head[unit] += active * sums[unit] * np.float32(HEAD_RATE)
     for slot in range(SLOTS):
-        if mind.summed[slot] != NOTHING:
-            row = rows[mind.summed[slot]]
+        if scorer.summed[slot] != NOTHING:
+            row = rows[scorer.summed[slot]]
             for unit in range(width):
                 row[unit] += change[unit]
 
 
 @compiled
 def learn(
-    network: Network, mind: Mind, episode: State, tables: Tables, lesson: Lesson, length: int
+    network: Network,
+    scorer: Scorer,
+    episode: State,
+    tables: Tables,
+    settings: Hyperparameters,
+    length: int,
 ) -> None:
     for index in range(length - 1, -1, -1):
         state, viewer = episode.states[index], episode.viewers[index]
-        forget(network, mind)
-        write_chances(network, mind, state, tables, viewer, episode.chances)
+        clear_sum(network, scorer)
+        write_chances(network, scorer, state, tables, viewer, episode.chances)
         if index < length - 1:
-            descend(network, mind, episode, tables, viewer, lesson.learning_rate)
-        trace = lesson.trace if index < length - 1 else 0.0
+            descend(network, scorer, episode, tables, viewer, settings.learning_rate)
+        trace = settings.trace if index < length - 1 else 0.0
         for seat in range(tables.players):
             target = trace * episode.targets[seat] + (1 - trace) * episode.chances[seat]
             episode.targets[seat] = (
-                lesson.discount * target + (1 - lesson.discount) / tables.players
+                settings.discount * target + (1 - settings.discount) / tables.players
             )
     episode.positions += length
     episode.rounds += episode.game.rounds
@@ -154,17 +163,19 @@ def learn(
 @kernel
 def train_games(
     network: Network,
-    minds: Array,
+    scorers: Array,
     episodes: Array,
     tables: Array,
-    space: Workspace,
+    workspaces: Array,
+    opening: Array,
     posts: Array,
-    lesson: Lesson,
+    settings: Hyperparameters,
     seed: int,
     numbers: Array,
 ) -> None:
     """Learn from these games of a seed. Several threads may share the network, with no lock."""
+    scorer, episode, workspace = scorers[0], episodes[0], workspaces[0]
     for number in numbers:
-        dice = game_key(seed, number)
-        length = play_game(network, minds[0], episodes[0], tables[0], space, posts, lesson, dice)
-        learn(network, minds[0], episodes[0], tables[0], lesson, length)
+        episode.game, dice = opening[0], mix(mix(seed, 0), number)
+        length = play_game(network, scorer, episode, tables[0], workspace, posts, settings, dice)
+        learn(network, scorer, episode, tables[0], settings, length)

@@ -11,8 +11,8 @@ from tqdm import tqdm
 from otonakodomo_env._util.checks import brief, check_path
 from otonakodomo_env._util.extras import require
 from otonakodomo_env._util.files import locked
-from otonakodomo_env.engine.chance import AGENT_STREAM
 
+from ..lookahead import AGENT_STREAM
 from ..playing import win_and_draw_rates
 from ..registry import make
 from ..weights import Weights

@@ -15,6 +15,7 @@ from . import parts
 PARTS = {
     "env": parts.single,
     "batch": parts.batch,
+    "states": parts.states,
     "engine": parts.engine,
     "start": parts.start,
     "tournament": parts.tournament,
@@ -35,7 +36,7 @@ def _processor() -> str:
 
 
 def bench(names: Sequence[str], seconds: float) -> dict[str, Any]:
-    chosen = [PARTS[check_choice("a part", name, PARTS)] for name in names or list(PARTS)[:4]]
+    chosen = [PARTS[check_choice("a part", name, PARTS)] for name in names or list(PARTS)[:5]]
     return {
         "hardware": f"{_processor()}, {parts.CORES} cores, {platform.system()}",
         "versions": versions("pettingzoo", "open_spiel", "pgx", "jax", "torch", "numba-cuda"),

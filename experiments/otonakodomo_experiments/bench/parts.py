@@ -1,13 +1,16 @@
 """The measurements. Each part returns figures by name; a name ends with its unit."""
 
 import csv
+import itertools
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
@@ -15,22 +18,30 @@ import numba
 import numpy as np
 
 import otonakodomo_agents
-from otonakodomo_env import BatchEnv, env
-from otonakodomo_env.engine.slots import play_out
+from otonakodomo_env import BatchEnv, Rules, States, env
+from otonakodomo_env._util.extras import require
+from otonakodomo_env.engine import MAX_OPTIONS, OPTION, SCRATCH, STATE
 
 from ..remote import Remote
 from ..tournaments.run import match
 from . import peers
+from .kernels import play_out, write_all_planes
 from .timing import Work, aec_work, rates
 
 Figures = dict[str, float]
 GAMES = 1024
 CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 FIRST_STEP = """
+import time
+began = time.perf_counter()
 import otonakodomo_env
 env = otonakodomo_env.env()
 env.reset()
 env.step(env.last()[0]["action_mask"].argmax())
+stepped = time.perf_counter()
+import otonakodomo_agents
+otonakodomo_agents.make("search").act(env.game)
+print([stepped - began, time.perf_counter() - stepped])
 """
 
 
@@ -99,26 +110,77 @@ def _bytes_held(games: int) -> int:
     return size
 
 
+def _midgame(games: int) -> States:
+    """Positions at the start of an action, from all through games between greedy agents."""
+    seen, agent = [], otonakodomo_agents.make("greedy", 0)
+
+    def keep(positions: States, *_: Any) -> None:
+        seen.append(positions[positions.phase == "act"])
+
+    otonakodomo_agents.play_games([agent], np.zeros((games // 16, 2), int), Rules(), 0, watch=keep)
+    found = States.concatenate(seen)
+    return found[np.random.default_rng(0).choice(len(found), games, replace=False)]
+
+
+def states(seconds: float) -> Figures:
+    """`apply` and `step` play the same ids in the same positions, which random play has reached."""
+    batch, positions = BatchEnv(GAMES, seed=0), _midgame(GAMES)
+    batch.reset()
+    for _ in range(100):
+        batch.step(batch.random_actions())
+    pairs = []
+    for _ in range(16):
+        pairs.append((batch.states(), batch.random_actions()))
+        batch.step(pairs[-1][1])
+    steps, slices = itertools.cycle(pairs), itertools.cycle(range(0, GAMES, 64))
+    games = itertools.cycle(map(positions.game, range(GAMES)))
+
+    def applied() -> int:
+        before, actions = next(steps)
+        return len(before.apply(actions).observe()["observation"])
+
+    def afterstates() -> int:
+        first = next(slices)
+        return len(positions[first : first + 64].options().after.observe()["observation"])
+
+    def options() -> int:
+        next(games).options()
+        return 1
+
+    works = {"step": _batch_work(GAMES), "apply": applied, "after": afterstates, "options": options}
+    found = rates(seconds, works)
+    return {
+        "States.apply with planes, steps/s": found["apply"],
+        "States.apply with planes, as a share of BatchEnv's rate": found["apply"] / found["step"],
+        "afterstates with planes, positions/s": found["after"],
+        "afterstates with planes, as a share of BatchEnv's rate": found["after"] / found["step"],
+        "Game.options(), microseconds": 1e6 / found["options"],
+        "options in those positions, on average": len(positions.options().parent) / GAMES,
+        "a position in States, bytes": positions.records.nbytes / GAMES,
+    }
+
+
 def engine(seconds: float) -> Figures:
     """On one core. The planes of 102,400 games are far larger than any cache."""
-    few, many = BatchEnv(16, seed=0), BatchEnv(102_400, seed=0)
-    step = many.reset()
+    opening, scratch = States.start(1).records, np.zeros(1, SCRATCH)
+    tables, many = Rules().tables, States.start(102_400).records
+    planes = np.zeros((len(many), Rules().observation_shape[0], Rules().size ** 2), np.int8)
+    options, game, keys = np.zeros(MAX_OPTIONS, OPTION), np.zeros(1, STATE), itertools.count()
 
-    def playouts() -> int:
-        few.reset()
-        return play_out(few._slots.states, few._slots.tables, few._slots._scratch, few._seed)
+    def playout() -> int:
+        return play_out(opening, tables, scratch, options, game, next(keys))
 
     def observations() -> int:
-        many._slots.observe(many._slots.all, step.player, step.observation, step.action_mask)
-        return step.observation.nbytes + step.action_mask.nbytes
+        write_all_planes(many, tables, planes)
+        return planes.nbytes
 
     def plain_fill() -> int:
-        step.observation.fill(1)
-        return step.observation.nbytes
+        planes.fill(1)
+        return planes.nbytes
 
-    found = rates(seconds, {"playouts": playouts, "planes": observations, "fill": plain_fill})
+    found = rates(seconds, {"playouts": playout, "planes": observations, "fill": plain_fill})
     return {
-        "random playouts on 1 core, steps/s": found["playouts"],
+        "random playouts in a kernel on 1 core, options played/s": found["playouts"],
         "writing observations to memory, GB/s": found["planes"] / 1e9,
         "filling the same memory with NumPy, GB/s": found["fill"] / 1e9,
     }
@@ -126,26 +188,31 @@ def engine(seconds: float) -> Figures:
 
 def start(seconds: float) -> Figures:
     with tempfile.TemporaryDirectory() as cache:
-        taken = []
-        for _ in range(4):
-            began, variables = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
-            subprocess.run([sys.executable, "-c", FIRST_STEP], env=variables, check=True)
-            taken.append(time.perf_counter() - began)
+        variables, command = (
+            os.environ | {"NUMBA_CACHE_DIR": cache},
+            [sys.executable, "-c", FIRST_STEP],
+        )
+        taken = [json.loads(subprocess.check_output(command, env=variables)) for _ in range(4)]
+    (step, search), (warm, _) = taken[0], np.median(taken[1:], 0).tolist()
     return {
-        "import to first step with no compile cache, s": taken[0],
-        "import to first step with a warm cache, s": float(np.median(taken[1:])),
+        "import to first step with no compile cache, s": step,
+        "then search's first choice, s": search,
+        "import to first step with a warm cache, s": warm,
     }
 
 
 def _greedy_games(games: int) -> tuple[float, float]:
-    import resource
-
-    with tempfile.TemporaryDirectory() as folder:
+    """The rate, and the most memory that this process or a worker was seen to hold, in MiB."""
+    psutil = require("psutil", "bench")
+    process, peak = psutil.Process(), 0
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as thread:
         began = time.perf_counter()
-        match(["greedy", "greedy"], games=games, workers=CORES, out=folder)
-        taken = time.perf_counter() - began
-    peak = max(resource.getrusage(who).ru_maxrss for who in (0, resource.RUSAGE_CHILDREN))
-    return games / taken, peak / (2**20 if sys.platform == "darwin" else 2**10)
+        playing = thread.submit(match, ["greedy", "greedy"], games=games, workers=CORES, out=folder)
+        while wait([playing], 0.2).not_done or not peak:
+            with suppress(psutil.Error):
+                peak = max(peak, *(p.memory_info().rss for p in [process, *process.children()]))
+        playing.result()
+        return games / (time.perf_counter() - began), peak / 2**20
 
 
 def tournament(seconds: float) -> Figures:

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 import otonakodomo_agents
-from otonakodomo_agents.playing import play_games
-from otonakodomo_env import BatchEnv, Rules
-from otonakodomo_env.engine.state import COLOURS, CUBE_MOVE, DICE, ROLL_EXTRA, SWAP, Array
+from otonakodomo_agents import play_games
+from otonakodomo_env import Rules, States
+from otonakodomo_env.engine import COLOURS, DICE, Array
+
+SWAP, ROLL_EXTRA, CUBE_MOVE = 30, 32, 33  # action ids
 
 
 class Observed(NamedTuple):
@@ -27,8 +29,8 @@ def self_play(spec: str, rules: Rules, games: int, seed: int, agent_seed: int = 
     fronts_at_entry = np.zeros((games, COLOURS), int)
     used = np.zeros((3, games), bool)
 
-    def note(batch: BatchEnv, running: Array, actions: Array) -> None:
-        states = batch._records(running)
+    def note(positions: States, running: Array, actions: Array) -> None:
+        states = positions.records
         used[:, running] |= actions == np.array([[SWAP], [ROLL_EXTRA], [CUBE_MOVE]])
         taker[running] = np.maximum(taker[running], states["cube"])
         for colour in range(COLOURS):
@@ -38,7 +40,7 @@ def self_play(spec: str, rules: Rules, games: int, seed: int, agent_seed: int = 
 
     agents = [otonakodomo_agents.make(spec, agent_seed)]
     seating = np.zeros((games, rules.players), int)
-    played = play_games(agents, seating, rules, seed, np.arange(games), note)
-    colour = np.minimum(played.final["occupant"][:, table["centre"]] // DICE, COLOURS - 1)
+    final = play_games(agents, seating, rules, seed, watch=note).final
+    colour = np.minimum(final.records["occupant"][:, table["centre"]] // DICE, COLOURS - 1)
     by_sides = fronts_at_entry[np.arange(games), colour] == 2
-    return Observed(played.winners, played.final["rounds"], taker, by_sides, *used)
+    return Observed(final.winner, final.rounds, taker, by_sides, *used)

@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 import otonakodomo_agents
-from otonakodomo_agents.td.agent import TDAgent
-from otonakodomo_env import Rules
-from otonakodomo_env.engine.state import CUBE_MOVE, ROLL_EXTRA, SWAP, Array
+from otonakodomo_env import Game, Rules, States
+from otonakodomo_env.engine import Array
 
 from ..evaluation.exploit import RESPONSE, exploit
 from ..statistics import Rate, rate
 from ..tournaments.run import match, tournament
 from .findings import ELO, ROUNDS, Finding, Size
-from .observed import self_play
+from .observed import CUBE_MOVE, ROLL_EXTRA, SWAP, self_play
 
 Jobs = list[Callable[[], list[Finding]]]
 PLAYERS = (2, 3, 4)
@@ -89,12 +88,23 @@ def seats(size: Size) -> Jobs:
     return [partial(measured, players) for players in PLAYERS]
 
 
-class _Without(TDAgent):
-    """td, barred from some action ids."""
+class _Without:
+    """td, but where it would play a barred id, it starts the best option that is left."""
 
-    def __init__(self, *ids: int) -> None:
-        super().__init__()
-        self._minds["barred"] = sum(1 << action for action in ids)
+    def __init__(self, *barred: int) -> None:
+        self._barred, self._td = barred, otonakodomo_agents.make("td")
+
+    def act(self, game: Game) -> int:
+        return int(self.act_many(States.of([game]))[0])
+
+    def act_many(self, states: States) -> Array:
+        actions = self._td.act_many(states)
+        for row in np.flatnonzero(np.isin(actions, self._barred)):
+            options, player = states[row].options(), states.player[row]
+            allowed = ~np.isin(options.steps[:, 0], self._barred)
+            chances = self._td.win_chances(options.after[allowed], player)[:, player]
+            actions[row] = options.steps[allowed][chances.argmax(), 0]
+        return actions
 
 
 def wins(size: Size) -> Jobs:
@@ -118,7 +128,7 @@ def wins(size: Size) -> Jobs:
         found = [Finding("Games among td", row, column, _share(x)) for row, x in shares.items()]
         for row, ids in bars.items():
             agents = {"barred": _Without(*ids), "td": "td"}
-            results = match(agents, rules=rules, games=size(6000), seed=size.seed)
+            results = match(agents, rules=rules, games=size(6000), seed=size.seed, time_limit=None)
             found.append(Finding("Wins among td, without", row, column, results["barred"].win_rate))
         return found
 

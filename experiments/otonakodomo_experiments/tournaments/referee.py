@@ -16,11 +16,10 @@ from typing import Any
 import numpy as np
 
 import otonakodomo_agents
-from otonakodomo_agents.base import BuiltInAgent, legal_masks
+from otonakodomo_agents.base import BuiltInAgent
 from otonakodomo_agents.registry import is_built_in
-from otonakodomo_env import BatchEnv, Game, Rules
-from otonakodomo_env.engine.state import STATE, Array
-from otonakodomo_env.envs.agents import act_in_batch
+from otonakodomo_env import BatchEnv, Game, Rules, States, act_many
+from otonakodomo_env.engine.state import Array
 
 from ..remote import Remote, RemoteDiedError
 from .plan import Entrant, Plan, identify
@@ -40,22 +39,12 @@ class Contestant:
             with contextlib.suppress(Exception):  # it may hold what cannot be copied
                 self.agent = copy.deepcopy(given)
 
-    def answer(self, rules: Rules, data: bytes) -> list[int] | str:
-        """Legal ids for some STATE records, or what went wrong."""
-        states = np.frombuffer(bytearray(data), STATE)
+    def answer(self, states: States) -> list[int] | str:
+        """A legal id for each position, or what went wrong."""
         try:
-            if isinstance(self.agent, BuiltInAgent):
-                actions: Any = self.agent._choose(states, rules)
-            elif hasattr(self.agent, "act_batch"):
-                batch = BatchEnv(len(states), rules, seed=0, threads=1)
-                batch._load(states)
-                actions = act_in_batch(self.agent, batch, np.arange(len(states)))
-            else:
-                actions = [self.agent.act(Game._of(rules, states))]
+            actions = act_many(self.agent, states)
             if not isinstance(self.agent, BuiltInAgent):
-                originals = np.frombuffer(bytearray(data), STATE)
-                for row, action in enumerate(actions):
-                    Game._of(rules, originals[row : row + 1]).apply(action)
+                states.apply(actions)
         except (Exception, SystemExit) as error:
             return f"{type(error).__name__}: {str(error)[:2000]}{_place(error)}"
         return np.asarray(actions).tolist()
@@ -103,12 +92,12 @@ def _seed_libraries(seed: int) -> None:
         sys.modules["torch"].manual_seed(seed)
 
 
-def _ask_resident(rules: Rules, data: bytes) -> list[int] | str:
-    return _resident.answer(rules, data)
+def _ask_resident(states: States) -> list[int] | str:
+    return _resident.answer(states)
 
 
 class Referee:
-    """Acts for an entrant. `faults` has the position and cause of each forfeit, by game."""
+    """Acts for an entrant. `faults` has the position and cause of each forfeit, in order."""
 
     def __init__(self, entrant: Entrant, plan: Plan) -> None:
         self._entrant, self._plan = entrant, plan
@@ -119,7 +108,7 @@ class Referee:
 
     def begin(self, seed: int) -> None:
         """Make the agent. A failure here is an error, and no forfeit."""
-        self.faults: dict[int, tuple[str, str]] = {}
+        self.faults: list[tuple[str, str]] = []
         self._seed, (name, spec, identity) = seed, self._entrant
         if is_built_in(spec) and identify(spec) != identity:
             raise ValueError(f"the weights of {name} changed during the games; play a copy of them")
@@ -141,23 +130,20 @@ class Referee:
             self._local = Contestant(*arguments)
             self.batched = hasattr(self._local.agent, "act_batch")
 
-    def _ask(self, states: Array) -> list[int] | str:
+    def _ask(self, states: States) -> list[int] | str:
         if not self._apart:
-            return self._local.answer(self._plan.rules, states.tobytes())
+            return self._local.answer(states)
         if not self._remote:
             self._make()
         assert self._remote and self._plan.time_limit
         limit = self._plan.time_limit  # a batch that takes longer is asked again, game by game
         try:
-            return self._remote.call(
-                _ask_resident, self._plan.rules, states.tobytes(), timeout=limit
-            )
+            return self._remote.call(_ask_resident, states, timeout=limit)
         except (TimeoutError, RemoteDiedError) as error:
             self._remote = None
             return f"{type(error).__name__}: {error}"
 
-    def act_batch(self, batch: BatchEnv, indices: Array) -> Array:
-        states = batch._records(indices)
+    def act_many(self, states: States) -> Array:
         together = self._ask(states) if len(states) > 1 else None
         if isinstance(together, list):
             return np.array(together)
@@ -167,11 +153,11 @@ class Referee:
                 f"{name} failed on a batch, and is asked game by game: {together!r}", stacklevel=1
             )
         actions = np.empty(len(states), np.int64)
-        for row, game in enumerate(indices.tolist()):
+        for row in range(len(states)):
             answer = self._ask(states[row : row + 1])
             if isinstance(answer, str):
-                self.faults[game] = batch.game(game).to_text(), answer
-                answer = [int(legal_masks(states[row : row + 1], batch.rules).argmin())]
+                self.faults.append((states.game(row).to_text(), answer))
+                answer = [int(states[row].action_mask().argmin())]
             actions[row] = answer[0]
         return actions
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from otonakodomo_agents.playing import play_games
-from otonakodomo_env import BatchEnv, Record
-from otonakodomo_env.core.record import seeded_steps
+from otonakodomo_env import Record, States
 from otonakodomo_env.engine.state import Array, Ending
 
 from .plan import Plan
@@ -54,26 +53,29 @@ class Table:
             self._referees[entrant].begin(plan.agent_seed(number, entrant))
         history: list[list[int]] = [[] for _ in chunk.deals]
 
-        def note(batch: BatchEnv, games: Array, actions: Array) -> None:
-            for game, action in zip(games.tolist(), actions.tolist(), strict=True):
+        faults: list[Fault] = []
+
+        def note(states: States, games: Array, actions: Array) -> None:
+            if any(referee.faults for referee in self._referees):
+                illegal = states.action_mask()[np.arange(len(games)), actions] == 0
+                for game, seat in zip(games[illegal].tolist(), states.player[illegal], strict=True):
+                    entrant = chunk.seating[game, seat]
+                    position, cause = self._referees[entrant].faults.pop(0)
+                    faults.append(
+                        Fault(chunk.first_game + game, plan.names[entrant], cause, position)
+                    )
+            for game, action in (
+                zip(games.tolist(), actions.tolist(), strict=True) if plan.records else ()
+            ):
                 history[game].append(action)
 
-        watch = note if plan.records else None
-        played = play_games(
-            self._referees, chunk.seating, plan.rules, plan.seed, chunk.deals, watch
-        )
-        final, names = played.final, np.array(plan.names, object)
+        played = play_games(self._referees, chunk.seating, plan.rules, plan.seed, chunk.deals, note)
+        final, names = played.final.records, np.array(plan.names, object)
         forfeited = final["ending"] == Ending.FORFEIT
-        codes = np.where(forfeited, FORFEIT - final["player"].astype(int), played.winners)
-        faults = sorted(
-            Fault(chunk.first_game + game, names[entrant], cause, position)
-            for entrant in present
-            for game, (position, cause) in self._referees[entrant].faults.items()
-        )
+        codes = np.where(forfeited, FORFEIT - final["player"].astype(int), played.final.winner)
+        faults.sort()
         records = [
-            Record(
-                plan.rules, seeded_steps(plan.rules, plan.seed, int(deal), actions), list(seated)
-            )
+            Record.from_seed(plan.rules, actions, plan.seed, int(deal), list(seated))
             for deal, actions, seated in zip(
                 chunk.deals, history, names[chunk.seating], strict=True
             )

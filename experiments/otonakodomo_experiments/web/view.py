@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from otonakodomo_env import Agent, Die, Game
+from otonakodomo_env import Agent, Die, Game, States
 from otonakodomo_env.engine.poses import POSE_FACES
 from otonakodomo_env.engine.state import DICE, POSES, SQUARE
 from otonakodomo_env.formats.board import COLOUR_NAMES, square_number
@@ -88,10 +86,10 @@ def analysis(game: Game, name: str, adviser: Agent, judge: Any) -> dict[str, Any
         advice.append(after.action_name(action := adviser.act(after.copy())))
         after.apply(action)
     options = game.options()
-    states = np.concatenate([option.game._state for option in options], dtype=game._state.dtype)
+    states = States.of([option.game for option in options])
     said = f"{name} would play {' '.join(advice)}"
     try:
-        chances = judge._chances(states, game.rules, game.player)[:, game.player].tolist()
+        chances = judge.win_chances(states, game.player)[:, game.player].tolist()
     except ValueError as error:  # no network for this board
         return {"chances": [], "options": [], "advice": f"{said}. There are no estimates: {error}"}
     best: dict[float, str] = {}  # one of each set of facings, which the network does not see

@@ -18,7 +18,17 @@ from numba.core.extending import _Intrinsic
 from .linking import COMPILED, OPTIONS
 
 # What these libraries define is settled by their versions, and Python's.
-_LIBRARIES = {"builtins", "cmath", "llvmlite", "math", "numba", "numpy", "_operator", "operator", "typing"}
+_LIBRARIES = {
+    "builtins",
+    "cmath",
+    "llvmlite",
+    "math",
+    "numba",
+    "numpy",
+    "_operator",
+    "operator",
+    "typing",
+}
 _PLAIN_TYPES = types.Array, types.Boolean, types.NoneType, types.Number, types.Record
 _last_seen: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
 

@@ -5,6 +5,7 @@ given. It also optimises it, with all that it calls, and makes machine code for 
 That takes several times as long.
 """
 
+import gc
 import inspect
 import secrets
 from collections.abc import Callable
@@ -36,7 +37,9 @@ class _Part(codegen.CPUCodeLibrary):
         found[self] = None
         for callee in self._linking_libraries:
             if callee not in found:
-                callee.with_callees(found) if isinstance(callee, _Part) else found.setdefault(callee)
+                callee.with_callees(found) if isinstance(callee, _Part) else found.setdefault(
+                    callee
+                )
         return found
 
 
@@ -65,6 +68,16 @@ class _PartCompiler(compiler.Compiler):
 
 class KernelCompiler(_PartCompiler):
     library = _Whole
+
+    def compile_extra(self, function: Any) -> Any:
+        """Numba makes many objects, and little garbage: collecting takes a fifth of its time."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
 
 
 def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
@@ -100,7 +113,9 @@ def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
             parameters = inspect.signature(function)
             given = parameters.bind(*args, **kws).arguments
             kinds = tuple(
-                _widened(given[name] if name in given else self.context.resolve_value_type(p.default))
+                _widened(
+                    given[name] if name in given else self.context.resolve_value_type(p.default)
+                )
                 for name, p in parameters.parameters.items()
             )
             if self.context is not cpu_target.typing_context:
