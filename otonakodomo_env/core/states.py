@@ -335,7 +335,7 @@ def _checked_faces(given: Any, due: Array) -> Array:
     if faces.ndim != 2 or len(faces) != len(due) or not needed <= faces.shape[1] <= DICE:
         raise ValueError(f"expected faces of shape ({len(due)}, {DICE}), not {faces.shape}")
     wrong = (np.arange(faces.shape[1]) < due[:, None]) & ((faces < 1) | (faces > FACES))
-    for row in wrong.any(1).nonzero()[0]:
+    for row in np.flatnonzero(wrong.any(1)):
         raise ValueError(f"position {row} needs {due[row]} faces from 1 to 6, not {faces[row]}")
     return faces.astype(np.int8)
 

@@ -69,7 +69,7 @@ def kernel_for(body: Callable[..., None]) -> Any:
 @contextlib.contextmanager
 def _small_grids_allowed() -> Iterator[None]:
     """numba-cuda warns at each launch that does not fill the card. `CudaSlots` warns once."""
-    config = getattr(cuda, "config", numba.config)
+    config: Any = getattr(cuda, "config", numba.config)
     before, config.CUDA_LOW_OCCUPANCY_WARNINGS = config.CUDA_LOW_OCCUPANCY_WARNINGS, 0
     try:
         yield

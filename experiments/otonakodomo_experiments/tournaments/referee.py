@@ -105,10 +105,10 @@ class Referee:
         self._apart = plan.time_limit is not None and not self._built_in
         self._remote: Remote | None = None
         self._warm = self._warned = False
+        self.faults: list[tuple[str, str]] = []
 
     def begin(self, seed: int) -> None:
         """Make the agent. A failure here is an error, and no forfeit."""
-        self.faults: list[tuple[str, str]] = []
         self._seed, (name, spec, identity) = seed, self._entrant
         if is_built_in(spec) and identify(spec) != identity:
             raise ValueError(f"the weights of {name} changed during the games; play a copy of them")

@@ -1,6 +1,6 @@
 """Plays chunks, wherever it is put: in this process, in a worker or on a cluster."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Report(NamedTuple):
 class Table:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._referees = [Referee(entrant, plan) for entrant in plan.entrants]
+        self._referees: list[Any] = [Referee(entrant, plan) for entrant in plan.entrants]
 
     def check(self) -> None:
         """Raise now if an agent cannot be made."""

@@ -108,7 +108,7 @@ class _Reader:
             names = value.co_qualname, value.co_names, value.co_varnames, value.co_argcount
             return names, value.co_code, value.co_exceptiontable, self.value(value.co_consts)
         if isinstance(value, types.BaseTuple):
-            return str(value), getattr(value, "fields", ()), self.value(tuple(value))
+            return str(value), getattr(value, "fields", ()), self.value(tuple(value))  # type: ignore[arg-type]
         if isinstance(value, types.Omitted):
             return self.value(value.value)
         if isinstance(value, _PLAIN_TYPES):
@@ -127,7 +127,7 @@ class _Reader:
             digest, same = self._callee(value, value.py_func, options)
             if value.overloads and not same:  # its code holds constants that may have changed
                 del _last_seen[value]
-                raise UnreadableError(value.__name__)
+                raise UnreadableError(value.py_func.__name__)
             return digest
         if isinstance(value, FunctionType) and value in COMPILED:
             digest, same = self._callee(value, value, OPTIONS[value])

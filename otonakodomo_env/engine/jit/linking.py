@@ -84,7 +84,8 @@ def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     caller = targetconfig.ConfigStack.top_or_none()
     key = arguments, caller is None or caller.nrt
     if key not in COMPILED[function]:
-        flags, context = compiler.Flags(), cpu_target.target_context
+        flags: Any = compiler.Flags()
+        context = cpu_target.target_context
         options = OPTIONS[function] | {"nopython": True, "_nrt": key[1]}
         cpu_target.options.parse_as_flags(flags, options)
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
