@@ -12,6 +12,7 @@ from . import (
 )
 from .core.errors import IllegalActionError, MalformedActionError
 from .core.game import Game, Observation, Option
+from .core.progress import Progress
 from .core.record import Record
 from .core.rules import Rules
 from .core.states import Options, Rolls, States
@@ -35,6 +36,7 @@ __all__ = [
     "Options",
     "Outcome",
     "Plane",
+    "Progress",
     "Record",
     "Rolls",
     "Rules",

@@ -14,7 +14,7 @@ import numpy as np
 
 from ._util.checks import brief, check_int, seed_key
 from ._util.extras import require
-from ._util.forks import ProcessLock
+from ._util.locks import fork_safe_lock
 from .core.errors import IllegalActionError
 from .core.game import Game
 from .core.rules import Rules, action_names
@@ -28,7 +28,7 @@ __all__ = ["BotAgent", "mcts_agent", "to_state"]
 _NAME = "python_dicemond"
 _STEPS_IN_SETUP, _MOST_STEPS_A_ROUND, _MOST_ROLLS = 20, 34, 252
 _SEAT_HINT = "A bot that is bound to a seat must be told it: BotAgent(lambda game, seat: ...)"
-_asking = ProcessLock()
+_asking = fork_safe_lock()
 _TYPE = pyspiel.GameType(
     short_name=_NAME,
     long_name="Dicemond",

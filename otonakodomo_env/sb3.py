@@ -11,7 +11,9 @@ import numpy as np
 from gymnasium import spaces
 
 from ._util.extras import require
+from .core.progress import Progress
 from .core.rules import Rules
+from .core.states import States
 from .engine.observation import PLANE_HIGH, Plane
 from .engine.state import COLOURS, FACES, Array
 from .envs.options import fixed_options
@@ -37,7 +39,7 @@ class _Games(SingleSeatVectorEnv):
         """Gymnasium's wrappers never see these."""
 
 
-@fixed_options("seat", "threads")
+@fixed_options("seat", "threads", "progress")
 class SB3VecEnv(VecEnv):
     """One seat of many games, as a native `VecEnv`: far faster than a `DummyVecEnv` of them.
 
@@ -47,7 +49,7 @@ class SB3VecEnv(VecEnv):
     Args:
         num_envs: how many games.
         rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
-        **options: those of `Otonakodomo-v0`, such as `opponent`, and `threads`.
+        **options: those of `Otonakodomo-v0`, such as `opponent` and `starts`, and `threads`.
 
     Example:
         >>> env = SB3VecEnv(4, opponent="random")
@@ -74,9 +76,18 @@ class SB3VecEnv(VecEnv):
     def opponent(self, opponent: Any) -> None:
         self._env.opponent = opponent
 
+    @property
+    def starts(self) -> States | None:
+        """The positions that games start from. Set them, and every later start uses them."""
+        return self._env.starts
+
+    @starts.setter
+    def starts(self, starts: States | None) -> None:
+        self._env.starts = starts
+
     def reset(self) -> Array:
         options = self._options[0]
-        if any(other.keys() != options.keys() for other in self._options):
+        if any(other != options for other in self._options):
             raise ValueError("all the games take the same options: give set_options one dict")
         self._reset_options()
         planes, info = self._env.reset(seed=self._seeds[0], options=options)
@@ -94,13 +105,18 @@ class SB3VecEnv(VecEnv):
         self._returns += rewards
         self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        progress = [key for key in Progress._fields if key in info]
+        for key in progress:
+            for one, value in zip(infos, info[key].tolist(), strict=True):
+                one[key] = value
         for game in np.flatnonzero(ended):
+            final = info["final_info"]
             infos[game] = {
                 "terminal_observation": info["final_obs"][game],
                 "TimeLimit.truncated": bool(truncated[game]),
-                "outcome": info["final_info"]["outcome"][game],
-                "is_success": bool(info["final_info"]["is_success"][game]),
+                "outcome": final["outcome"][game],
                 "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
+                **{key: final[key][game].item() for key in ("is_success", *progress)},
             }
         self._returns[ended] = self._lengths[ended] = 0
         return planes, rewards, ended, infos
@@ -134,16 +150,14 @@ class SB3VecEnv(VecEnv):
             return env.seats[games].tolist()
         if attr_name == "action_masks":
             return [lambda game=game: self._masks[game].copy() for game in games]
-        if attr_name in ("rules", "opponent", "render_mode", "metadata", "spec"):
+        if attr_name in ("rules", "opponent", "starts", "render_mode", "metadata", "spec", "batch"):
             return [getattr(env, attr_name) for _ in games]
-        if attr_name == "batch":
-            return [env.batch for _ in games]
         raise AttributeError(f"the games have no attribute {attr_name!r}")
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        """Set `opponent`, for all the games."""
-        if attr_name != "opponent":
-            raise AttributeError(f"cannot set {attr_name!r}, only opponent")
+        """Set `opponent` or `starts`, for all the games."""
+        if attr_name not in ("opponent", "starts"):
+            raise AttributeError(f"cannot set {attr_name!r}, only opponent and starts")
         if len(set(self._games(indices))) != self.num_envs:
             raise ValueError(f"all the games share their {attr_name}: leave out indices")
         setattr(self, attr_name, value)

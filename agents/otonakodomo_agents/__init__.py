@@ -1,6 +1,7 @@
 """Baseline agents for otonakodomo-env, and their training."""
 
 from . import _moved  # noqa: F401
+from .curriculum import endgames
 from .playing import Played, play_games
 from .registry import make, names
 from .sb3.agent import from_sb3
@@ -12,6 +13,7 @@ __all__ = [
     "Played",
     "Settings",
     "best_response",
+    "endgames",
     "from_sb3",
     "make",
     "names",

@@ -1,27 +1,11 @@
-"""What has to be done differently in the child of a fork."""
+"""Keeps torch from hanging in the child of a fork."""
 
 import contextlib
 import multiprocessing
 import os
-import threading
 from collections.abc import Iterator
-from typing import Any
 
 _FIRST_PROCESS = os.getpid()
-
-
-class ProcessLock:
-    """A re-entrant lock that is free in a forked child, whichever thread held it in the parent."""
-
-    def __init__(self) -> None:
-        self._locks: dict[int, Any] = {}
-
-    def __enter__(self) -> None:
-        self._locks.setdefault(os.getpid(), threading.RLock()).acquire()
-
-    def __exit__(self, *error: object) -> None:
-        if lock := self._locks.get(os.getpid()):
-            lock.release()
 
 
 @contextlib.contextmanager

@@ -7,17 +7,27 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from .._util.checks import check_choice, check_int, seed_key
+from .._util.checks import check_bool, check_choice, check_int, seed_key
 from ..core.errors import IllegalActionError
 from ..core.game import Game, Observation
+from ..core.progress import Progress
 from ..core.rules import Rules
+from ..core.states import States
 from ..engine import single
 from ..engine.state import Array
-from .options import IllegalMode, IllegalPolicy, Shaping, fixed_options, planes_space, reset_options
+from .options import (
+    IllegalMode,
+    IllegalPolicy,
+    Shaping,
+    check_starts,
+    fixed_options,
+    planes_space,
+    reset_options,
+)
 from .renderer import RENDER_MODES, Renderer
 
 
-@fixed_options()
+@fixed_options("progress")
 class DicemondEnv(AECEnv):
     """Dicemond for 2 to 4 agents, "player_0" onwards. It checks its use itself, with no wrappers.
 
@@ -27,6 +37,14 @@ class DicemondEnv(AECEnv):
         illegal: whether an illegal action raises, forfeits the game or is replaced at random.
         shaping: the weight of potential-based shaping. An agent is paid it when it is next to act.
         gamma: the learner's discount from one of its own steps to the next; shaping needs it.
+        starts: positions to start from: game number `g` starts from `starts[g % len(starts)]`.
+        progress: put the fields of each agent's `Progress` in its `info`.
+
+    Example:
+        >>> aec = raw_env(players=3)
+        >>> aec.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = aec.last()
+        >>> aec.step(observation["action_mask"].argmax())
     """
 
     metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
@@ -36,6 +54,8 @@ class DicemondEnv(AECEnv):
         "is_parallelizable": False,
     }
     rules: Rules
+    _starts: States | None = None
+    _progress = False
 
     def __init__(
         self,
@@ -45,6 +65,8 @@ class DicemondEnv(AECEnv):
         illegal: IllegalMode = "raise",
         shaping: float = 0.0,
         gamma: float | None = None,
+        starts: States | None = None,
+        progress: bool = False,
         **rule_options: Any,
     ) -> None:
         super().__init__()
@@ -52,6 +74,7 @@ class DicemondEnv(AECEnv):
         self._renderer = Renderer(render_mode, self.metadata["render_fps"])
         self._illegal = IllegalPolicy(illegal)
         self._shaping = Shaping.checked(shaping, gamma)
+        self.starts, self._progress = starts, check_bool("progress", progress)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         ids = self.rules.num_actions
@@ -90,6 +113,15 @@ class DicemondEnv(AECEnv):
         old, self._renderer = self._renderer, Renderer(mode, self.metadata["render_fps"])
         old.close()
 
+    @property
+    def starts(self) -> States | None:
+        """The positions that games start from. Set them, and every later start uses them."""
+        return self._starts
+
+    @starts.setter
+    def starts(self, starts: States | None) -> None:
+        self._starts = None if starts is None else check_starts(starts, self.rules)
+
     def __getattr__(self, name: str) -> Any:
         if name in ("agents", "agent_selection", "rewards", "terminations", "truncations", "infos"):
             raise AttributeError(f"{name} is not set yet: call reset() first")
@@ -98,14 +130,19 @@ class DicemondEnv(AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start game 0 of `seed` or, without one, the next game of the last seed.
 
-        `options` may hold "position", a `Game` or its text to start from, and "game_number", to
-        get the dice of that game of the seed. Other keys are ignored with a warning, as PettingZoo
-        requires, but a misspelling of these is refused.
+        `options` may hold "position", a `Game` or its text to start this game from; "game_number",
+        to get the dice of that game of the seed; and "starts", which sets `starts`. Other keys are
+        ignored with a warning, as PettingZoo requires, but a misspelling of these is refused.
         """
         options = reset_options(options)
         key, number = (self._seed, self._number + 1) if seed is None else (seed_key(seed), 0)
         number = check_int("game_number", options.get("game_number", number), 0, 2**62)
-        game = self._starting_game(options.get("position"))
+        position = options.get("position")
+        game = Game(self.rules) if position is None else self._checked_position(position)
+        if "starts" in options:
+            self.starts = options["starts"]
+        if position is None and self._starts is not None:
+            game = self._starts.game(number % len(self._starts))
         game._roll_seeded(key, number)
 
         self._game, self._seed, self._number = game, key, number
@@ -121,12 +158,14 @@ class DicemondEnv(AECEnv):
         self.agent_selection = self.possible_agents[game.player]
         if self._shaping:
             self._pay_shaping(self._shaping)
+        if self._progress:
+            self._note_progress()
         if self.render_mode == "human":
             self.render()
 
-    def _starting_game(self, position: Any) -> Game:
-        if position is None:
-            return Game(self.rules)
+    def _checked_position(self, position: Any) -> Game:
+        if isinstance(position, States):
+            raise ValueError('a position is a Game or its text; give States as "starts"')
         game = position.copy() if isinstance(position, Game) else Game.from_text(position)
         if game.rules != self.rules:
             raise ValueError(
@@ -172,6 +211,8 @@ class DicemondEnv(AECEnv):
             self._pay_shaping(self._shaping)
         if self._paid:
             self._accumulate_rewards()
+        if self._progress:
+            self._note_progress()
         if self.render_mode == "human":
             self.render()
 
@@ -198,6 +239,13 @@ class DicemondEnv(AECEnv):
             self._potentials[agent] = potential
         self._paid = True
 
+    def _note_progress(self) -> None:
+        fields = Progress.of(self.game)._asdict()
+        self.infos = {
+            agent: {key: values[seat].item() for key, values in fields.items()}
+            for agent, seat in self._seats.items()
+        }
+
     def render(self) -> Any:
         return self._renderer.render(self.game)
 
@@ -209,5 +257,10 @@ raw_env = DicemondEnv
 
 
 def env(rules: Rules | None = None, **options: Any) -> DicemondEnv:
-    """The PettingZoo environment. It takes the arguments of `raw_env`."""
+    """The PettingZoo environment. It takes the arguments of `raw_env`.
+
+    Example:
+        >>> env(players=4, max_rounds=50).possible_agents
+        ['player_0', 'player_1', 'player_2', 'player_3']
+    """
     return DicemondEnv(rules, **options)

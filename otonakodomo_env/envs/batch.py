@@ -16,7 +16,7 @@ from ..engine.slots import Illegal
 from ..engine.state import Array
 from ..engine.threads import THREADS
 from .cpu import CpuSlots
-from .options import IllegalMode, IllegalPolicy, Shaping
+from .options import IllegalMode, IllegalPolicy, Shaping, check_starts
 
 MAX_GAMES = 2**24
 _RAISE = Illegal.RAISE.value
@@ -177,18 +177,7 @@ class BatchEnv:
 
     def _checked_starts(self, starts: States | None) -> Array:
         starts = States.start(1, self._rules) if starts is None else starts
-        if not isinstance(starts, States) or not len(starts):
-            raise ValueError(
-                f"starts must be States, such as States.of(games), not {brief(starts)}"
-            )
-        if starts.rules != self._rules:
-            raise ValueError(
-                f"the start positions have {starts.rules.to_text()}, "
-                f"but this environment has {self._rules.to_text()}"
-            )
-        if starts.is_over.any():
-            raise ValueError(f"in start position {starts.is_over.argmax()} the game is over")
-        return starts._records
+        return check_starts(starts, self._rules)._records
 
     def step(self, actions: Any, indices: Any = None, *, out: BatchStep | None = None) -> BatchStep:
         """Play one id in every game, or only in the games `indices`, whose rows are returned.

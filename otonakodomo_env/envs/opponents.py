@@ -11,6 +11,8 @@ from .._util.entry_points import make_agent
 from ..engine.state import Array
 from .agents import Agent
 
+_MOST_PASSED_OVER = 1000
+
 
 class Opponents:
     """`agents[k]` sits `k + 1` turns after the learner.
@@ -57,7 +59,18 @@ class Opponents:
     def reseed(self, rng: np.random.Generator) -> None:
         self.replace(self._given, rng)
 
-    def draw_seats(self, rng: np.random.Generator, count: int) -> Array:
-        if self.random_seat:
-            return rng.integers(self._players, size=count)
-        return np.full(count, self._seat)
+    def seats_for(self, to_act: Array, from_position: bool, rng: np.random.Generator) -> Array:
+        """The learner's seats in new games. From a position, "random" is the player to act."""
+        if not self.random_seat:
+            return np.full(len(to_act), self._seat)
+        drawn = rng.integers(self._players, size=len(to_act))
+        return to_act.copy() if from_position else drawn
+
+
+def check_passed_over(games: int) -> None:
+    """Give up on start positions from which the learner never gets a turn."""
+    if games > _MOST_PASSED_OVER:
+        raise ValueError(
+            f"from these start positions {_MOST_PASSED_OVER} games in a row ended before the "
+            'learner could act: start earlier, or let it be the player to act, with seat="random"'
+        )

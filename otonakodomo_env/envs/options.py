@@ -11,18 +11,32 @@ from gymnasium import spaces
 from .._util.checks import brief, check_choice, check_float
 from ..core.game import Game
 from ..core.rules import RULE_NAMES, Rules
+from ..core.states import States
 from ..engine.observation import PLANE_HIGH
 
 IllegalMode: TypeAlias = Literal["raise", "forfeit", "random"]
 _Class = TypeVar("_Class", bound=type)
 
-RESET_OPTIONS = "position", "game_number"
+RESET_OPTIONS = "position", "game_number", "starts"
 _OTHERS_OPTIONS = "options", "minari_autoseed"  # what PettingZoo's tests and Minari pass
 
 
 def planes_space(rules: Rules) -> spaces.Box:
     high = np.broadcast_to(np.array(PLANE_HIGH, np.int8)[:, None, None], rules.observation_shape)
     return spaces.Box(0, high.copy(), dtype=np.int8)
+
+
+def check_starts(starts: Any, rules: Rules) -> States:
+    if not isinstance(starts, States) or not len(starts):
+        raise ValueError(f"starts must be States, such as States.of(games), not {brief(starts)}")
+    if starts.rules != rules:
+        raise ValueError(
+            f"the start positions have {starts.rules.to_text()}, "
+            f"but this environment has {rules.to_text()}"
+        )
+    if starts.is_over.any():
+        raise ValueError(f"in start position {starts.is_over.argmax()} the game is over")
+    return starts
 
 
 def reset_options(options: Any) -> dict[str, Any]:
@@ -39,6 +53,8 @@ def reset_options(options: Any) -> dict[str, Any]:
         near = difflib.get_close_matches(str(key)[:80].lower(), RESET_OPTIONS, 1, cutoff=0.75)
         if isinstance(value, Game) or (isinstance(value, str) and "dicemond/" in value):
             near = ["position"]
+        if isinstance(value, States):
+            near = ["starts"]
         if near:
             raise ValueError(f"there is no reset option {brief(key)}. Did you mean {near[0]!r}?")
         known = ", ".join(RESET_OPTIONS)

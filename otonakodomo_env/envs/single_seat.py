@@ -1,19 +1,22 @@
 """The Gymnasium environment: one seat against opponents."""
 
+import itertools
 from typing import Any, ClassVar
 
 import gymnasium
+import numpy as np
 
 from ..core.game import Game
 from ..core.rules import Rules
+from ..core.states import States
 from ..engine.state import Array
 from .aec import DicemondEnv
-from .opponents import Opponents
+from .opponents import Opponents, check_passed_over
 from .options import IllegalMode, fixed_options, planes_space
 from .renderer import RENDER_MODES
 
 
-@fixed_options("seat")
+@fixed_options("seat", "progress")
 class SingleSeatEnv(gymnasium.Env[Array, Any]):
     """`Otonakodomo-v0`. A step plays the learner's id, then the opponents until its next turn.
 
@@ -21,10 +24,11 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
         opponent: a spec that `otonakodomo_agents.make` takes, such as "search:budget=500", or an
             object with `act(game)`; or a list with one for each other seat.
-        seat: the learner's seat, or "random" to draw it for each episode.
+        seat: the learner's seat, or "random" to draw it for each episode. From a given position,
+            a "random" seat is that of the player to act.
         illegal: as in `raw_env`. An opponent's illegal action always raises.
         trust_pickle: allow an opponent that is a Stable-Baselines3 `.zip`.
-        options: `render_mode`, `shaping` and `gamma`, as in `raw_env`.
+        options: `render_mode`, `shaping`, `gamma`, `starts` and `progress`, as in `raw_env`.
     """
 
     metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
@@ -66,6 +70,15 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         self._opponents.replace(opponent, self.np_random)
 
     @property
+    def starts(self) -> States | None:
+        """The positions that games start from. Set them, and every later start uses them."""
+        return self._aec.starts
+
+    @starts.setter
+    def starts(self, starts: States | None) -> None:
+        self._aec.starts = starts
+
+    @property
     def render_mode(self) -> str | None:
         """What `render` gives. It may be changed."""
         return self._aec.render_mode
@@ -77,18 +90,28 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """`options` are those of `raw_env.reset`. A random seat is a position's player to act."""
+        """`options` are those of `raw_env.reset`.
+
+        A game from `starts` that ends before the learner can act is passed over.
+        """
         self._aec.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         if seed is not None:
             self._opponents.reseed(self.np_random)
-        seat = int(self._opponents.draw_seats(self.np_random, 1)[0])
-        if options and options.get("position") is not None and self._opponents.random_seat:
-            seat = self.game.player
-        vars(self)["seat"] = seat
-        self._play_opponents()
-        if self.game.is_over:
-            raise ValueError(f"from that position the game ended before seat {self.seat} could act")
+        one_position = bool(options and options.get("position") is not None)
+        given = one_position or self.starts is not None
+        for tried in itertools.count(1):
+            seats = self._opponents.seats_for(np.array([self.game.player]), given, self.np_random)
+            vars(self)["seat"] = int(seats[0])
+            self._play_opponents()
+            if not self.game.is_over:
+                break
+            if one_position:
+                raise ValueError(
+                    f"from that position the game ended before seat {self.seat} could act"
+                )
+            check_passed_over(tried + 1)
+            self._aec.reset()
         return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -120,6 +143,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
             "seat": self.seat,
             "outcome": outcome.reason if outcome else "",
             "is_success": outcome is not None and outcome.winner == self.seat,
+            **self._aec.infos[self._aec.possible_agents[self.seat]],
         }
 
     def _play_opponents(self) -> None:

@@ -10,14 +10,17 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from .._util.checks import brief, check_choice, seed_key
+from .._util.checks import brief, check_bool, check_choice, seed_key
+from ..core.actions import refuse
 from ..core.errors import MalformedActionError
 from ..core.game import Game
+from ..core.progress import Progress
 from ..core.rules import Rules
+from ..core.states import States
 from ..engine.state import Array
 from .agents import act_many
 from .batch import BatchEnv, BatchStep
-from .opponents import Opponents
+from .opponents import Opponents, check_passed_over
 from .options import IllegalMode, Shaping, fixed_options, planes_space
 from .renderer import Renderer
 
@@ -31,12 +34,11 @@ class _Endings:
         self.ended, self.terminated = np.zeros((2, games), bool)
         self.rewards, self.potentials = np.zeros((2, games), np.float32)
         self.planes = np.full(games, None)
-        self.info = {"outcome": np.full(games, "", object), "is_success": np.zeros(games, bool)}
-        self.seats = np.zeros(games, np.int64)
-        self.games: dict[int, Game] = {}
+        self.info: dict[str, Array] = {}
+        self.games: dict[int, Game] = {}  # for rendering
 
 
-@fixed_options("seat", "autoreset_mode", "threads")
+@fixed_options("seat", "autoreset_mode", "threads", "progress")
 class SingleSeatVectorEnv(VectorEnv):
     """What `gymnasium.make_vec` builds. It takes the arguments of `Otonakodomo-v0`, and these.
 
@@ -56,7 +58,8 @@ class SingleSeatVectorEnv(VectorEnv):
     rules: Rules
     _held: _Endings | None = None  # in next-step mode, the endings that the last step showed
     _potential: Array | None = None  # the learner's, as of the last step
-    _interrupted = False
+    _starts: States | None = None
+    _interrupted = _progress = False
 
     def __init__(
         self,
@@ -68,6 +71,8 @@ class SingleSeatVectorEnv(VectorEnv):
         illegal: IllegalMode = "forfeit",
         shaping: float = 0.0,
         gamma: float | None = None,
+        starts: States | None = None,
+        progress: bool = False,
         trust_pickle: bool = False,
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         render_mode: str | None = None,
@@ -85,6 +90,7 @@ class SingleSeatVectorEnv(VectorEnv):
         )
         self._opponents = Opponents(opponent, seat, self.rules.players, trust_pickle)
         self._shaping = Shaping.checked(shaping, gamma)
+        self.starts, self._progress = starts, check_bool("progress", progress)
         self._all = np.arange(self.num_envs)
         self.single_observation_space = planes_space(self.rules)
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
@@ -111,20 +117,36 @@ class SingleSeatVectorEnv(VectorEnv):
     def opponent(self, opponent: Any) -> None:
         self._opponents.replace(opponent, self.np_random)
 
+    @property
+    def starts(self) -> States | None:
+        """The positions that games start from. Set them, and every later start uses them."""
+        return self._starts
+
+    @starts.setter
+    def starts(self, starts: States | None) -> None:
+        self.batch.starts = starts
+        self._starts = starts
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Start a new game in every slot."""
-        if not isinstance(options, Mapping | None) or options:
+        """Start a new game in every slot. The one option, "starts", sets `starts`."""
+        if not isinstance(options, Mapping | None) or set(options or ()) - {"starts"}:
             raise ValueError(
-                f"the native vector environment takes no reset options, such as {brief(options)}; "
-                f"for start positions {_USE_SYNC}"
+                'the native vector environment has one reset option, {"starts": States.of(games)}, '
+                f"and not {brief(options)}; for others {_USE_SYNC}"
             )
+        seed = None if seed is None else seed_key(seed)
+        if options:
+            self.starts = options["starts"]
         if seed is not None:
-            super().reset(seed=seed_key(seed))
+            super().reset(seed=seed)
             self._opponents.reseed(self.np_random)
-        self.seats = self._opponents.draw_seats(self.np_random, self.num_envs)
-        self._play(self._all, self.batch.reset(seed))
+        step = self.batch.reset(seed)
+        self.seats = self._opponents.seats_for(
+            step.player, self._starts is not None, self.np_random
+        )
+        self._play(self._all, step, learner_acted=False)
         self._held = self._potential = None
         return self._observe(_Endings(self.num_envs))
 
@@ -141,7 +163,7 @@ class SingleSeatVectorEnv(VectorEnv):
             step = self.batch.step(np.asarray(actions)[games], games)
         else:
             games, step = self._all, self.batch.step(actions)
-        endings = self._play(games, step)
+        endings = self._play(games, step, learner_acted=True)
         if self._shaping:
             before, self._potential = self._potential, self._potentials()
             after = np.where(endings.ended, endings.potentials, self._potential)
@@ -166,51 +188,62 @@ class SingleSeatVectorEnv(VectorEnv):
         games = (finished.get(i) or self.batch.game(i) for i in range(self.num_envs))
         return tuple(map(renderer.render, games))
 
-    def _play(self, games: Array, step: BatchStep) -> _Endings:
-        """Go on from `step` until the learner is to act everywhere, noting the games that end."""
+    def _play(self, games: Array, step: BatchStep, learner_acted: bool) -> _Endings:
+        """Go on from `step` until the learner is to act everywhere, noting the episodes that end.
+
+        From a start position a game may end before the learner has acted, and is then no episode.
+        """
         endings, self._interrupted = _Endings(self.num_envs), True
+        started = np.full(self.num_envs, 0 if learner_acted else 1)  # games, since it last acted
         while True:
-            ended = step.terminated | step.truncated
-            if ended.any():
-                self._note(endings, games[ended], step.rewards[ended], step.terminated[ended])
+            if (ended := step.terminated | step.truncated).any():
+                if (episodes := ended & (started[games] == 0)).any():
+                    self._note(endings, games[episodes], step.terminated[episodes])
+                started[games[ended]] += 1
+                check_passed_over(started.max())
+                self.seats[games[ended]] = self._opponents.seats_for(
+                    step.player[ended], self._starts is not None, self.np_random
+                )
             turns_after = (step.player - self.seats[games]) % self.rules.players
-            waiting = turns_after > 0
-            if not waiting.any():
+            if not (waiting := turns_after > 0).any():
                 self._interrupted = False
                 return endings
             games = games[waiting]
-            step = self._step_opponents(games, turns_after[waiting], step.action_mask[waiting])
+            step = self._step_opponents(games, turns_after[waiting])
 
-    def _step_opponents(self, games: Array, turns_after: Array, masks: Array) -> BatchStep:
-        agents, actions = self._opponents.agents, np.empty(len(games), np.int64)
-        if all(agent is agents[0] for agent in agents):
-            actions[:] = act_many(agents[0], self.batch.states(games))
-        else:
-            for offset, agent in enumerate(agents, 1):
-                if (rows := turns_after == offset).any():
-                    actions[rows] = act_many(agent, self.batch.states(games[rows]))
-        legal = (np.arange(self.rules.num_actions) == actions[:, None]) & masks.view(bool)
-        for row in np.flatnonzero(~legal.any(1)):  # whatever `illegal` says of the learner
-            try:
-                self.batch.game(games[row]).apply(actions[row])
-            except ValueError as error:
-                raise type(error)(f"an opponent in game {games[row]}: {error}") from None
+    def _step_opponents(self, games: Array, turns_after: Array) -> BatchStep:
+        states, actions = self.batch.states(games), np.empty(len(games), np.int64)
+        for offset, agent in enumerate(self._opponents.agents, 1):
+            rows = turns_after == offset
+            actions[rows] = act_many(agent, states if rows.all() else states[rows])
+        ids = actions.clip(0, self.rules.num_actions - 1)
+        legal = (ids == actions) & (states.action_mask()[np.arange(len(games)), ids] == 1)
+        for row in np.flatnonzero(~legal).tolist():  # whatever `illegal` says of the learner's
+            refuse(states.game(row), int(actions[row]), f"an opponent in game {games[row]}")
         return self.batch.step(actions, games)
 
-    def _note(self, endings: _Endings, games: Array, rewards: Array, terminated: Array) -> None:
-        rows, seats = np.arange(len(games)), self.seats[games]
+    def _note(self, endings: _Endings, games: Array, terminated: Array) -> None:
+        final, seats = self.batch.final_states(games), self.seats[games]
+        own = np.arange(len(games)), seats
         endings.ended[games], endings.terminated[games] = True, terminated
-        endings.rewards[games], endings.seats[games] = rewards[rows, seats], seats
+        endings.rewards[games] = final.rewards()[own]
         if self._shaping:
-            endings.potentials[games] = self.batch._potentials(games, finished=True)[rows, seats]
-        planes = self.batch._observe(games, seats, finished=True)["observation"]
-        for game, last in zip(games, planes, strict=True):
-            endings.planes[game] = last
+            endings.potentials[games] = final.potentials()[own]
+        for row, planes in enumerate(final.observe(seats)["observation"]):
+            endings.planes[games[row]] = planes
             if self.render_mode:
-                endings.games[game] = self.batch.finished_game(game)
-        endings.info["outcome"][games] = self.batch.final_states(games).reason.tolist()
-        endings.info["is_success"][games] = endings.rewards[games] == 1
-        self.seats[games] = self._opponents.draw_seats(self.np_random, len(games))
+                endings.games[games[row]] = final.game(row)
+        facts = {"seat": seats, "outcome": final.reason.astype(object)}
+        facts |= {"is_success": final.winner == seats} | self._progress_in(final, seats)
+        for key, values in facts.items():
+            if key not in endings.info:
+                blank = None if values.dtype == object else 0
+                endings.info[key] = np.full(self.num_envs, blank, values.dtype)
+            endings.info[key][games] = values
+
+    def _progress_in(self, states: States, seats: Array) -> dict[str, Array]:
+        fields = Progress.of(states)._asdict() if self._progress else {}
+        return {key: values[np.arange(len(seats)), seats] for key, values in fields.items()}
 
     def _potentials(self) -> Array:
         return self.batch.potentials()[self._all, self.seats]
@@ -218,18 +251,23 @@ class SingleSeatVectorEnv(VectorEnv):
     def _observe(self, endings: _Endings) -> tuple[Array, dict[str, Any]]:
         """The `info` has the layout that Gymnasium's own vector environments would give it."""
         seen, ended = self.batch.observe(), endings.ended
-        planes, final = seen["observation"], endings.info | {"seat": endings.seats}
-        info = {"action_mask": seen["action_mask"], "seat": self.seats.copy()}
-        info |= _Endings(self.num_envs).info
+        planes = seen["observation"]
+        info = {
+            "action_mask": seen["action_mask"],
+            "seat": self.seats.copy(),
+            "outcome": np.full(self.num_envs, "", object),
+            "is_success": np.zeros(self.num_envs, bool),
+        }
+        if self._progress:
+            info |= self._progress_in(self.batch.states(), self.seats)
         if self._held:
             planes[ended], info["action_mask"][ended] = list(endings.planes[ended]), 0
-            for key, values in final.items():
+            for key, values in endings.info.items():
                 info[key][ended] = values[ended]
         info = _with_masks(info, np.ones(self.num_envs, bool))
         if ended.any() and not self._held:
-            final["outcome"] = np.where(ended, final["outcome"], np.full(1, None))
-            extra = {"final_obs": endings.planes, "final_info": _with_masks(final, ended)}
-            info |= _with_masks(extra, ended)
+            final = {"final_obs": endings.planes, "final_info": _with_masks(endings.info, ended)}
+            info |= _with_masks(final, ended)
         return planes, info
 
 

@@ -19,7 +19,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from helpers import BOARDS, DATA, decisions, position
 from otonakodomo_agents import from_sb3, make
-from otonakodomo_env import Rules
+from otonakodomo_env import Rules, States
 from otonakodomo_env.sb3 import PlanesExtractor, SB3VecEnv
 
 ZIP = DATA / "v0" / "maskable.zip"
@@ -208,6 +208,7 @@ def test_loading_and_playing_leave_the_process_as_it_was():
 def test_threads_may_share_an_agent(games):
     agent, interval = from_sb3(trained(SB3VecEnv(1))), sys.getswitchinterval()
     expected = [agent.act(game) for game in games]
+    assert np.mean(agent.act_many(States.of(games)) == expected) > 0.95  # sums round differently
     sys.setswitchinterval(1e-6)
     try:
         with ThreadPoolExecutor(4) as pool:

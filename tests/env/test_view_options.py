@@ -1,6 +1,8 @@
 """The options of the views: each does what it says, or is refused."""
 
+import copy
 import warnings
+from typing import ClassVar
 
 import gymnasium
 import numpy as np
@@ -9,8 +11,8 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as vector_wrappers
 
 from helpers import DATA, position
-from otonakodomo_agents import make
-from otonakodomo_env import env
+from otonakodomo_agents import endgames, make
+from otonakodomo_env import BatchEnv, Game, Progress, Rules, States, env
 from otonakodomo_env.sb3 import SB3VecEnv
 from user_agents import First
 
@@ -54,15 +56,19 @@ def same(ours, theirs):
 
 
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
-@pytest.mark.parametrize("max_rounds", [2, 100])
-def test_each_autoreset_mode_is_gymnasiums_own(mode, max_rounds):
+@pytest.mark.parametrize("case", ["draw", "nearest", "whole games", "endgames"])
+def test_each_autoreset_mode_is_gymnasiums_own(mode, case):
     options = {"opponent": First(), "seat": 1, "shaping": 1, "gamma": 0.9, "render_mode": "ansi"}
-    options["max_rounds"] = max_rounds
+    if case == "endgames":  # of which the opponent wins some at once
+        options |= {"starts": endgames(7, 1, seed=0), "opponent": make("greedy", 1)}
+    elif case != "whole games":
+        options |= {"max_rounds": 2, "limit": case}
+    options["progress"] = case != "draw"
     ours = gymnasium.make_vec(ID, 1, autoreset_mode=mode, **options)
     theirs = gymnasium.make_vec(ID, 1, "sync", {"autoreset_mode": mode}, **options)
     assert all(map(same, ours.reset(seed=4), theirs.reset(seed=4)))
     greedy, episodes = make("greedy", 0), 0
-    while episodes < 3:
+    while episodes < (8 if case == "endgames" else 3):
         actions = greedy.act_batch(ours.batch)
         step, expected = ours.step(actions), theirs.step(actions)
         assert all(map(same, step, expected)) and step[4].keys() == expected[4].keys()
@@ -187,3 +193,123 @@ def test_the_vec_env_answers_for_single_games():
     assert view.get_attr("opponent") == ["random"] * 3
     view.render_mode = "rgb_array"
     assert view.render().shape[0] == 2 * view.get_images()[0].shape[0]
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("how", ["argument", "option", "attribute"])
+def test_every_game_starts_from_the_start_positions(view, how):
+    games = [position(pool=pool, max_rounds=1, player=1) for pool in (12, 34, 56)]
+    starts = States.of(games)
+    made = VIEWS[view](max_rounds=1, **{"starts": starts} if how == "argument" else {})
+    if how == "attribute":
+        made.starts = starts
+    reset(made, options={"starts": starts} if how == "option" else None)
+    for game in games * 2:
+        assert game_of(made) == game
+        if view in ("aec", "single"):
+            made.reset()
+        else:
+            while not np.any(made.step(made.action_masks().argmax(-1))[2 if view == "sb3" else 3]):
+                pass
+    for wrong in (games, starts[:0], States.start(1, players=3)):
+        with pytest.raises(ValueError, match="start"):
+            made.starts = wrong
+    assert made.starts == starts
+    made.starts = None
+    reset(made)
+    assert game_of(made).phase == "setup"
+
+
+@pytest.mark.parametrize("view", SEATED)
+def test_starts_from_which_the_learner_never_acts_are_refused(view):
+    starts = States.of([position(pool=12, max_rounds=1, player=1)])
+    with pytest.raises(ValueError, match="before the learner could act"):
+        reset(SEATED[view](max_rounds=1, starts=starts, seat=0))
+
+
+@pytest.mark.parametrize("seat", [0, 2])
+def test_at_the_limit_the_nearest_wins_in_every_view(seat):
+    rules, greedy = Rules(3, max_rounds=4, limit="nearest"), make("greedy", 0)
+    options = {"rules": rules, "opponent": "random", "seat": seat, "progress": True}
+    single, vec = SEATED["single"](**options), SEATED["sb3"](**options)
+    reset(single), reset(vec)
+    while not single.game.is_over:
+        action = greedy.act(single.game)
+        _, reward, terminated, truncated, info = single.step(action)
+        _, rewards, dones, infos = vec.step(np.array([action]))
+        assert [infos[0][key] for key in Progress._fields] == [info[k] for k in Progress._fields]
+    assert (reward, terminated, truncated, rewards[0], dones[0]) == (1, True, False, 1, True)
+    assert not infos[0]["TimeLimit.truncated"] and 0.1 < info["distance_covered"] < 0.9
+    for last in (info, infos[0]):
+        assert (last["outcome"], last["is_success"]) == ("nearest", True)
+
+
+def test_progress():
+    reset(aec := env(progress=True))
+    nothing = {"distance_covered": 0, "qualified": False, "cube_taken": False}
+    assert aec.infos == {"player_0": nothing, "player_1": nothing}
+    greedy, random = make("greedy", 0), make("random", 0)
+    while not aec.game.is_over:
+        aec.step((random if aec.game.player else greedy).act(aec.game))
+        assert aec.infos["player_1"]["cube_taken"] == (aec.game.cube != "centre")
+    assert aec.infos["player_0"] == {"distance_covered": 1, "qualified": True, "cube_taken": True}
+    assert not aec.infos["player_1"]["qualified"]
+    start, now = States.of([Game(), aec.game]).distances()[:, 1]
+    assert aec.infos["player_1"]["distance_covered"] == pytest.approx(max(0, 1 - now / start))
+    reset(plain := env())
+    assert plain.infos["player_0"] == {}
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_endgames_are_so_many_rounds_from_the_end(players):
+    last, earlier, first = (endgames(40, n, players=players, seed=1) for n in (1, 4, 1000))
+    assert len(last) == 40 and np.array_equal(earlier.rounds, last.rounds - 3)
+    assert not first.rounds.any() and set(last.phase) <= {"act", "lead"}
+    assert last == endgames(40, 1, players=players, seed=1) != endgames(40, 1, players=players)
+    assert last.qualified.any(1).mean() > 0.9 and not first.qualified.any()
+
+
+class Seer(First):
+    """Foretells the next round's dice from its seed, and from copies of any batch it is shown."""
+
+    guesses: ClassVar[list] = []
+
+    def __init__(self, seed):
+        super().__init__()
+        self.seed = seed
+
+    def act_batch(self, batch, indices):
+        if batch.game(0).phase == "act":
+            self.foretell(copy.deepcopy(batch))
+        return [self.act(batch.game(index)) for index in indices]
+
+    def act(self, game):
+        if game.phase == "act":
+            self.foretell(BatchEnv(1, starts=States.of([game])), self.seed)
+        return super().act(game)
+
+    def foretell(self, batch, seed=None):
+        if seed is not None:
+            batch.reset(seed)
+        rounds = batch.game(0).rounds
+        while batch.game(0).rounds == rounds:
+            batch.step(batch.random_actions())
+        self.guesses.append((rounds + 1, batch.game(0).pool))
+
+
+@pytest.mark.parametrize("view", SEATED)
+def test_an_opponent_cannot_foretell_the_dice(view):
+    reset(made := SEATED[view](opponent=f"{__name__}:Seer", seat=0), seed=3)
+    Seer.guesses.clear()
+    while game_of(made).rounds < 12:
+        play(made, 1)
+    (real := BatchEnv(1)).reset(3)
+    rolls = {}
+    while real.game(0).rounds < 15:
+        rolls.setdefault(real.game(0).rounds, real.game(0).pool)
+        real.step(real.random_actions())
+    assert len(Seer.guesses) > 20
+    assert np.mean([rolls[rounds] == pool for rounds, pool in Seer.guesses]) < 0.2
+    Seer.guesses.clear()
+    Seer(3).act(game := position(pool=1234))  # whereas the dice's own seed would tell
+    assert Seer.guesses == [(game.rounds + 1, rolls[game.rounds + 1])]

@@ -10,16 +10,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from otonakodomo_env import BatchEnv, Game, Observation, Rules
+from otonakodomo_env import BatchEnv, Game, Rules, States
 from otonakodomo_env._util.checks import brief, check_bool, seed_key
-from otonakodomo_env._util.forks import ProcessLock, fork_safe_torch
+from otonakodomo_env._util.forks import fork_safe_torch
+from otonakodomo_env._util.locks import fork_safe_lock
 
 from ..base import as_states, check_awaiting_action
 from .inputs import check_fit, planes_trained_on
 
 Transform = Callable[[NDArray[np.int8]], Any]
 
-_loading = ProcessLock()  # loaders borrow torch's global generator, and must do so in turn
+_ROWS = 4096  # positions in one pass through a network
+_loading = fork_safe_lock()  # loaders borrow torch's global generator, and must do so in turn
 
 
 class SB3Agent:
@@ -44,25 +46,26 @@ class SB3Agent:
 
     def act(self, game: Game) -> int:
         """A legal id for `game.player`."""
-        check_awaiting_action(as_states(game))
-        seen = game.observe()
-        planes, mask = seen["observation"][None], seen["action_mask"][None]
-        return int(self._choose({"observation": planes, "action_mask": mask}, game.rules)[0])
+        return int(self.act_many(as_states(game))[0])
 
     def act_batch(self, batch: BatchEnv, indices: Any = None) -> NDArray[np.int64]:
         """A legal id for each of the games `indices`, or for all; int64 (games,)."""
-        return self._choose(batch.observe(indices), batch.rules)
+        return self.act_many(batch.states(indices))
 
-    def _choose(self, seen: Observation, rules: Rules) -> NDArray[np.int64]:
+    def act_many(self, states: States) -> NDArray[np.int64]:
+        """A legal id for each position, int64 (n,). A player must be to act in all of them."""
+        check_awaiting_action(states)
+        if states.rules != self._fits:
+            check_fit(self._policy, self._trained_on, states.rules)
+            self._fits = states.rules
+        parts = (states[first : first + _ROWS] for first in range(0, len(states), _ROWS))
+        return np.concatenate([np.empty(0, np.int64), *map(self._choose, parts)])
+
+    def _choose(self, states: States) -> NDArray[np.int64]:
         import torch
 
-        if rules != self._fits:
-            check_fit(self._policy, self._trained_on, rules)
-            self._fits = rules
-        planes, masks = (np.asarray(torch.as_tensor(x).cpu()) for x in seen.values())
-        legal = masks != 0
-        if not len(legal):
-            return np.empty(0, np.int64)
+        seen = states.observe()
+        planes, legal = seen["observation"], seen["action_mask"].view(bool)
         inputs = self._inputs(planes)
         with torch.no_grad(), fork_safe_torch():
             # A policy leaves its last distribution on itself, where another thread would find it.
