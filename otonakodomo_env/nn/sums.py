@@ -1,0 +1,202 @@
+"""Sums of table rows, with gradients: compiled for float32 on the CPU, and else in plain torch.
+
+torch's own sparse operations are several times slower on a CPU, above all in the backward pass.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from ..engine.jit import compiled, kernel
+from ..engine.state import Array
+from .features import OPTION_SLOTS
+
+LANES = 32  # floats that are added at once; the width of the options' table
+LIMIT = 60.0  # of an option's score, so that its exponential fits a float32
+NEGLIGIBLE = 1e-3  # of the mean: an option with a smaller gradient is left out of the backward pass
+ZERO = np.float32(0)
+
+
+def _vector_add(context: Any, *given: Any) -> Any:
+    """`add_lanes(a, i, b, j)` adds the `j`-th LANES floats of `b` to the `i`-th of `a`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def address(array: int) -> Any:
+            data = context.make_array(given[array])(context, builder, arguments[array]).data
+            vectors = builder.bitcast(data, ir.VectorType(ir.FloatType(), LANES).as_pointer())
+            index = context.cast(builder, arguments[array + 1], given[array + 1], types.int64)
+            return builder.gep(vectors, [index])
+
+        total = builder.fadd(builder.load(address(0), align=4), builder.load(address(2), align=4))
+        builder.store(total, address(0), align=4)
+
+    return types.none(*given), generate
+
+
+add_lanes: Any = intrinsic(lambda context, a, i, b, j: _vector_add(context, a, i, b, j))
+
+
+@kernel
+def _add_rows(table: Array, rows: Array, sums: Array, backward: bool) -> None:
+    """Add each bag's rows to its sum or, `backward`, its sum to its rows."""
+    parts = table.shape[1] // LANES
+    for bag in range(len(rows)):
+        for slot in range(rows.shape[1]):
+            row = rows[bag, slot]
+            if row < 0:
+                break
+            for part in range(parts):
+                if backward:
+                    add_lanes(table, row * parts + part, sums, bag * parts + part)
+                else:
+                    add_lanes(sums, bag * parts + part, table, row * parts + part)
+
+
+class _SumRows(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, rows: Array) -> Tensor:
+        ctx.rows, ctx.shape, sums = rows, table.shape, table.new_zeros(len(rows), table.shape[1])
+        _add_rows(_array(table), rows, sums.numpy(), False)
+        return sums
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        table = gradient.new_zeros(ctx.shape)
+        _add_rows(table.numpy(), ctx.rows, _array(gradient), True)
+        return table, None
+
+
+def sum_rows(table: Tensor, rows: Array) -> Tensor:
+    """(..., width), from integers (..., slots) that are padded at the end with -1."""
+    bags = rows.reshape(-1, rows.shape[-1])
+    if _is_compiled(table) and table.shape[1] % LANES == 0:
+        sums = _SumRows.apply(table, bags)
+    else:
+        indices = torch.from_numpy(bags).to(table.device).long()
+        sums = torch.nn.functional.embedding_bag(
+            indices.clamp(min=0), table, mode="sum", per_sample_weights=(indices >= 0).to(table)
+        )
+    return sums.unflatten(0, rows.shape[:-1])
+
+
+@compiled(fastmath=True, inline=True)
+def _hidden(table: Array, contexts: Array, entry: Any, lane: int) -> Any:
+    total = contexts[np.uint32(entry.context), lane]
+    for slot in range(OPTION_SLOTS):
+        total += table[entry.rows[slot], lane]
+    return total if total > 0 else ZERO
+
+
+@compiled(fastmath=True, inline=True)
+def _outputs(table: Array, contexts: Array, head: Array, entry: Any) -> tuple[Any, Any]:
+    score = gain = ZERO
+    for lane in range(LANES):
+        hidden = _hidden(table, contexts, entry, lane)
+        score += hidden * head[0, lane]
+        gain += hidden * head[1, lane]
+    return score, gain
+
+
+@kernel
+def _pool(
+    inputs: tuple[Array, ...], entries: Array, weights: Array, pooled: Array, gains: Array
+) -> None:
+    table, contexts, head = inputs
+    for index in range(len(entries)):
+        entry = entries[index]
+        score, gain = _outputs(table, contexts, head, entry)
+        weight = np.exp(np.float32(-LIMIT if score < -LIMIT else LIMIT if score > LIMIT else score))
+        weights[index] = weight
+        pooled[entry.position, entry.action] += weight
+        gains[entry.position] += weight * gain
+
+
+@kernel
+def _pool_backward(
+    inputs: tuple[Array, ...],
+    entries: Array,
+    weights: Array,
+    of_pooled: Array,
+    of_gains: Array,
+    gradients: tuple[Array, ...],
+    lanes: Array,
+) -> None:
+    (table, contexts, head), (of_table, of_contexts, of_head) = inputs, gradients
+    total = 0.0
+    for index in range(len(entries)):
+        total += abs(weights[index] * of_pooled[entries[index].position, entries[index].action])
+    for index in range(len(entries)):
+        entry = entries[index]
+        of_score = weights[index] * of_pooled[entry.position, entry.action]
+        of_gain = weights[index] * of_gains[entry.position]
+        if (abs(of_score) + abs(of_gain)) * len(entries) < NEGLIGIBLE * total:
+            continue
+        for lane in range(LANES):
+            lanes[lane] = 0
+        add_lanes(lanes, 0, contexts, entry.context)
+        for slot in range(OPTION_SLOTS):
+            add_lanes(lanes, 0, table, entry.rows[slot])
+        for lane in range(len(lanes)):
+            hidden = lanes[lane] if lanes[lane] > 0 else ZERO
+            of_head[0, lane] += of_score * hidden
+            of_head[1, lane] += of_gain * hidden
+            lanes[lane] = (of_score * head[0, lane] + of_gain * head[1, lane]) * np.float32(
+                hidden > 0
+            )
+        add_lanes(of_contexts, entry.context, lanes, 0)
+        for slot in range(OPTION_SLOTS):
+            add_lanes(of_table, entry.rows[slot], lanes, 0)
+
+
+class _PoolOptions(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, entries: Array, shape: tuple[int, int], *inputs: Tensor) -> Any:
+        ctx.save_for_backward(*inputs)
+        ctx.entries, ctx.weights = entries, np.empty(len(entries), np.float32)
+        pooled, gains = inputs[0].new_zeros(shape), inputs[0].new_zeros(shape[0])
+        _pool(tuple(map(_array, inputs)), entries, ctx.weights, pooled.numpy(), gains.numpy())
+        return pooled, gains
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, *of_outputs: Tensor) -> Any:
+        inputs = tuple(map(_array, ctx.saved_tensors))
+        gradients, lanes = tuple(map(np.zeros_like, inputs)), np.empty(LANES, np.float32)
+        _pool_backward(inputs, ctx.entries, ctx.weights, *map(_array, of_outputs), gradients, lanes)
+        return None, None, *map(torch.from_numpy, gradients)
+
+
+def pool_options(
+    entries: Array, shape: tuple[int, int], table: Tensor, contexts: Tensor, head: Tensor
+) -> tuple[Tensor, Tensor]:
+    """An entry's rows and context are summed; after a ReLU, `head` gives its score and its gain.
+
+    Returns the sums of exp(score) by position and id, which have `shape`, and of gain * exp(score)
+    by position. The second has no gradient with respect to the scores.
+    """
+    if _is_compiled(table) and _is_compiled(contexts):
+        return _PoolOptions.apply(entries, shape, table, contexts, head)
+    position, context, action = (
+        torch.from_numpy(entries[name].astype(np.int64)).to(table.device)
+        for name in ("position", "context", "action")
+    )
+    hidden = (contexts[context] + sum_rows(table, entries["rows"].astype(np.int16))).relu()
+    scores, gains = (hidden @ head.T).to(table).unbind(1)
+    weights = (scores.detach().clamp(-LIMIT, LIMIT) + (scores - scores.detach())).exp()
+    pooled = table.new_zeros(shape).index_put((position, action), weights, accumulate=True)
+    return pooled, table.new_zeros(shape[0]).index_add(0, position, weights.detach() * gains)
+
+
+def _is_compiled(tensor: Tensor) -> bool:
+    return tensor.is_cpu and tensor.dtype == torch.float32
+
+
+def _array(tensor: Tensor) -> Array:
+    return tensor.detach().contiguous().numpy()
