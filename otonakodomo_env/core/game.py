@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 
 import numpy as np
 
-from .._util.checks import brief, check_int, check_text
+from .._util.checks import brief, check_int, check_text, seed_key
 from .._util.text import normalise
 from ..engine import single
 from ..engine.single import ENDED, ILLEGAL, MUST_ROLL, local
@@ -16,7 +16,6 @@ from ..engine.state import (
     FACES,
     STATE,
     Array,
-    Phase,
 )
 from ..formats import position_text
 from ..formats.position import Position
@@ -45,11 +44,6 @@ class Option(NamedTuple):
     steps: tuple[int, ...]
     name: str
     game: "Game"
-
-
-BETWEEN_OPTIONS = frozenset(
-    Phase[name] for name in ("SETUP_ROLL", "SETUP", "LEAD", "ROLL", "ACT", "DISCARD", "OVER")
-)
 
 
 class Game(Position):
@@ -131,6 +125,18 @@ class Game(Position):
         self._state["pool"] = [rolled[face] for face in range(1, FACES + 1)]
         single.accept_roll(self._state, self._tables)
         self._refresh()
+
+    def roll_seeded(self, seed: int, game_number: int = 0) -> None:
+        """Roll, if dice are due, what the environments roll now in a game of a seed.
+
+        Example:
+            >>> game = Game()
+            >>> game.roll_seeded(7)
+            >>> len(game.pool)
+            5
+        """
+        number = check_int("game_number", game_number, 0, 2**63 - 1)
+        self._roll_seeded(seed_key(check_int("seed", seed)), number)
 
     def _roll_seeded(self, seed: int, number: int) -> None:
         """Roll as the environments do in game `number` of a seed, if dice are due."""

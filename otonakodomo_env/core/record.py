@@ -9,7 +9,7 @@ from .._util.checks import brief, check_int, check_path, seed_key
 from .._util.files import write_atomically
 from .._util.text import read_text
 from ..formats.record_text import HEADER, MAX_TEXT, Line, quoted, read_lines
-from .game import BETWEEN_OPTIONS, Game
+from .game import Game
 from .rules import Rules
 
 FORFEIT = "forfeit"
@@ -105,7 +105,7 @@ class Record:
             else:
                 words.append(step if isinstance(step, str) else game.action_name(step))
             play_step(game, step)
-            if game._get("phase") in BETWEEN_OPTIONS or number == len(self.steps):
+            if not game.mid_option or number == len(self.steps):
                 yield " ".join(words), game.copy()
                 words = []
 

@@ -10,6 +10,9 @@ from .names import colour_names
 
 #: By `Ending`.
 REASONS: tuple[Any, ...] = "", "centre", "round_limit", "forfeit", "nearest", "nearest"
+BETWEEN_OPTIONS = frozenset(
+    Phase[name] for name in ("SETUP_ROLL", "SETUP", "LEAD", "ROLL", "ACT", "DISCARD", "OVER")
+)
 
 
 class Outcome(NamedTuple):
@@ -69,6 +72,11 @@ class Position:
     def phase(self) -> str:
         """What the next step decides, such as "act" or "land"; see docs/environment.md."""
         return Phase(self._get("phase")).name.lower()
+
+    @property
+    def mid_option(self) -> bool:
+        """Whether an option (a move, set, swap or cube move) has been begun, and not finished."""
+        return self._get("phase") not in BETWEEN_OPTIONS
 
     @property
     def dice(self) -> list[Die]:

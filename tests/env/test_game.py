@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from helpers import BOARDS, after, damaged, decisions, position, record_of
-from otonakodomo_env import Game, IllegalActionError, MalformedActionError, Plane, Rules
+from otonakodomo_env import Game, IllegalActionError, MalformedActionError, Plane, Rules, env
 from otonakodomo_env.engine.state import Phase
 from otonakodomo_env.envs.options import planes_space
 
@@ -157,3 +157,14 @@ def test_a_damaged_position_is_refused_or_plays_on():
     assert 20 < accepted < 1000
     with pytest.raises(ValueError, match="limit of 10,000"):
         Game.from_text("dicemond/1" + " " * 10**6)
+
+
+def test_a_seeded_roll_is_the_environments():
+    aec, game = env(), Game()
+    aec.reset(seed=7)
+    while game.rounds < 3:
+        game.roll_seeded(7)
+        assert game == aec.unwrapped.game
+        assert game.mid_option == (game.phase not in ("setup", "act"))
+        aec.step(action := game.legal_actions()[-1])
+        game.apply(action)

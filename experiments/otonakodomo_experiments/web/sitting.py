@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from otonakodomo_env import Agent, Game, Record, Rules
 from otonakodomo_env._util.checks import brief, check_choice
-from otonakodomo_env.core.game import BETWEEN_OPTIONS
 from otonakodomo_env.core.record import Step
 from otonakodomo_env.engine.opening import first_dealer
 
@@ -15,7 +14,7 @@ HUMAN = "human"
 
 
 def between_options(game: Game) -> bool:
-    return game._get("phase") in BETWEEN_OPTIONS
+    return not game.mid_option
 
 
 @dataclass(frozen=True)
