@@ -25,6 +25,10 @@ def function(game):
     return game.legal_actions()[-1]
 
 
+def illegal(game):
+    return 114
+
+
 class Unseeded:
     def act(self, game):
         print("thinking")

@@ -43,6 +43,7 @@ class Picture(NamedTuple):
     width: int
     height: int
     shapes: list[Shape]
+    corner: Point = (0, 0)  # the top left of what is shown
 
 
 def disc(centre: Point, radius: float, fill: str, outline: str | None = None) -> Box:

@@ -6,10 +6,10 @@ from .shapes import Box, Line, Picture, Point, Shape, Text
 
 
 def to_svg(picture: Picture, label: str) -> str:
-    width, height, shapes = picture
+    width, height, shapes, (left, top) = picture
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
-        f'height="{height}" role="img" aria-label="{escape(label)}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{left} {top} {width} {height}" '
+        f'width="{width}" height="{height}" role="img" aria-label="{escape(label)}" '
         'font-family="Helvetica, Arial, sans-serif" stroke-linecap="round" stroke-linejoin="round">'
         + "".join(map(element, shapes))
         + "</svg>"

@@ -1,7 +1,13 @@
-"""The words that diagrams and pictures share."""
+"""The words that diagrams, pictures and sentences share."""
 
+from collections.abc import Iterable, Sequence
+
+from .._util.checks import brief
+from ..engine.state import DICE
 from ..formats.board import COLOUR_NAMES
 from ..formats.position import Position
+
+YOU = "You"  # the one name that takes verbs in the second person
 
 
 def colours_of(position: Position, player: int) -> list[str]:
@@ -9,16 +15,82 @@ def colours_of(position: Position, player: int) -> list[str]:
     return [name for colour, name in enumerate(COLOUR_NAMES) if owned >> colour & 1]
 
 
+def colour_setting_up(position: Position) -> str:
+    return COLOUR_NAMES[position._get("may_act").bit_length() - 1]
+
+
+def seat_names(position: Position, names: Sequence[str] | None) -> Sequence[str]:
+    if names is None:
+        return [f"Player {seat}" for seat in range(position._players)]
+    if isinstance(names, str) or len(names) != position._players:
+        raise ValueError(f"names must be {position._players} names, not {brief(names)}")
+    return names
+
+
+def verb_ending(name: str) -> str:
+    return "" if name == YOU else "s"
+
+
+def listed(items: Iterable[object]) -> str:
+    """As in "1, 2 and 3"."""
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def stage(position: Position) -> str:
+    return "Set-up" if position.phase.startswith("setup") else f"Round {position.rounds + 1}"
+
+
 def headline(position: Position) -> str:
+    """The line under a diagram or a picture."""
     outcome = position.outcome
     if outcome is None:
-        stage = "Set-up" if position.phase.startswith("setup") else f"Round {position.rounds + 1}"
-        return f"{stage}: player {position.player} to {'roll' if position.dice_to_roll else 'play'}"
-    if outcome.reason == "round_limit":
-        return f"Drawn after {position.rounds} rounds"
+        verb = "roll" if position.dice_to_roll else "play"
+        return f"{stage(position)}: player {position.player} to {verb}"
     if outcome.reason == "forfeit":
         return f"Player {outcome.offender} forfeits"
-    return f"Player {outcome.winner} wins in round {position.rounds + 1}"
+    if outcome.reason == "centre":
+        return f"Player {outcome.winner} wins in round {position.rounds + 1}"
+    played = counted(position.rounds, "round")
+    if outcome.winner is not None:
+        return f"Player {outcome.winner} wins as the nearest after {played}"
+    return f"Drawn after {played}" + ", tied for nearest" * (outcome.reason != "round_limit")
+
+
+def describe(position: Position, names: Sequence[str] | None = None) -> str:
+    """Whose turn it is or, at the end, who won and why.
+
+    Args:
+        position: a `Game`.
+        names: one for each seat; by default "Player 0" and so on. "You" is addressed as such.
+
+    Example:
+        >>> from otonakodomo_env import Game
+        >>> describe(Game(), ["Ann", "Bo"])
+        'Set-up: Ann to roll'
+    """
+    names, outcome = seat_names(position, names), position.outcome
+    if outcome is None:
+        verb = "roll" if position.dice_to_roll else "play"
+        return f"{stage(position)}: {names[position.player]} to {verb}"
+    winner = None if outcome.winner is None else names[outcome.winner]
+    result = "Nobody wins" if winner is None else f"{winner} win{verb_ending(winner)}"
+    if outcome.offender is not None:
+        return f"{result}: {names[outcome.offender]} forfeited in round {position.rounds + 1}."
+    if outcome.reason == "centre":
+        centre = position._get("occupant")[position._tables["centre"][0]]
+        colour = COLOUR_NAMES[centre // DICE]
+        return f"{result} in round {position.rounds + 1}: a {colour} die reached the centre."
+    limit = f"the limit of {counted(position.rounds, 'round')}"
+    if outcome.reason == "round_limit":
+        return f"A draw: nobody reached the centre within {limit}."
+    if winner is None:
+        return f"A draw: at {limit}, players were tied for the least distance still to go."
+    return f"{result} at {limit}, with the least distance still to go."
 
 
 def pool_label(position: Position) -> str:

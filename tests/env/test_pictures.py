@@ -7,12 +7,12 @@ import numpy as np
 
 from helpers import BOARDS, after, position, record_of
 from otonakodomo_env import Game, Rules
-from otonakodomo_env.engine.route import last_route
 from otonakodomo_env.formats.board import square_name
+from otonakodomo_env.render.route import last_route
 
 
 def route(game):
-    squares, tumbles = last_route(game._state[0], game._tables[0])
+    squares, tumbles = last_route(game)
     return [square_name(square, game.rules.size) for square in squares], tumbles
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from helpers import STARTS, after, legal, position, squares
 from otonakodomo_env import Die, Game, Plane, Rules
-from otonakodomo_env.engine.opening import first_dealer
 
 
 def die_on(game, square):
@@ -56,14 +55,6 @@ def test_a_round_has_a_purple_die_for_each_action_and_then_the_deal_moves_on(pla
             assert game.player == (dealer + turn) % players
             game = after(game, f"take{face}")
             assert face not in game.pool
-
-
-@pytest.mark.parametrize(
-    ("faces", "dealer"),
-    [([2, 5], 1), ([6, 6, 3], 2), ([5, 1, 5, 4], 3), ([4, 4], None), ([6, 6, 2, 2], None)],
-)
-def test_the_opening_roll(faces, dealer):
-    assert first_dealer(faces) == dealer
 
 
 def test_r2_with_three_players_greens_areas_are_ordinary():

@@ -5,9 +5,8 @@ import sys
 
 import numpy as np
 import pytest
-from PIL import Image
 
-from helpers import ROOT, record_of
+from helpers import ROOT
 from otonakodomo_env import Game, Record, Rules
 from otonakodomo_experiments import datasets
 from otonakodomo_experiments.cli import COMMANDS, main
@@ -61,17 +60,6 @@ def test_json_is_all_that_is_printed(capsys):
 def test_a_mistake_gets_one_line(arguments, cause, capsys):
     status, out, err = run(capsys, *arguments.split())
     assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
-
-
-def test_replay(tmp_path, capsys):
-    record = Record(Rules(max_rounds=1), record_of(Rules(max_rounds=1)).steps, ["</script>", "$b"])
-    record.save(tmp_path / "game.txt")
-    assert run(capsys, "replay", tmp_path / "game.txt")[0] == 0
-    page = (tmp_path / "game.html").read_text()
-    assert page.count("</script>") == 1 and "&lt;/script&gt;" in page and "src=" not in page
-    run(capsys, "replay", tmp_path / "game.txt", "--out", tmp_path / "game.gif")
-    with Image.open(tmp_path / "game.gif") as gif:
-        assert gif.n_frames == 1 + len(list(record._lines()))
 
 
 def test_a_dataset_replays(tmp_path, capsys, monkeypatch):

@@ -7,12 +7,15 @@ import pytest
 
 from helpers import damaged, record_of
 from otonakodomo_env import Game, Record, Rules
-from otonakodomo_experiments.web.server import Room, Server
+from otonakodomo_experiments.web.api import Api, StaleError
+from otonakodomo_experiments.web.lessons import LESSONS
+from otonakodomo_experiments.web.opening import first_dealer
+from otonakodomo_experiments.web.server import Server
 
 
 @pytest.fixture
 def ask():
-    with Server(Room(["human", "human"], Rules(), 0, False), 0) as server:
+    with Server(Api(["human", "human"], Rules(), 0, False), 0) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
 
         def request(name, body=None, **headers):
@@ -52,6 +55,12 @@ def test_a_bad_request_is_explained_and_changes_nothing(ask):
         ("analysis", {"agent": "user_agents:First"}, "an agent must be one of"),
         ("load", {"text": "dicemond-record/1\nrules\n"}, "cut off"),
         ("load", {"text": Record(Rules(board="11x11"), [], ["td", "td"]).to_text()}, "do not fit"),
+        ("analysis", {"agent": "td:weights=runs"}, "an agent must be one of"),
+        ("choose", {"steps": "c3"}, "a list of up to"),
+        ("choose", {"steps": [c["id"] for c in before[1]["choices"][::4]]}, "more than one"),
+        ("lesson", {"number": 99}, "a lesson's number"),
+        ("lesson", {"number": 0, "steps": [0]}, "is illegal"),
+        ("restore", {}, "no game has been replaced"),
         ("nothing", {}, "a request must be"),
     ):
         status, reply = ask(name, body)
@@ -89,3 +98,158 @@ def test_undo_goes_back_past_the_agents_reply_and_the_dice_stay_the_same(ask):
     assert (
         ask("step", {"action": earlier["choices"][0]["id"]})[1]["position"] != earlier["position"]
     )
+
+
+@pytest.mark.parametrize(
+    ("faces", "dealer"),
+    [([2, 5], 1), ([6, 6, 3], 2), ([5, 1, 5, 4], 3), ([4, 4], None), ([6, 6, 2, 2], None)],
+)
+def test_the_opening_roll(faces, dealer):
+    assert first_dealer(faces) == dealer
+
+
+def table(*who, **rules):
+    answer = Api(who, Rules(**rules), 0, False).answer
+    return lambda request, **body: answer(request, body)
+
+
+def cut_record(phase, players=("human", "human"), seed=0, rounds=2):
+    """The text of a game up to a phase in a later round."""
+    record = record_of(seed=seed)
+    games = enumerate(record.positions())
+    cut = next(n for n, game in games if game.phase == phase and game.rounds >= rounds)
+    return Record(record.rules, record.steps[:cut], players).to_text()
+
+
+def by_role(shown, *roles):
+    return [choice for choice in shown["choices"] if choice["role"] in roles]
+
+
+def test_a_request_for_an_old_position_is_refused(ask):
+    _, old = ask("state")
+    _, new = ask("step", {"action": old["choices"][0]["id"], "version": old["version"]})
+    for request in ("step", "choose", "undo", "advance", "quick_setup", "analysis"):
+        body = {"action": new["choices"][0]["id"], "steps": [], "version": old["version"]}
+        assert ask(request, body)[0] == 409
+    assert ask("state")[1] == new
+
+
+def test_a_half_made_choice_belongs_to_its_tab():
+    ask = table("human", "human")
+    shown = ask("load", text=cut_record("act"))
+    first, second = (ask("choose", steps=c["steps"]) for c in by_role(shown, "mover", "setter")[:2])
+    assert ask("state") == shown and first["position"] != second["position"]
+    played = ask("choose", steps=by_role(first, "pose")[0]["steps"], version=first["version"])
+    assert played["story"][-1]["notation"].startswith(by_role(shown, "mover", "setter")[0]["name"])
+    with pytest.raises(StaleError):
+        ask("choose", steps=by_role(second, "pose")[0]["steps"], version=second["version"])
+
+
+def test_a_replaced_game_can_be_brought_back():
+    ask = table("human", "human")
+    before = ask("quick_setup")["position"]
+    for request in (
+        lambda: ask("new", seats=["human"] * 3),
+        lambda: ask("load", text=cut_record("act")),
+    ):
+        assert request()["position"] != before
+        assert ask("restore")["position"] == before
+
+
+def test_a_loaded_game_keeps_its_agents_and_names_or_says_why_not():
+    ask = table("human", "human")
+    shown = ask("load", text=cut_record("act", ("search:budget=5000", "human")))
+    assert shown["seats"] == ("search:budget=5000", "human") and not shown["notice"]
+    for name in ("user_agents:First", "td:weights=runs", "search:bugdet=1"):
+        shown = ask("load", text=cut_record("act", ("greedy", name)))
+        assert shown["seats"] == ("greedy", "human") and name in shown["notice"]
+        assert Record.from_text(ask("record")["text"]).players == ("greedy", name)
+
+
+def test_a_loaded_game_keeps_its_dice_across_an_undo():
+    ask, text = table("human", "human"), cut_record("act", rounds=3)
+    loaded = ask("load", text=text)
+    ask("undo")
+    steps = Record.from_text(text).steps
+    for action in steps[len(Record.from_text(ask("record")["text"]).steps) : -1]:
+        shown = ask("step", action=action)
+    assert isinstance(steps[-1], tuple) and shown["position"] == loaded["position"]
+
+
+def test_all_that_the_opponent_did_is_told_and_marked():
+    ask, longest = table("human", "greedy"), 0
+    shown, since = ask("state"), 0
+    while "Round 4" not in shown["headline"]:
+        if shown["agent_to_act"]:
+            shown, since = ask("advance"), since + (shown["phase"] != "setup")
+            continue
+        if since:
+            assert sum("greedy takes" in told["text"] for told in shown["recent"]) == since
+            assert shown["svg"].count('width="62" height="62" rx="11"') == since
+        longest, since = max(longest, since), 0
+        shown = ask("step", action=shown["choices"][0]["id"])
+    assert longest == 4
+
+
+def test_a_die_that_cannot_move_says_why():
+    ask = table("human", "human")
+    shown = ask("load", text=cut_record("act"))
+    stuck = ask("choose", steps=by_role(shown, "setter")[0]["steps"])
+    assert "cannot move" in stuck["prompt"] and not by_role(stuck, "target", "goal")
+    assert "Click where" in ask("choose", steps=by_role(shown, "mover")[0]["steps"])["prompt"]
+    second = ask("choose", steps=by_role(stuck, "pose")[0]["steps"])
+    assert sum("has had its action" in remark["text"] for remark in second["remarks"]) == 5
+
+
+def test_the_hint_heads_its_own_list_and_swaps_are_listed():
+    ask, swaps = table("human", "human"), 0
+    record = record_of(seed=0)
+    for cut, game in enumerate(record.positions()):
+        if game.phase == "act" and game.action_id("swap") in game.legal_actions():
+            ask("load", text=Record(game.rules, record.steps[:cut]).to_text())
+            found = ask("analysis")
+            chances = [option["chance"] for option in found["options"]]
+            assert found["advice"].endswith(found["options"][0]["name"])
+            assert chances == sorted(chances, reverse=True)
+            swaps += any(option["name"].startswith("swap") for option in found["options"])
+            played = ask("choose", steps=list(found["options"][0]["steps"]))
+            assert found["options"][0]["name"] in [told["notation"] for told in played["story"]]
+    assert swaps
+
+
+def test_greedy_stands_in_where_td_does_not_fit():
+    ask = table(board="11x11")
+    shown = ask("state")
+    assert set(shown["seats"]) == {"human", "greedy"} and "td does not fit" in shown["notice"]
+    assert "td" not in shown["advisers"]
+    found = ask("analysis")
+    assert found["advice"].startswith("greedy would play") and "td does not fit" in found["note"]
+    assert 0.9 < sum(found["chances"]) <= 1 and min(found["chances"]) > 0.2
+
+
+def test_an_agents_fault_is_a_forfeit_with_its_cause():
+    ask = table("user_agents:illegal", "user_agents:illegal")
+    shown = ask("advance")
+    assert shown["over"] and "forfeited" in shown["prompt"] and "is illegal" in shown["prompt"]
+
+
+@pytest.mark.filterwarnings("ignore:the shipped td network")
+def test_the_nearest_wins_in_words():
+    record = record_of(Rules(max_rounds=2, limit="nearest"), noise=0)
+    ask = table("human", "human")
+    assert "least distance still to go" in ask("load", text=record.to_text())["prompt"]
+    review = ask("review")
+    assert review["result"].startswith(f"player {record.game.winner} wins at the limit")
+    assert review["chances"][-1][record.game.winner] == 1
+
+
+@pytest.mark.parametrize("number", range(len(LESSONS)))
+def test_each_lesson_can_be_done_and_missed(number):
+    ask = table("human", "human")
+    start = shown = ask("lesson", number=number, hint=True)
+    while not shown["lesson"]["outcome"]:
+        steps = [*shown["lesson"]["played"], *shown["lesson"]["hint"]["steps"]]
+        shown = ask("lesson", number=number, steps=steps, hint=True)
+    assert shown["lesson"]["outcome"] == "done"
+    idle = by_role(start, "pass", "word")[0]["steps"]
+    assert ask("lesson", number=number, steps=idle)["lesson"]["outcome"] == "missed"

@@ -1,74 +1,108 @@
 """A record as an animated GIF, or as a page to step through."""
 
+import contextlib
 import io
 import json
-from collections.abc import Iterator
-from html import escape
+import re
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
-from string import Template
 
-from otonakodomo_env import Game, Record
+from otonakodomo_env import Game, Record, render
 from otonakodomo_env._util.files import write_atomically
-from otonakodomo_env.render import scene, svg, words
+from otonakodomo_env.render import Event
 
-MAX_FRAMES = 2000
+from .judge import Judge
+from .players import display_names
+from .review import check_length, review
+
+MARK = "Dicemond replay"  # a page's title and a GIF's comment: by it a later replay knows its own
+_STATIC = resources.files(__package__).joinpath("static")
 
 
-def write_replay(record: Record, out: Path, seconds: float) -> None:
-    """`seconds` is how long each action is shown."""
-    writer = {".gif": _gif, ".html": _page, ".htm": _page}.get(out.suffix.lower())
-    if writer is None:
+def write_replay(
+    source: Path, out: Path, seconds: float, *, skip_setup: bool, judged: bool, force: bool
+) -> None:
+    """`seconds` is how long each action is shown. `judged` adds the review to a page."""
+    record, is_gif = Record.load(source), out.suffix.lower() == ".gif"
+    if out.exists() and out.samefile(source):
+        raise ValueError(f"{out} is the record itself; give another --out")
+    if not is_gif and out.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"the output must end in .gif or .html, unlike {out}")
-    frames = [("start", Game(record.rules)), *record._lines()]
-    if len(frames) > MAX_FRAMES:
-        raise ValueError(f"the game has {len(frames):,} positions; the limit is {MAX_FRAMES:,}")
-    write_atomically(out, writer(record, frames, round(1000 * seconds)))
+    if out.is_file() and not force and not _is_replay(out):
+        raise FileExistsError(f"{out} exists and is no replay; give another --out, or --force")
+    events = render.list_events(record.positions(), record.steps)
+    check_length(events)
+
+    names, pause = display_names(record.players), round(1000 * seconds)
+    if is_gif:
+        content = _gif([Game(record.rules), *events], names, pause, skip_setup)
+    else:
+        judge = Judge(record.rules) if judged else None
+        game = review(record.rules, events, names, judge, *_origin(source))
+        content = _page(game | {"pause": pause, "opens_at": game["first"] * skip_setup})
+    write_atomically(out, content)
 
 
-def _gif(record: Record, frames: list[tuple[str, Game]], pause: int) -> bytes:
+def _is_replay(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(2048)
+    if not head.startswith(b"GIF8"):
+        return f"<title>{MARK}</title>".encode() in head
+    # Release 0.1 left no comment, and its GIFs are known by their sizes.
+    size = int.from_bytes(head[6:8], "little"), int.from_bytes(head[8:10], "little")
+    return MARK.encode() in head or size in ((512, 624), (640, 752), (768, 880), (896, 1008))
+
+
+def _origin(source: Path) -> tuple[str, str]:
+    """Which game this is and, if its tournament noted one, the cause of its forfeit."""
+    if not source.stem.isdecimal():
+        return source.name, ""
+    number, faults = int(source.stem), source.resolve().parent.parent / "faults.jsonl"
+    with (
+        contextlib.suppress(OSError, ValueError, LookupError, TypeError),
+        faults.open("rb") as file,
+    ):
+        for fault in map(json.loads, file):
+            if fault["game"] == number:
+                return f"Game {number}", str(fault["cause"])
+    return f"Game {number}", ""
+
+
+def _gif(
+    frames: list[Game | Event[Game]], names: Sequence[str], pause: int, skip_setup: bool
+) -> bytes:
     from PIL import Image
 
-    games = [game for _, game in frames]
-    samples = [Image.fromarray(game.to_image()) for game in games[:: max(1, len(games) // 6)]]
+    setting_up = sum(isinstance(f, Game) or f.before.phase.startswith("setup") for f in frames)
+    pauses = [max(20, pause // 5)] * setting_up + [pause] * (len(frames) - setting_up)
+    pauses[-1] = 4 * pause
+    first = min(setting_up, len(frames) - 1) if skip_setup else 0
+    frames, pauses = frames[first:], pauses[first:]
+
+    def image(frame: Game | Event[Game]) -> Image.Image:
+        return Image.fromarray(render.event_image(frame, names))
+
+    samples = [image(frame) for frame in frames[:: max(1, len(frames) // 6)]]
     strip = Image.new("RGB", (samples[0].width, samples[0].height * len(samples)))
     for row, sample in enumerate(samples):
         strip.paste(sample, (0, row * sample.height))
     palette = strip.quantize(128, Image.Quantize.FASTOCTREE)
-
-    def images() -> Iterator[Image.Image]:
-        for game in games:
-            yield Image.fromarray(game.to_image()).quantize(
-                palette=palette, dither=Image.Dither.NONE
-            )
-
-    pauses = [max(20, pause // 5) if game.phase.startswith("setup") else pause for game in games]
-    pauses[-1] = 4 * pause
-    rest, data = images(), io.BytesIO()
-    next(rest).save(data, "GIF", save_all=True, append_images=rest, duration=pauses, loop=0)
+    images = (image(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    data, options = io.BytesIO(), {"duration": pauses, "loop": 0, "comment": MARK}
+    next(images).save(data, "GIF", save_all=True, append_images=images, **options)
     return data.getvalue()
 
 
-def _page(record: Record, frames: list[tuple[str, Game]], pause: int) -> bytes:
-    """Most shapes recur from one position to the next, so each is stored once."""
-    shapes: dict[str, int] = {}
-    shown = [
-        {
-            "line": line,
-            "headline": words.headline(game),
-            "shapes": [
-                shapes.setdefault(svg.element(shape), len(shapes))
-                for shape in scene.picture(game).shapes
-            ],
-        }
-        for line, game in frames
-    ]
-    data = json.dumps(
-        {"shapes": list(shapes), "frames": shown, "pause": pause}, separators=(",", ":")
-    )
-    page = Template(resources.files(__package__).joinpath("replay.html").read_text("utf-8"))
-    seats = (f"<li>Player {seat}: {escape(name)}</li>" for seat, name in enumerate(record.players))
-    filled = page.substitute(
-        board=frames[0][1].to_svg(), players="".join(seats), data=data.replace("<", "\\u003c")
-    )
-    return filled.encode(errors="replace")
+def _page(game: dict[str, object]) -> bytes:
+    """The page that the server also shows, with its styles, its scripts and the game put in."""
+    page = _STATIC.joinpath("replay.html").read_text("utf-8")
+
+    def inline(tags: str, template: str) -> str:
+        texts = (_STATIC.joinpath(name).read_text("utf-8") for name in re.findall(tags, page))
+        return re.sub(f"(?:{tags}\n)+", lambda _: template.replace("%s", "".join(texts), 1), page)
+
+    data = json.dumps(game, separators=(",", ":")).replace("<", "\\u003c")
+    page = inline(r'<link rel="stylesheet" href="(.+)">', "<style>\n%s</style>\n")
+    page = inline(r'<script src="(.+)"></script>', f"<script>\n%svar stored = {data};\n</script>\n")
+    return page.encode()

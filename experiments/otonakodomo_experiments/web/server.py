@@ -1,85 +1,22 @@
 """Serves the page on loopback, to itself alone."""
 
+import contextlib
 import json
-import random
-import threading
-from collections.abc import Callable, Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib import resources
-from importlib.util import find_spec
 from typing import Any
 
-import otonakodomo_agents
-from otonakodomo_agents.registry import is_built_in
-from otonakodomo_agents.td.agent import TDAgent
-from otonakodomo_env import Agent, Rules
-from otonakodomo_env._util.checks import brief, check_choice
-from otonakodomo_env.core.record import MAX_TEXT
+from otonakodomo_env._util.checks import brief
 
-from .sitting import HUMAN, Sitting
-from .view import analysis, view
+from .api import Api, StaleError
 
-MAX_BODY = 2 * MAX_TEXT  # bytes
+MAX_BODY = 4_000_000  # bytes: room for the longest record
 FILES = {
-    "/": ("play.html", "text/html"),
-    "/play.js": ("play.js", "text/javascript"),
-    "/play.css": ("play.css", "text/css"),
+    f"/{file.name}": file for file in resources.files(__package__).joinpath("static").iterdir()
 }
+FILES["/"] = FILES["/play.html"]
+KINDS = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
-
-
-class Room:
-    """The one game that the server holds. Only agents named when it starts can be asked for."""
-
-    def __init__(self, who: Sequence[str], rules: Rules, seed: int | None, trust: bool) -> None:
-        self._rules, self._rng, self._lock = rules, random.Random(seed), threading.Lock()
-        built_in = [name for name in otonakodomo_agents.names() if is_built_in(name)]
-        offered = [name for name in built_in if name != "ppo" or find_spec("torch")]
-        self._names = [name for name in dict.fromkeys([*offered, *who]) if name != HUMAN]
-        self._make = lambda name: otonakodomo_agents.make(name, seed, trust_pickle=trust)
-        self._agents: dict[str, Agent] = {}
-        self._sitting = self._seated(Sitting.start(list(who), self._names, rules, self._rng))
-
-    def _agent(self, name: Any) -> Agent:
-        if check_choice("an agent", name, self._names) not in self._agents:
-            self._agents[name] = self._make(name)
-        return self._agents[name]
-
-    def _seated(self, sitting: Sitting) -> Sitting:
-        """Refuse now an agent that cannot play under the game's rules."""
-        first = next(game for game in sitting.games if not game.dice_to_roll or game.is_over)
-        for name in set(sitting.seats) - {HUMAN}:
-            agent = self._agent(name)
-            if not first.is_over:
-                agent.act(first.copy())
-        return sitting
-
-    def answer(self, request: str, body: dict[str, Any]) -> dict[str, Any]:
-        with self._lock:
-            now, names, rng = self._sitting, self._names, self._rng
-            if request == "record":
-                return {"text": now.record.to_text()}
-            if request == "analysis":
-                name = body.get("agent", "td")
-                adviser = self._agent(name)
-                judge = adviser if isinstance(adviser, TDAgent) else self._agent("td")
-                return analysis(now.game, name, adviser, judge)
-            changes: dict[str, Callable[[], Sitting]] = {
-                "state": lambda: now,
-                "new": lambda: self._seated(
-                    Sitting.start(body.get("seats"), names, self._rules, rng)
-                ),
-                "load": lambda: self._seated(Sitting.load(body.get("text"), names, rng)),
-                "step": lambda: now.step(body.get("action"), body.get("afresh") is True),
-                "advance": lambda: now.advance(self._agents),
-                "undo": now.undo,
-            }
-            changed = changes[
-                check_choice("a request", request, [*changes, "record", "analysis"])
-            ]()
-            shown = view(changed) | {"agents": names}
-            self._sitting = changed
-            return shown
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -96,8 +33,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Security-Policy", POLICY)
         self.send_header("X-Content-Type-Options", "nosniff")
         self.send_header("Cache-Control", "no-store")
-        self.end_headers()
-        self.wfile.write(content)
+        with contextlib.suppress(ConnectionError):  # the tab may have closed meanwhile
+            self.end_headers()
+            self.wfile.write(content)
 
     def _refuse(self, status: int, cause: str) -> None:
         self._send(status, json.dumps({"error": cause}).encode(), "application/json")
@@ -117,8 +55,8 @@ class _Handler(BaseHTTPRequestHandler):
         if (path := self.path.partition("?")[0]) not in FILES:
             self._refuse(404, f"there is no page {brief(path)}")
             return
-        name, kind = FILES[path]
-        self._send(200, resources.files(__package__).joinpath(name).read_bytes(), kind)
+        kind = KINDS.get(FILES[path].name.rpartition(".")[2], "text/plain")
+        self._send(200, FILES[path].read_bytes(), kind)
 
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "0")
@@ -135,7 +73,9 @@ class _Handler(BaseHTTPRequestHandler):
                 body = json.loads(data or b"{}")
                 if not isinstance(body, dict):
                     raise ValueError(f"a request must be a JSON object, not {brief(body)}")
-                reply = self.server.room.answer(self.path.removeprefix("/api/"), body)
+                reply = self.server.api.answer(self.path.removeprefix("/api/"), body)
+            except StaleError as error:
+                self._refuse(409, str(error))
             except (ValueError, RecursionError, ImportError) as error:
                 self._refuse(400, str(error))
             except Exception as error:  # a user's agent may raise anything
@@ -145,9 +85,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
-    def __init__(self, room: Room, port: int) -> None:
+    request_queue_size = 32  # a page asks for all its files at once
+
+    def __init__(self, api: Api, port: int) -> None:
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:
             raise OSError(f"cannot use port {port} ({error.strerror}); try --port 0") from None
-        self.room, self.url = room, f"http://127.0.0.1:{self.server_port}/"
+        self.api, self.url = api, f"http://127.0.0.1:{self.server_port}/"

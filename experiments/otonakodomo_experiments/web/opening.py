@@ -1,5 +1,6 @@
 """The roll by which people at a table choose the first dealer. The environments start after it."""
 
+import random
 from collections.abc import Sequence
 
 
@@ -12,3 +13,11 @@ def first_dealer(faces: Sequence[int]) -> int | None:
         if faces.count(face) == 1:
             return faces.index(face)
     return None
+
+
+def roll_for_deal(players: int, rng: random.Random) -> tuple[int, list[list[int]]]:
+    """The first dealer, and every roll that it took to find one."""
+    rolls: list[list[int]] = []
+    while not rolls or (dealer := first_dealer(rolls[-1])) is None:
+        rolls.append([rng.randint(1, 6) for _ in range(players)])
+    return dealer, rolls

@@ -2,12 +2,14 @@
 
 from collections import deque
 
-from .poses import POSE_FACES, tumble
-from .state import EMPTY, HEADINGS, NOWHERE, State, Tables
+from ..engine.poses import POSE_FACES, tumble
+from ..engine.state import EMPTY, HEADINGS, NOWHERE
+from ..formats.position import Position
 
 
-def last_route(state: State, tables: Tables) -> tuple[list[int], int]:
+def last_route(position: Position) -> tuple[list[int], int]:
     """The squares touched, and how many steps were tumbles: 0 for a warp or the cube move."""
+    state, tables = position._state[0], position._tables[0]
     trail = state["trail"]
     origin, target, pose = int(trail["origin"]), int(trail["target"]), int(trail["pose_before"])
     if origin == NOWHERE:

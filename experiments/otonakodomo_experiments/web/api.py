@@ -1,0 +1,226 @@
+"""The page's requests, answered for the one game that the server holds."""
+
+import functools
+import random
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from otonakodomo_env import Game, Record, Rules, States
+from otonakodomo_env._util.checks import brief, check_choice, check_int
+
+from .hints import analysis
+from .judge import STAND_IN, Judge
+from .lessons import LESSONS, lesson_view
+from .players import HUMAN, AgentPool, fits
+from .review import review
+from .session import Session
+from .view import Json, view
+
+OPPONENT = "td"  # if none is named
+MAX_STEPS = 20  # in one request
+
+
+class StaleError(ValueError):
+    """A request was meant for a position that the game has left."""
+
+
+class Api:
+    """A request may carry the `version` that it was meant for, and is refused if that has passed.
+
+    No lock is held while an agent thinks or compiles, so the page stays alive meanwhile.
+    """
+
+    def __init__(self, who: Sequence[str], rules: Rules, seed: int | None, trust: bool) -> None:
+        self._rules, self._rng, self._lock = rules, random.Random(seed), threading.Lock()
+        self._agents, self._judge = AgentPool(who, seed, trust), functools.cache(Judge)
+        rival = OPPONENT if fits(OPPONENT, rules) else STAND_IN
+        self._session = self._start(list(who) or [HUMAN, rival])
+        if not who and rival != OPPONENT:
+            notice = f"{OPPONENT} does not fit this board, so you play against the weaker {rival}."
+            self._session = replace(self._session, notice=notice)
+        self._earlier = deque[Session](maxlen=20)  # what "new" and "load" replaced, the latest last
+        self._warming = False
+
+    def warm_up(self) -> None:
+        """Compile the judge in the background."""
+        lesson_view(0, [], with_hint=False)  # first what clicks need: Numba does one job at a time
+        view(self._session)
+
+        def work(game: Game) -> None:
+            try:
+                judge = self._judge(game.rules)
+                judge.choose(game), judge.best(game, 1), judge.chances(States.of([game]))
+            finally:
+                self._warming = False
+
+        self._warming = True
+        threading.Thread(target=work, args=(self._session.game,), daemon=True).start()
+
+    def answer(self, request: str, body: Json) -> Json:
+        routes: dict[str, Callable[[Session, Json], Json]] = {
+            "state": lambda now, _: self._view(now),
+            "status": lambda now, _: {"version": now.version, "warming": self._warming},
+            "record": lambda now, _: {"text": now.record.to_text()},
+            "analysis": self._analysis,
+            "review": self._review,
+            "lesson": self._lesson,
+            "step": self._step,
+            "choose": self._choose,
+            "quick_setup": self._quick_setup,
+            "advance": self._advance,
+            "undo": lambda now, _: self._commit(now, now.undo()),
+            "pause": self._pause,
+            "new": lambda _, body: self._replace(self._start(body.get("seats"))),
+            "load": self._load,
+            "restore": self._restore,
+        }
+        route, now = routes[check_choice("a request", request, routes)], self._session
+        _check_version(body.get("version", now.version), now)
+        return route(now, body)
+
+    def _view(self, session: Session) -> Json:
+        names, rules = self._agents.names, session.start.rules
+        return view(session) | {
+            "version": session.version,
+            "agents": names,
+            "advisers": [name for name in names if fits(name, rules)],
+            "judge": self._judge(rules).name,
+            "menu": self._agents.menu(self._rules),
+            "can_restore": bool(self._earlier),
+        }
+
+    def _commit(self, old: Session, new: Session) -> Json:
+        with self._lock:
+            _check_version(old.version, self._session)
+            self._session = new
+        return self._view(new)
+
+    # Playing
+
+    def _step(self, now: Session, body: Json) -> Json:
+        """One id, which every tab then sees."""
+        start = _for_person(now).cancel() if body.get("afresh") is True else _for_person(now)
+        return self._commit(now, start.play([body.get("action")]))
+
+    def _choose(self, now: Session, body: Json) -> Json:
+        """An option's steps from its first. Until they complete it, they are one tab's own."""
+        steps, chosen = _steps(body), _for_person(now).cancel()
+        for step in steps:
+            if len(chosen.events) > len(now.events):
+                raise ValueError(f"the steps {brief(steps)} are more than one option")
+            chosen = chosen.play([step])
+        if len(chosen.events) > len(now.events):
+            return self._commit(now, chosen)
+        return self._view(chosen) | {"version": now.version}
+
+    def _quick_setup(self, now: Session, body: Json) -> Json:
+        """Place the rest of a person's dice at random."""
+        placed, rng = _for_person(now), random.Random(now.version)
+        if now.game.phase != "setup":
+            raise ValueError("the set-up is over")
+        while placed.game.phase == "setup" and placed.game.player == now.game.player:
+            placed = placed.play([rng.choice(placed.game.legal_actions())])
+        return self._commit(now, placed)
+
+    def _advance(self, now: Session, body: Json) -> Json:
+        """Let an agent play one whole option. A fault is a forfeit, as in a match."""
+        if not now.agent_to_act:
+            raise ValueError("no agent is to act")
+        try:
+            steps = self._agents.choose(now.seats[now.game.player], now.game)
+        except (Exception, SystemExit) as error:  # a user's agent may raise anything
+            return self._commit(now, now.forfeit(f"{type(error).__name__}: {str(error)[:300]}"))
+        return self._commit(now, now.play(steps))
+
+    def _pause(self, now: Session, body: Json) -> Json:
+        with self._lock:  # whatever an agent has played meanwhile
+            paused = body.get("paused") is True and self._session.agent_to_act
+            self._session = replace(self._session, paused=paused)
+        return self._view(self._session)
+
+    # Changing games
+
+    def _start(self, who: Any) -> Session:
+        if not isinstance(who, list) or not 2 <= len(who) <= 4:
+            raise ValueError(f"seats must be a list of 2 to 4 players, not {brief(who)}")
+        for name in who:
+            check_choice("a player", name, [HUMAN, *self._agents.names])
+        return self._checked(Session.new(who, self._rules, self._rng))
+
+    def _checked(self, session: Session) -> Session:
+        for name in set(session.seats) - {HUMAN}:
+            self._agents.check(name, session.start.rules)
+        return session
+
+    def _replace(self, session: Session) -> Json:
+        with self._lock:
+            self._earlier.append(self._session)
+            self._session = session
+        return self._view(session)
+
+    def _load(self, now: Session, body: Json) -> Json:
+        record, seats, notices = Record.from_text(body.get("text")), [], []  # type: ignore[arg-type]
+        for name in record.players:
+            try:
+                if name != HUMAN:
+                    self._agents.load(name)
+                seats.append(name)
+            except ValueError as error:
+                cause = error if self._agents.offers(name) else "it is no agent on offer here"
+                notices.append(f"You play for {brief(name)} by hand: {cause}.")
+                seats.append(HUMAN)
+        if notices:
+            notices.append("To seat an agent of your own, name it after `otonakodomo play`.")
+        loaded = self._checked(Session.load(record, seats, self._rng))
+        return self._replace(replace(loaded, notice=" ".join(notices)))
+
+    def _restore(self, now: Session, body: Json) -> Json:
+        """Go back one game. The one that is left goes to the end of the line, and is not lost."""
+        with self._lock:
+            if not self._earlier:
+                raise ValueError("no game has been replaced")
+            left, self._session = self._session, self._earlier.pop()
+            self._earlier.appendleft(left)
+        return self._view(self._session)
+
+    # Teaching
+
+    def _analysis(self, now: Session, body: Json) -> Json:
+        judge = self._judge(now.start.rules)
+        name = body.get("agent", judge.name)
+        self._agents.load(name)
+        if now.game.is_over:
+            return {"chances": [], "options": [], "advice": ""}
+        steps = (
+            judge.choose(now.game) if name == judge.name else self._agents.choose(name, now.game)
+        )
+        return analysis(now, name, steps, judge)
+
+    def _review(self, now: Session, body: Json) -> Json:
+        rules = now.start.rules
+        return review(rules, now.events, now.names, self._judge(rules), fault=now.fault)
+
+    def _lesson(self, now: Session, body: Json) -> Json:
+        number = check_int("a lesson's number", body.get("number"), 0, len(LESSONS) - 1)
+        return lesson_view(number, _steps(body), body.get("hint") is True)
+
+
+def _check_version(version: Any, session: Session) -> None:
+    if version != session.version:
+        raise StaleError("the game has moved on since this request was made")
+
+
+def _for_person(session: Session) -> Session:
+    if not session.person_to_act:
+        raise ValueError("the game is over" if session.game.is_over else "it is an agent's turn")
+    return session
+
+
+def _steps(body: Json) -> list[Any]:
+    steps = body.get("steps", [])
+    if not isinstance(steps, list) or len(steps) > MAX_STEPS:
+        raise ValueError(f"steps must be a list of up to {MAX_STEPS} ids, not {brief(steps)}")
+    return steps

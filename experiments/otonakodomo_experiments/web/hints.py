@@ -1,0 +1,49 @@
+"""What an agent would play now, beside the judge's best options and its chances."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from otonakodomo_env import Game, States, render
+from otonakodomo_env.render import Event
+
+from .choices import after
+from .judge import Judge
+from .session import Session
+
+SHOWN = 5  # options
+
+
+def event_of(game: Game, steps: Sequence[int]) -> Event[Game]:
+    """The event that an option's steps would make."""
+    return Event(game, steps, functools.reduce(after, steps, game))
+
+
+def suggestion(event: Event[Game]) -> dict[str, Any]:
+    """An option in words and on the board, with the steps that play it."""
+    return {
+        "text": event.advise(),
+        "name": event.notation,
+        "steps": event.steps,
+        "svg": render.board_svg(event.before, planned=event),
+    }
+
+
+def analysis(session: Session, name: str, steps: Sequence[int], judge: Judge) -> dict[str, Any]:
+    """`steps` are the choice of the agent `name`, which heads the options. The rest are ranked.
+
+    The judge is never at odds with its own list: it suggests what it rates highest.
+    """
+    game = session.game
+    options = steps, *judge.best(game, SHOWN)
+    events = [event_of(session.settled, (*session.pending, *rest)) for rest in options]
+    rated = list(zip(events, judge.rate(events), strict=True))
+    pick, chance = max(rated, key=lambda pair: pair[1]) if name == judge.name else rated[0]
+    listed = [(pick, chance), *(pair for pair in rated[1:] if pair[1] != chance)]
+    return {
+        "advice": f"{name} {'would play' if pick is events[0] else 'suggests'} {pick.notation}",
+        "adviser": name,
+        "note": judge.note,
+        "chances": judge.chances(States.of([game]))[0].tolist(),
+        "options": [suggestion(event) | {"chance": rating} for event, rating in listed[:SHOWN]],
+    }

@@ -1,0 +1,105 @@
+"""Who can sit at the board: the agents on offer, and the names that the page gives to players."""
+
+import re
+import threading
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Any
+
+import otonakodomo_agents
+from otonakodomo_env import Agent, Game, Rules
+from otonakodomo_env._util.checks import check_choice
+
+HUMAN = "human"
+#: The built-in agents, weakest first as docs/studies.md rates them.
+LEVELS = {
+    "random": "Beginner",
+    "greedy": "Easy",
+    "mcts": "Easy",
+    "distilled": "Medium",
+    "ppo": "Medium",
+    "td": "Hard",
+    "search": "Hardest",
+    "blocker": "Plays for a draw",
+}
+_WITH_NETWORK = ("distilled", "ppo", "td", "search")
+_WITH_TORCH = ("distilled", "ppo")
+# An agent with parameters that can name no file and no code, such as search:budget=5000.
+_TUNED = re.compile(r"(\w+)(?:[:,](?!weights|network)\w+=[\w.]+)+")
+
+
+def fits(name: str, rules: Rules) -> bool:
+    """The shipped networks were trained on the default board, and fit no other size."""
+    return name not in _WITH_NETWORK or rules.size == Rules().size
+
+
+def display_names(players: Sequence[str]) -> tuple[str, ...]:
+    """A lone person is "You". Several people, and agents of one name, are told apart."""
+    names = []
+    for seat, name in enumerate(players):
+        if name == HUMAN:
+            letter = "ABCD"[players[:seat].count(HUMAN)]
+            names.append("You" if players.count(HUMAN) == 1 else f"Person {letter}")
+        else:
+            names.append(name if players.count(name) == 1 else f"{name} (seat {seat})")
+    return tuple(names)
+
+
+class AgentPool:
+    """Makes agents when they are first needed, and lets each serve one thread at a time.
+
+    It offers the built-in agents and those `named` on the command line. No request, and no record,
+    can make it import or open anything else.
+    """
+
+    def __init__(self, named: Sequence[str], seed: int | None, trust_pickle: bool) -> None:
+        known, torch = otonakodomo_agents.names(), find_spec("torch")
+        built_in = [name for name in LEVELS if name in known and (torch or name not in _WITH_TORCH)]
+        self.names = [name for name in dict.fromkeys([*built_in, *named]) if name != HUMAN]
+        self._seed, self._trust_pickle = seed, trust_pickle
+        self._made: dict[str, tuple[Agent, threading.Lock]] = {}
+
+    def offers(self, name: Any) -> bool:
+        tuned = isinstance(name, str) and _TUNED.fullmatch(name)
+        return name in self.names or bool(tuned and tuned[1] in LEVELS and tuned[1] in self.names)
+
+    def menu(self, rules: Rules) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": name,
+                "label": f"{LEVELS.get(name, 'Yours')}: {name}",
+                "fits": fits(name, rules),
+            }
+            for name in self.names
+        ]
+
+    def load(self, name: Any) -> tuple[Agent, threading.Lock]:
+        if not self.offers(name):
+            check_choice("an agent", name, self.names)
+        if name not in self._made:
+            agent = otonakodomo_agents.make(name, self._seed, trust_pickle=self._trust_pickle)
+            self._made.setdefault(name, (agent, threading.Lock()))
+        return self._made[name]
+
+    def choose(self, name: Any, game: Game) -> tuple[int, ...]:
+        agent, lock = self.load(name)
+        with lock:
+            return whole_option(agent, game)
+
+    def check(self, name: str, rules: Rules) -> None:
+        """Raise now what the agent would raise in a game: it may not fit the rules."""
+        agent, lock = self.load(name)
+        game = Game(rules)
+        game.roll_seeded(0)
+        with lock:
+            agent.act(game)
+
+
+def whole_option(agent: Agent, game: Game) -> tuple[int, ...]:
+    """The steps that an agent takes until its option ends."""
+    game, steps = game.copy(), list[int]()
+    while not steps or game.mid_option:
+        action = agent.act(game.copy())
+        game.apply(action)
+        steps.append(int(action))
+    return tuple(steps)

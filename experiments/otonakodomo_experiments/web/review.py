@@ -1,0 +1,128 @@
+"""A whole game as frames to step through, with each player's chance, the luck and the mistakes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from otonakodomo_env import Game, Rules, States
+from otonakodomo_env.render import Event
+
+from .hints import event_of, suggestion
+from .judge import Judge
+from .view import Json, ending, frame
+
+MARKED = 5  # mistakes, and as many lucky rolls
+MAX_FRAMES = 2000
+WORDS = {"luck": "a lucky roll for", "mistake": "a mistake by"}
+
+
+def check_length(events: Sequence[Event[Game]]) -> None:
+    if len(events) >= MAX_FRAMES:
+        raise ValueError(f"the game has {len(events) + 1:,} positions; the limit is {MAX_FRAMES:,}")
+
+
+def review(
+    rules: Rules,
+    events: Sequence[Event[Game]],
+    names: Sequence[str],
+    judge: Judge | None,
+    title: str = "",
+    fault: str = "",
+) -> Json:
+    """Frame 0 is the start, and frame n follows event n - 1. `fault` is a forfeit's cause."""
+    check_length(events)
+    games = [Game(rules), *(event.after for event in events)]
+    frames = [frame(games[0], names, ()) | {"headline": "Set-up", "text": "The empty board."}]
+    for event in events:
+        shown, before = frame(event.after, names, [event]), event.before
+        for seat, card in enumerate(shown["cards"]):
+            card["lit"] = seat == before.player
+        stage = "Set-up" if before.phase.startswith("setup") else f"Round {before.rounds + 1}"
+        text = event.describe(names)
+        text += f" {ending(event.after, names, fault)}" if event.after.is_over else ""
+        frames.append(shown | {"headline": stage, "text": text, "notation": event.notation})
+
+    set_up = (n for n, game in enumerate(games) if not game.phase.startswith("setup"))
+    first = next(set_up, len(events))
+    chances, moments = [], []
+    if judge and first < len(events):
+        chances = judge.chances(States.of(games[first:])).round(4).tolist()
+        played = dict(enumerate(events[first:], first + 1))
+        by_frame = dict(enumerate(chances, first))
+        moments = _luck(played, by_frame, judge) + _mistakes(played, by_frame, judge)
+    moments.sort(key=lambda moment: moment["frame"])
+    for moment in moments:
+        when, who = frames[moment["frame"]]["headline"], names[moment["seat"]]
+        moment["text"] = f"{when}: {WORDS[moment['kind']]} {'you' if who == 'You' else who}"
+    pieces = _share_pieces(
+        [*frames, *(moment["better"] for moment in moments if "better" in moment)]
+    )
+    return {
+        "title": " against ".join(names),
+        "about": " · ".join(filter(None, [title, _rules_in_words(rules)])),
+        "result": ending(games[-1], names, fault) if games[-1].is_over else "Unfinished.",
+        "note": judge.note if judge else "",
+        "first": first,  # the frame in which the set-up ends, and the chances begin
+        "frames": frames,
+        "pieces": pieces,
+        "chances": chances,
+        "moments": moments,
+    }
+
+
+def _luck(
+    events: dict[int, Event[Game]], chances: dict[int, list[float]], judge: Judge
+) -> list[Json]:
+    """A roll's luck is how far it lifts a player's chance. Both tables are by frame."""
+    found = []
+    for number, event in events.items():
+        if event.kind == "roll":
+            gains = np.subtract(chances[number], chances[number - 1])
+            seat = int(gains.argmax())
+            found.append(
+                {"kind": "luck", "frame": number, "seat": seat, "size": float(gains[seat])}
+            )
+    return _largest(found, judge)
+
+
+def _mistakes(
+    events: dict[int, Event[Game]], chances: dict[int, list[float]], judge: Judge
+) -> list[Json]:
+    """A mistake's size is how much better the judge's own choice would have left the player."""
+    better = {
+        number: event_of(played.before, steps)
+        for number, played in events.items()
+        if played.kind not in ("roll", "forfeit")
+        and (steps := judge.choose(played.before)) != played.steps
+    }
+    instead = (
+        judge.chances(States.of([e.after for e in better.values()])).tolist() if better else []
+    )
+    found = []
+    for (number, event), could in zip(better.items(), instead, strict=True):
+        seat = event.before.player
+        size = could[seat] - chances[number][seat]
+        found.append({"kind": "mistake", "frame": number, "seat": seat, "size": size})
+    return [m | {"better": suggestion(better[m["frame"]])} for m in _largest(found, judge)]
+
+
+def _largest(moments: list[Json], judge: Judge) -> list[Json]:
+    notable = [moment for moment in moments if moment["size"] >= judge.margin]
+    return sorted(notable, key=lambda moment: -moment["size"])[:MARKED]
+
+
+def _share_pieces(pictures: list[Json]) -> list[str]:
+    """Most of an SVG recurs in the next, so each becomes a list of indices into shared pieces."""
+    pieces: dict[str, int] = {}
+    for picture in pictures:
+        picture["svg"] = [pieces.setdefault(tag, len(pieces)) for tag in picture["svg"].split("><")]
+    return list(pieces)
+
+
+def _rules_in_words(rules: Rules) -> str:
+    board = rules.board if "/" not in rules.board else f"custom {rules.size}x{rules.size}"
+    then = "drawn" if rules.limit == "draw" else "won by the nearest"
+    return (
+        f"{rules.players} players · {board} board · {rules.entry} entry · "
+        f"{then} if round {rules.max_rounds} ends"
+    )

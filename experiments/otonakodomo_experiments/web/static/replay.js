@@ -1,0 +1,88 @@
+// Steps through a game. A replay's file has it as `stored`; the play page's server is asked.
+"use strict";
+
+function startReplay(game) {
+  const last = game.frames.length - 1;
+  const whole = pieces => pieces.map(index => game.pieces[index]).join("><");
+  const judged = game.chances.length > 1;
+  const moveCursor = judged ? drawGraph(byId("graph"), game, go) : () => {};
+  let at = 0;
+  let timer = null;
+  let noting = null;
+
+  // The slider, the board and the address all follow `at`. A mistake's `moment` shows the board
+  // before it, with the better choice.
+  function go(number, moment) {
+    at = Math.max(0, Math.min(last, number));
+    const frame = game.frames[at];
+    const better = moment?.better;
+    showBoard(whole((better ?? frame).svg));
+    showPanel(better ? { ...frame, pool: game.frames[at - 1].pool } : frame);
+    byId("line").replaceChildren(...sentence(frame.text, frame.notation));
+    if (better) byId("line").prepend(element("b", {}, `Better: ${better.text}`), " Played: ");
+    byId("at").value = at;
+    byId("count").textContent = `${at} / ${last}`;
+    byId("skip").disabled = at >= game.first;
+    showChances();
+    moveCursor(at);
+    game.moments.forEach((each, row) => {
+      byId("moments").children[row].firstChild.ariaCurrent = each.frame === at;
+    });
+    clearTimeout(noting); // browsers limit how often the address may change
+    noting = setTimeout(() => history.replaceState(null, "", `#${at}`), 100);
+    if (timer && at === last) togglePlay();
+  }
+
+  function showChances() {
+    const row = game.chances[Math.max(0, at - game.first)] ?? [];
+    const entry = ({ name, colours }, seat) =>
+      element("span", {}, dot(colours[0].colour), `${name} ${percent(row[seat])}`);
+    if (judged) byId("legend").replaceChildren(...game.frames[0].cards.map(entry));
+  }
+
+  function momentRow(moment) {
+    const change = `${moment.kind === "luck" ? "+" : "−"}${(100 * moment.size).toFixed(0)} points`;
+    const button = element("button", { className: moment.kind }, SIGNS[moment.kind], " ");
+    button.append(moment.text, element("span", { className: "figure" }, change));
+    button.onclick = () => {
+      go(moment.frame, moment);
+      byId("board").scrollIntoView({ block: "nearest" });
+    };
+    return element("li", {}, button);
+  }
+
+  function togglePlay() {
+    if (!timer && at === last) go(0);
+    timer = timer ? clearInterval(timer) : setInterval(() => go(at + 1), game.pause ?? 800);
+    byId("play").textContent = timer ? "Pause" : "Play";
+  }
+
+  function followAddress() {
+    const [noted] = location.hash.match(/\d+/) ?? [];
+    go(Number(noted ?? game.opens_at ?? game.first));
+  }
+
+  for (const id of ["title", "about", "result", "note"]) byId(id).textContent = game[id];
+  byId("moments").replaceChildren(...game.moments.map(momentRow));
+  byId("review").hidden = !judged;
+  document.querySelector("aside").hidden = false;
+  byId("at").max = last;
+  byId("at").oninput = event => go(Number(event.target.value));
+  byId("back").onclick = () => go(at - 1);
+  byId("next").onclick = () => go(at + 1);
+  byId("skip").onclick = () => go(game.first);
+  byId("play").onclick = togglePlay;
+  document.onkeydown = event => {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (step && !event.altKey && event.target !== byId("at")) go(at + step);
+  };
+  window.onhashchange = followAddress;
+  window.onpageshow = () => go(at); // after Back, a browser may have put the slider elsewhere
+  followAddress();
+}
+
+addEventListener("DOMContentLoaded", () => {
+  if (window.stored) return startReplay(window.stored);
+  byId("leave").hidden = false;
+  ask("review").then(startReplay, error => (byId("result").textContent = error.message));
+});

@@ -1,0 +1,147 @@
+# ruff: noqa: E501
+import functools
+
+import pytest
+
+from helpers import BOARDS, after, position, record_of
+from otonakodomo_env import Game, Record, Rules, render
+from otonakodomo_env.render import Event
+
+NAMES = ["td", "You"]
+JUMPS = "c f \n 6 . B6n2 \n 5 R1n4 ."
+NEARLY = "f h i \n 9 . . . \n 8 R3n1 R6n2 R6n2"
+
+
+def event(game, steps):
+    ids, reached = [], game
+    for name in steps.split():
+        ids.append(reached.legal_actions()[0] if name == "?" else reached.action_id(name))
+        reached = after(reached, name)
+    return Event(game, ids, reached)
+
+
+@functools.cache
+def events_of(players, seed):
+    record = record_of(Rules(players), seed)
+    return record, render.list_events(record.positions(), record.steps)
+
+
+@pytest.mark.parametrize(
+    ("diagram", "fields", "steps", "sentence"),
+    [
+        (JUMPS, {"pool": 1234}, "c5 f7 2n4", "takes the purple 1, and moves red from c5 to f7, jumping twice; it now shows 2."),
+        (JUMPS, {"pool": 1234}, "c5 3n1", "takes the purple 3, and sets red on c5 to show 3."),
+        (JUMPS, {"pool": 1234}, "c5 1n2", "takes the purple 1, and sets red on c5 to 1 again, with 2 to the north."),
+        (JUMPS, {"pool": 1234}, "take4", "takes the purple 4, and passes."),
+        ("", {"pool": 2222, "flags": "warp"}, "c3 f6 ?", "takes the purple 2, and warps red from c3 to f6; it now shows 2."),
+        ("d \n 9 R2n1", {"pool": 1234}, "swap d9 c1 ? ?", "swaps the tops of red on d9 and c1, to show 6 and 2."),
+        ("", {"phase": "lead", "cube": 0}, "roll+1", "keeps the cube, and chooses to roll one more purple die."),
+        ("", {"phase": "lead", "cube": 0}, "cube a7 d4 ?", "spends the cube and the whole round to put yellow from a7 on d4."),
+        ("", {"phase": "discard", "cube": 0, "flags": "extra", "pool": 125}, "take5", "takes the extra purple 5 away, unused."),
+        (NEARLY, {"pool": 1234, "qualified": "blue"}, "f8 h9 ?", "Red has qualified for the centre. td gets the cube, which leaves the centre."),
+        ("d \n 5 R1n4", {"pool": 1234, "cube": "spent", "qualified": "red"}, "d5 e5", "takes the purple 1, and moves red from d5 to the centre."),
+    ],
+)  # fmt: skip
+def test_each_kind_of_action_has_its_sentence(diagram, fields, steps, sentence):
+    told = event(position(diagram, **fields), steps).describe(NAMES)
+    assert told.startswith("td ") and told.endswith(sentence)
+
+
+def test_the_second_person_and_advice():
+    passed = event(position(pool=1234), "take4")
+    assert passed.describe(["You", "td"]) == "You take the purple 4, and pass."
+    assert event(position(JUMPS, pool=1234), "c5 c6 3n1").advise() == (
+        "Take the purple 1, and move red from c5 to c6; it will show 3."
+    )
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_events_are_a_records_lines_and_name_the_purple_die_that_went(players):
+    record, events = events_of(players, 0)
+    assert tuple(step for e in events for step in e.steps) == record.steps
+    text = record.to_text()
+    for e in events:
+        assert e.notation in text
+        if e.faces and e.kind != "roll" and e.after.phase != "over":
+            assert sorted([*e.after.pool, *e.faces]) == e.before.pool
+            assert f"purple {e.faces[0]}" in e.describe()
+
+
+def test_every_event_is_marked_where_it_happened_and_nowhere_else():
+    first = {e.kind: e for seed in range(4) for e in events_of(2, seed)[1]}
+    assert len(first) == 10  # all but the forfeit
+    for kind, e in first.items():
+        plain, marked = render.board_svg(e.after), render.board_svg(e.after, [e])
+        assert len(marked) > len(plain), kind
+        changed = {die.square for die in set(e.after.dice) - set(e.before.dice)}
+        assert changed <= set(e.squares)
+        assert marked.count('width="62" height="62" rx="11"') == (
+            2 if kind == "swap" else bool(e.squares)
+        )
+        lines = marked.count("<polyline") - plain.count("<polyline")
+        assert bool(lines) == (kind in ("move", "swap"))
+
+
+def test_a_position_shows_no_path_unless_a_move_led_to_it():
+    moved = 0
+    for e in events_of(2, 0)[1]:
+        has_path = e.after.to_svg() != Game.from_text(e.after.to_text()).to_svg()
+        assert has_path == (e.kind in ("move", "warp", "cube_move")), e
+        moved += has_path
+    assert moved > 25
+
+
+def ended(limit, ahead=False):
+    game = position("d \n 6 R1n4" * ahead, pool=1234, max_rounds=1, limit=limit)
+    return after(game, "take1 take2 take3 take4")
+
+
+def test_the_end_says_who_and_why():
+    won = after(position("d \n 5 R1n4", pool=1234, cube="spent", qualified="red"), "d5 e5")
+    gave_up = position(pool=1234)
+    gave_up.forfeit()
+    for game, sentence, headline in (
+        (won, "td wins in round 1: a red die reached the centre.", "Player 0 wins in round 1"),
+        (gave_up, "You win: td forfeited in round 1.", "Player 0 forfeits"),
+        (ended("draw"), "A draw: nobody reached the centre within", "Drawn after 1 round"),
+        (ended("nearest"), "were tied for the least distance", "tied for nearest"),
+        (
+            ended("nearest", ahead=True),
+            "td wins at the limit of 1 round, with",
+            "0 wins as the nearest",
+        ),
+    ):
+        assert sentence in render.describe(game, NAMES)
+        assert headline in str(game) and headline in game.to_svg()
+
+
+def test_each_colour_is_told_what_it_needs():
+    def red(diagram, **fields):
+        return render.list_goals(position(diagram, pool=1234, **fields))[0]
+
+    assert red("").squares == ["i9", "h9", "i8", "h8"]
+    assert red(NEARLY).task == "needs 1 more in its far corner, or 2 on its diamonds"
+    assert set(red(NEARLY).squares) == {"h9", "i9", "d9", "i4"}
+    assert red("", qualified="red").squares == ["i9"]
+    assert red("", qualified="red", cube=1).squares == ["e5"]
+    assert "needs 3 more" in red("", qualified="red", cube=1, entry="held").task
+
+
+def test_the_frames_of_an_animation_have_one_size():
+    record = record_of(Rules(4, board=BOARDS["7x7"], max_rounds=1))
+    events = render.list_events(record.positions(), record.steps)
+    names = ["a very long name " * 9] * 4
+    shapes = {render.event_image(e, names).shape for e in (events[0].before, *events[-2:])}
+    assert shapes == {(704, 512, 3)}
+
+
+def test_bad_arguments_are_named():
+    game, record = position(pool=1234), Record(Rules(), [(1, 2, 3, 4, 5)])
+    for call, cause in (
+        (lambda: render.describe(game, ["one"]), "2 names"),
+        (lambda: event(game, "c1"), "whole option"),
+        (lambda: render.list_events([game], record.steps), "need 2 positions"),
+        (lambda: render.square_box(game, "z9"), "not a square"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            call()
