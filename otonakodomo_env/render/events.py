@@ -85,8 +85,8 @@ class Event(Generic[P]):
     def describe(self, names: Sequence[str] | None = None) -> str:
         """What was done, and what it led to. `names` are as for `render.describe`."""
         name = seat_names(self.before, names)[self.before.player]
-        s, told = verb_ending(name), []
-        told += (f"{c.capitalize()} has qualified for the centre." for c in self._qualified())
+        s = verb_ending(name)
+        told = [f"{c.capitalize()} has qualified for the centre." for c in self._qualified()]
         if self.before.cube == "centre" != self.after.cube:
             told.append(f"{name} get{s} the cube, which leaves the centre.")
         if self.kind == "roll" and self.after._get("warp"):

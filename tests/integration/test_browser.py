@@ -17,9 +17,7 @@ from otonakodomo_experiments import tournament
 from otonakodomo_experiments.cli import main
 
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 375, "height": 740}
-expect.set_options(
-    timeout=120_000
-)  # the first request may wait for the compiler
+expect.set_options(timeout=120_000)  # the first request may wait for the compiler
 
 
 @pytest.fixture(scope="module")
@@ -191,6 +189,8 @@ def test_every_phase_can_be_played_by_mouse(page, url):
             if game.legal_actions() and game.phase not in seen:
                 seen.add(game.phase)
                 load(page, Record(game.rules, record.steps[:cut], ["human"] * 2).to_text())
+                if game.phase in ("lead", "swap_pose"):
+                    check_layout(page, game.phase)
                 click(page, game.action_name(record.steps[cut]))
                 game.apply(record.steps[cut])
                 assert shown(page).dice == game.dice

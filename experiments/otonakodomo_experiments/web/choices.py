@@ -9,8 +9,8 @@ from .session import Session
 LABELS = {
     "swap": "Swap",
     "roll": "Roll as usual",
-    "roll+1": "Roll one more die",
-    "cube": "Make the cube move",
+    "roll+1": "Roll one more die, and take one away after your turn",
+    "cube": "Cube move: put a die almost anywhere. It spends the cube and the whole round",
 }
 
 

@@ -6,8 +6,7 @@ from .choices import after, chosen_die, squares
 from .session import Session
 
 PROMPTS = {
-    "lead": "You hold the cube. Roll as usual; or roll one more die, and take one away after your "
-    "turn; or put any die of yours anywhere, which spends the cube and the whole round.",
+    "lead": "You hold the cube, so as the dealer you choose how this round begins.",
     "land": "Choose how it arrives. Each picture is the end of another path.",
     "swap_die": "A swap exchanges two top faces, and is free. Click your die on a diamond.",
     "swap_partner": "Click the die to exchange top faces with.",

@@ -76,7 +76,7 @@ function trayButton(label, action, className = "") {
 
 // After a step the focus goes to the likeliest choice, which is never a pass.
 function focusChoices() {
-  const places = [".goal, .mover", ".target", "#words button", ".pose", ".setter", "#prompt"];
+  const places = [".goal, .mover", ".target", ".pose", "#words button", ".setter", "#prompt"];
   const first = places.map(place => document.querySelector(place)).find(Boolean);
   first.focus({ preventScroll: true });
 }

@@ -26,6 +26,7 @@ async function askForNewGame(seats) {
   byId("restore").hidden = !state.can_restore;
   const answer = await answerTo(byId("new-dialog"));
   const chosen = menus.map(menu => menu.value).filter(Boolean);
+  tell("error");
   if (answer === "start") enqueue(() => ask("new", { seats: chosen }));
   if (answer === "restore") enqueue(() => ask("restore"));
 }
