@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from pathlib import Path
 
 
 class First:
@@ -79,3 +80,44 @@ class KillsItsWorkerOnce(First):
         except FileNotFoundError:
             return super().act(game)
         os._exit(1)
+
+
+class Remembering:
+    """Notes, for its whole process, the seat from which it saw each set-up; raises at a repeat."""
+
+    seats = {}  # noqa: RUF012
+
+    def act(self, game):
+        placed = [(die.colour, die.top) for die in game.dice]
+        if len(placed) == 19 or (game.phase == "act" and len(game.pool) == 4):
+            set_up = tuple(sorted([*placed, ("green", game.pool[0])][:20]))
+            if self.seats.setdefault(set_up, game.player) != game.player:
+                raise KeyError("I have met these dice")
+        return game.legal_actions()[0]
+
+
+class Unwilling(First):
+    def __init__(self, how):
+        if how == "crash":
+            os._exit(3)
+        raise {"raise": KeyError("no\nmodel"), "exit": SystemExit(4)}[how]
+
+
+class StuckInC(First):
+    def act(self, game):
+        print(os.getpid(), flush=True)
+        return sum(range(10**15))  # never lets another thread run
+
+
+class KillsItsWorker:
+    def act(self, game):
+        os._exit(1)
+
+
+class Sleeper:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def act(self, game):
+        Path(self.folder, str(os.getpid())).touch()
+        time.sleep(1000)

@@ -2,22 +2,26 @@
 
 from . import _moved  # noqa: F401
 from .curriculum import endgames
+from .identity import Identity, identify
 from .playing import Played, play_games
-from .registry import make, names
+from .registry import make, names, split_spec
 from .sb3.agent import from_sb3
 from .td.response import best_response
 from .training.loop import resume, train
 from .training.settings import Settings
 
 __all__ = [
+    "Identity",
     "Played",
     "Settings",
     "best_response",
     "endgames",
     "from_sb3",
+    "identify",
     "make",
     "names",
     "play_games",
     "resume",
+    "split_spec",
     "train",
 ]

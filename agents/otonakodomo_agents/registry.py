@@ -34,7 +34,12 @@ def names() -> list[str]:
 
 
 def split_spec(spec: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
-    """Split "search:budget=500" into "search" and {"budget": 500}."""
+    """A spec's name or path, and its parameters, as `make` reads them.
+
+    Example:
+        >>> split_spec("search:budget=500")
+        ('search', {'budget': 500})
+    """
     text = check_text("an agent", os.fspath(spec) if isinstance(spec, os.PathLike) else spec, 4096)
     found = _WITH_PARAMETERS.fullmatch(text)
     if not found or os.path.exists(text):  # noqa: PTH110 (it never raises)
@@ -183,7 +188,14 @@ def _build(name: str, factory: Any, seed: int | None, parameters: dict[str, Any]
         signature.bind(**parameters)
     except TypeError as error:
         raise ValueError(f"cannot make {name}: {error}") from None
-    return _checked(name, factory(**parameters))
+    if not getattr(factory, "__module__", "").startswith(f"{__package__}."):
+        return _checked(name, factory(**parameters))
+    if isinstance(parameters.get("weights"), str | os.PathLike):
+        parameters["weights"] = load_weights(parameters["weights"])
+    agent = factory(**parameters)
+    if isinstance(agent, BuiltInAgent):  # by this `identify` knows it
+        vars(agent)["_made_with"] = factory, parameters
+    return _checked(name, agent)
 
 
 def _checked(name: str, agent: Any) -> Agent:

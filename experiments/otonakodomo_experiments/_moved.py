@@ -8,7 +8,7 @@ keep_importable(
         "_cli": "cli",
         "_statistics": "statistics",
         "_tournament": "tournaments",
-        "_tournament.results": "tournaments.results",
-        "_tournament.table": "tournaments.table",
+        "_tournament.results": "tournaments.results tournaments.standings",
+        "_tournament.table": "tournaments.standings",
     },
 )

@@ -19,8 +19,16 @@ import cloudpickle
 
 _BOOT = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as remote; remote.serve()"
 
+# A process that is stuck in C can run no thread of its own, so another stands guard. When this
+# process ends, however it ends, the guard's input closes, and it kills the group that it is given.
+_GUARD = (
+    "import os, sys; sys.stdin.read()\n"
+    "try: getattr(os, 'killpg', os.kill)(int(sys.argv[1]), 9)\n"
+    "except OSError: pass"
+)
 
-class RemoteDiedError(RuntimeError):
+
+class RemoteDiedError(ChildProcessError, RuntimeError):
     pass
 
 
@@ -31,6 +39,14 @@ class Remote:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | dict(os.environ),
+            start_new_session=True,
+        )
+        self._guard = subprocess.Popen(
+            [sys.executable, "-ISc", _GUARD, str(self._process.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         threading.Thread(
@@ -58,10 +74,15 @@ class Remote:
         return value
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        with contextlib.suppress(OSError):
-            self._process.stdin.close()  # type: ignore[union-attr]
+        """End the process, and any that it has started."""
+        if self._process.returncode is None and sys.platform != "win32":
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        for process in (self._guard, self._process):
+            process.kill()
+            process.wait()
+            with contextlib.suppress(OSError):
+                process.stdin.close()  # type: ignore[union-attr]
 
 
 def _send(pipe: IO[bytes], message: Any) -> None:
@@ -85,18 +106,14 @@ def serve() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     messages: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-
-    def listen() -> None:
-        _pump(requests, messages)
-        os._exit(0)  # the parent has gone, so stop even in the middle of a call
-
-    threading.Thread(target=listen, daemon=True).start()
+    threading.Thread(target=_pump, args=(requests, messages), daemon=True).start()
     while request := messages.get():
         try:
             function, arguments = pickle.loads(request)
             _send(replies, (False, function(*arguments)))
-        except Exception as error:
-            plain = type(error).__module__ == "builtins"
+        except BaseException as error:
+            plain = isinstance(error, Exception) and type(error).__module__ == "builtins"
             _send(
                 replies, (True, error if plain else ValueError(f"{type(error).__name__}: {error}"))
             )
+    os._exit(0)  # the parent has gone, and no thread of an agent's may keep this process alive

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
 
 from otonakodomo_env._util.checks import check_float
-from otonakodomo_env.engine.state import Array
+from otonakodomo_env.engine import Array
 
 ELO = 400 / math.log(10)
 
@@ -31,6 +30,8 @@ def rate(hits: Array, trials: Array | int = 1, counts: Array | int = 1) -> Rate:
     seen among the samples (as Korn and Graubard do for surveys). One more sample of the largest
     variance is added, so that a few that happen to agree do not pass for certainty.
     """
+    from scipy import special  # slow to import, and an agent's process has no need of it
+
     hits, trials, counts = np.broadcast_arrays(hits, trials, counts)
     total, samples = float(counts @ trials), float(counts @ (trials > 0))
     if not total:
@@ -52,6 +53,8 @@ def ratings(circles: Array, scores: Array, counts: Array, anchor: int | None) ->
     for two is Bradley and Terry's. Each table also gets one imaginary game, shared equally, so
     that a perfect score has a finite rating. The intervals use the sandwich estimate over deals.
     """
+    from scipy import optimize, special
+
     agents, players, deals = circles.max() + 1, circles.shape[1], counts.sum()
     tables = np.unique(np.sort(circles), axis=0)
     circles = np.vstack([circles, np.repeat(tables, players, axis=0)])

@@ -9,11 +9,12 @@ import pytest
 import user_agents
 from helpers import damaged
 from otonakodomo_agents import make
-from otonakodomo_env import Game, Record, Rules
+from otonakodomo_agents.weights import shipped_weights
+from otonakodomo_env import Game, Progress, Record, Rules, States
 from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import Results, SequentialTest, exploit, match, tournament
 from otonakodomo_experiments.tournaments.folder import Folder
-from otonakodomo_experiments.tournaments.plan import Plan, balanced_tables, entrants_from
+from otonakodomo_experiments.tournaments.plan import Plan, balanced_tables, by_name, entrants_from
 
 
 def games_in(folder):
@@ -23,7 +24,8 @@ def games_in(folder):
 
 @pytest.mark.parametrize(("agents", "players"), [(3, 2), (5, 3), (5, 4), (2, 4), (3, 4)])
 def test_every_agent_has_every_seat_and_every_neighbour_equally_often(agents, players):
-    entrants, tables = entrants_from(["greedy"] * agents), balanced_tables(agents, players)
+    entrants = entrants_from(by_name(["greedy"] * agents), Rules(players))
+    tables = balanced_tables(agents, players)
     plan = Plan(entrants, tables, Rules(players), 18, 0, None, False, False)
     chunks = [plan.chunk(number) for number in range(plan.chunks)]
     seating = np.vstack([chunk.seating for chunk in chunks])
@@ -57,6 +59,29 @@ def test_the_summary_the_rows_and_the_records_agree(players, tmp_path):
             int(row["rounds"]),
         )
         assert rolls.setdefault(row["deal"], record.steps[0]) == record.steps[0]
+
+
+def test_the_nearest_player_wins_in_the_rows_and_progress_is_that_of_the_records(tmp_path):
+    options = {"games": 12, "max_rounds": 9, "limit": "nearest", "records": True}
+    results, rows = match(["greedy", "random"], **options, out=tmp_path), games_in(tmp_path)
+    records = [Record.load(path) for path in sorted(tmp_path.glob("records/*"))]
+    games = [record.game for record in records]
+    assert [(row["outcome"], row["winner_seat"]) for row in rows] == [
+        (game.outcome.reason, str(game.winner)) for game in games
+    ]
+    held = [[any(g.cube == seat for g in r.positions()) for seat in (0, 1)] for r in records]
+    assert "nearest" in {row["outcome"] for row in rows} and np.any(held)
+    progress, loaded = Progress.of(States.of(games)), Results.load(tmp_path)
+    assert loaded.rules.limit == "nearest" and loaded["greedy"].wins == 12
+    for agent in results:
+        seats = np.array([[row[f"player_{seat}"] == agent for seat in (0, 1)] for row in rows])
+        for name, values in zip(
+            ("distance_covered", "qualified", "took_cube"),
+            (*progress[:2], np.array(held)),
+            strict=True,
+        ):
+            assert getattr(loaded[agent], name) == pytest.approx(values[seats].mean(), abs=1e-5)
+    assert f"{results['greedy'].distance_covered:.1%}" in str(results)
 
 
 def test_duplicate_play_removes_all_luck_between_twins():
@@ -191,10 +216,11 @@ def test_damaged_results_are_refused_or_can_be_shown(tmp_path):
     assert 300 < refused < 600
 
 
-def test_exploit_changes_the_network_and_beats_greedy(tmp_path):
-    from otonakodomo_agents.weights import load_weights, shipped_weights
-
-    results = exploit("greedy", train_games=120, games=100, out=tmp_path)
-    assert results["best response"].win_rate.low > 0.7
-    learnt, start = load_weights(tmp_path), shipped_weights("td", 2)
-    assert not np.array_equal(learnt.tensors["rows"], start.tensors["rows"])
+def test_exploit_learns_what_its_first_network_does_not_know(monkeypatch):
+    """With the last layer of the shipped network wiped, all that it wins has been learned."""
+    shipped = shipped_weights("td", 2)
+    wiped = shipped._replace(tensors=shipped.tensors | {"heads": 0 * shipped.tensors["heads"]})
+    monkeypatch.setattr("otonakodomo_agents.td.agent.shipped_weights", lambda *_: wiped)
+    before = match(["td", "greedy"], games=60, max_rounds=25)["td"]
+    after = exploit("greedy", train_games=360, games=60, max_rounds=25)["best response"]
+    assert before.win_rate.high < 0.2 and after.win_rate.low > 0.5

@@ -6,19 +6,23 @@ from typing import Any
 
 from .. import SequentialTest, dataset, exploit, match, tournament
 from ..evaluation.exploit import RESPONSE
-from ..tournaments.run import DEFAULTS
+from ..tournaments.run import Options
 from .flags import AGENT, Given, Parser, declare_games
+
+RESUMES = "the same command resumes from it"
 
 
 def _declare_contest(parser: Parser, players: str) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT", help=AGENT)
-    declare_games(parser, players, f"at each table (default: {DEFAULTS['games']})")
+    declare_games(parser, players, f"at each table (default: {Options.games})")
+    text = "give every game dice of its own, and not one deal to each rotation of the seats"
+    parser.add_argument("--no-duplicate", dest="duplicate", action="store_false", help=text)
     parser.add_argument("--workers", type=int, help="processes (default: 1)")
     parser.add_argument("--ray", metavar="ADDRESS", help="play on this Ray cluster")
-    text = f"seconds a step for agents not built in; 0: none (default: {DEFAULTS['time_limit']:g})"
+    text = f"seconds a step for agents not built in; 0: none (default: {Options.time_limit:g})"
     parser.add_argument("--time-limit", type=float, help=text)
     parser.add_argument("--json", action="store_true", help="print only JSON")
-    text = "a folder for the games and the report; the same command resumes from it"
+    text = f"a folder for the games and the report; {RESUMES}"
     parser.add_argument("--out", metavar="DIR", help=text)
     parser.add_argument("--records", action="store_true", help="save each game's record there")
 
@@ -67,7 +71,7 @@ def declare_exploit(parser: Parser) -> None:
     declare_games(parser, "2", "to measure the response on (default: 2000)")
     parser.add_argument("--train-games", type=int, help="to learn it from (default: 20000)")
     parser.add_argument("--json", action="store_true", help="print only JSON")
-    parser.add_argument("--out", metavar="DIR", help="a new folder for its weights and results")
+    parser.add_argument("--out", metavar="DIR", help=f"for its weights and results; {RESUMES}")
 
 
 def run_exploit(given: Given) -> None:
@@ -82,9 +86,11 @@ def run_exploit(given: Given) -> None:
 def declare_dataset(parser: Parser) -> None:
     """Write agents' games as arrays, for imitation and offline RL."""
     parser.add_argument("agents", nargs="+", metavar="AGENT", help=AGENT)
-    parser.add_argument("--out", metavar="DIR", required=True, help="a new folder")
+    parser.add_argument("--out", metavar="DIR", required=True, help=f"a folder; {RESUMES}")
     declare_games(parser, "one for each agent, or 2", "how many (default: 1000)")
 
 
 def run_dataset(given: Given) -> None:
-    print(f"Wrote {dataset(**given, progress=True):,} steps to {given['out']}.")
+    with contextlib.redirect_stdout(sys.stderr):  # an agent may print
+        steps = dataset(**given, progress=True)
+    print(f"Wrote {steps:,} steps to {given['out']}.")

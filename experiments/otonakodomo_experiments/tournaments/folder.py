@@ -1,123 +1,211 @@
 """A tournament's folder. docs/formats.md lists its files.
 
-progress.json says how much of each growing file counts. Whatever was written after it is cut off
-and played again, so that no game is lost or counted twice.
+progress.json says how much of each journal counts. Whatever was written after it is cut off and
+played again, so that no game is lost or counted twice.
 """
 
-import csv
 import dataclasses
-import io
+import hashlib
 import json
-import os
 import time
-from contextlib import ExitStack
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
+
+import msgspec
 
 from otonakodomo_env import Rules
-from otonakodomo_env._util.files import locked, require_unused, write_atomically
-from otonakodomo_env._util.text import read_text
+from otonakodomo_env._util.files import (
+    claimed,
+    naming,
+    unless_held,
+    write_atomically,
+    write_keeping,
+)
 
 from ..statistics import SequentialTest
+from ..stored import FORMAT, agent_difference, difference, reading
+from .journal import Journal
 from .plan import Chunk, Plan
-from .results import FORMAT, MAX_FILE, Results
-from .table import DRAW, FORFEIT, Report
+from .results import Results
+from .rows import rows_give, write_rows
+from .scoring import summarise
+from .table import Report
 from .tally import Tally
 
-GROWING = ("games.csv", "faults.jsonl")
 SAVE_EVERY = 1.0  # seconds
+Size = Annotated[int, msgspec.Meta(ge=0)]
 
 
-def as_text(name: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{name}" if name.lstrip()[:1] in tuple("=+-@") or name[:1] in ("\t", "\r") else name
+class _Work(msgspec.Struct):
+    """Which tournament a folder holds. Fields with defaults came after release 0.1."""
+
+    agents: list[tuple[str, str]]  # each one's name, and the digest of its identity
+    rules: Any
+    games: int
+    seed: int
+    time_limit: float | None
+    records: bool
+    sequential: dict[str, float] | None
+    duplicate: bool = True
+    tables: int | None = None
+
+
+class _Progress(msgspec.Struct):
+    plan: _Work
+    sizes: dict[str, Size]
+    tally: dict[str, Any]
+    checksum: str | None = None
+
+
+def _checksum(stored: dict[str, Any]) -> str:
+    """Of all but the rules, to which a later release may add."""
+    parts = [stored["plan"] | {"rules": None}, stored["sizes"], stored["tally"]]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
 class Folder:
-    def __init__(self, path: Path, plan: Plan, test: SequentialTest | None) -> None:
-        self._path, self._plan, self._saved = path, plan, 0.0
-        self._about = plan.description() | {"sequential": test and vars(test)}
+    """`tally` has the games so far, and `plan` the names under which the folder began."""
 
-    def open(self, fresh: Tally, signs: list[int], stack: ExitStack) -> tuple[Tally, list[int]]:
-        """The counts so far: those given, or those of the same tournament, interrupted."""
-        progress = self._path / "progress.json"
-        if not progress.exists():
-            require_unused(self._path, "choose another")
-            self._path.mkdir(parents=True, exist_ok=True)
-        stack.enter_context(locked(self._path))
-        if not progress.exists():
-            self._write_progress(fresh, signs, dict.fromkeys(GROWING, 0))
-        try:
-            stored = json.loads(read_text(progress, MAX_FILE))
-            about, sizes = dict(stored["plan"], format=stored["format"]), stored["sizes"]
-            about["rules"] = dataclasses.asdict(Rules.from_dict(about["rules"]))
-            found = Tally.from_json(stored["tally"]), list(stored["signs"])
-            cuts = {self._path / name: int(sizes[name]) for name in GROWING}
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise ValueError(f"{progress} is damaged: {error!r}") from None
-        for key, value in (self._about | {"format": FORMAT}).items():
-            if about.get(key) != value:
-                raise ValueError(
-                    f"{self._path} holds another tournament, with {key} = {about.get(key)} and "
-                    f"not {value}; choose another folder"
-                )
-        for path, size in cuts.items():
-            if size and (not path.is_file() or path.stat().st_size < size):
-                raise ValueError(f"{path} has lost some games, so the tournament cannot resume")
-        for path, size in cuts.items():
-            with path.open("ab") as file:
-                file.truncate(size)
-        return found
+    def __init__(self, path: Path, plan: Plan, test: SequentialTest | None) -> None:
+        self.plan, self.tally = plan, Tally.empty(len(plan.entrants))
+        self._path, self._test, self._saved = path, test, 0.0
+        self._games, self._faults = Journal(path / "games.csv"), Journal(path / "faults.jsonl")
+        self._journals = [self._games, self._faults]  # none, if it has nothing more to write
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path, plan: Plan, test: SequentialTest | None) -> Iterator[Self]:
+        """A new folder, or one that holds the same tournament. It is locked within the block."""
+        folder = cls(path, plan, test)
+        with claimed(path / "progress.json", "choose another"):
+            if not (path / "progress.json").exists():
+                folder._write_progress({journal.path.name: 0 for journal in folder._journals})
+            folder._resume()
+            yield folder
 
     def add(self, chunk: Chunk, report: Report) -> None:
-        names, table = [as_text(name) for name in self._plan.names], io.StringIO()
-        writer = csv.writer(table)
-        if not chunk.number:
-            seats = (f"player_{seat}" for seat in range(self._plan.rules.players))
-            writer.writerow(
-                [
-                    "game",
-                    "deal",
-                    *seats,
-                    "outcome",
-                    "winner_seat",
-                    "winner",
-                    "offender_seat",
-                    "rounds",
-                ]
-            )
-        columns = chunk.deals, chunk.seating, report.codes, report.rounds
-        rows = zip(*(column.tolist() for column in columns), strict=False)
-        for game, (deal, seating, code, rounds) in enumerate(rows, chunk.first_game):
-            seated = [names[entrant] for entrant in seating]
-            offender = FORFEIT - code if code <= FORFEIT else None
-            outcome = "centre" if code > DRAW else "round_limit" if code == DRAW else "forfeit"
-            seat = 1 - offender if offender is not None and len(seated) == 2 else code
-            winner = (seat, seated[seat]) if seat > DRAW else (None, None)
-            writer.writerow([game, deal, *seated, outcome, *winner, offender, rounds])
-        faults = "".join(json.dumps(fault._asdict()) + "\n" for fault in report.faults)
-        for name, text in zip(GROWING, (table.getvalue(), faults), strict=True):
-            with (self._path / name).open("ab") as file:
-                file.write(text.encode(errors="replace"))
+        """Store a chunk that `tally` has just been given."""
+        self._games.append(write_rows(self.plan, chunk, report))
+        self._faults.append("".join(json.dumps(fault._asdict()) + "\n" for fault in report.faults))
         for game, text in enumerate(report.records, chunk.first_game):
-            (self._path / "records").mkdir(exist_ok=True)
-            (self._path / "records" / f"{game:06}.txt").write_bytes(text.encode())
+            with naming(path := self._path / "records" / f"{game:06}.txt"):
+                path.parent.mkdir(exist_ok=True)
+                path.write_bytes(text.encode())
+        if time.monotonic() - self._saved > SAVE_EVERY:
+            self._save()
 
-    def save(self, tally: Tally, signs: list[int], always: bool = False) -> None:
-        if always or time.monotonic() - self._saved > SAVE_EVERY:
-            sizes = {}
-            for name in GROWING:
-                with (self._path / name).open("ab") as file:
-                    os.fsync(file.fileno())
-                    sizes[name] = file.tell()
-            self._write_progress(tally, signs, sizes)
-            self._saved = time.monotonic()
+    def finish(self) -> None:
+        """Write the results. In a folder that was finished before, only what is missing."""
+        whole, results = self._journals and self._save(), self._results()
+        for name, text in (
+            ("results.json", results.to_json() + "\n"),
+            ("report.html", results.to_html()),
+        ):
+            if self._journals or not (self._path / name).exists():
+                with unless_held(self._path / name, "once it is free, the same command writes it"):
+                    write_keeping(self._path / name, text.encode(errors="replace"))
+        for journal in self._journals if whole else ():
+            journal.hidden.unlink()
 
-    def _write_progress(self, tally: Tally, signs: list[int], sizes: dict[str, int]) -> None:
-        stored: dict[str, Any] = {"format": FORMAT, "plan": self._about, "sizes": sizes}
-        stored |= {"signs": signs, "tally": tally.to_json()}
-        write_atomically(self._path / "progress.json", json.dumps(stored))
+    def _results(self) -> Results:
+        return summarise(self.plan, self.tally, self._test, self.plan.names)
 
-    def finish(self, results: Results) -> None:
-        write_atomically(self._path / "results.json", results.to_json() + "\n")
-        write_atomically(self._path / "report.html", results.to_html().encode(errors="replace"))
+    def _save(self) -> bool:
+        """Whether every file is now up to date."""
+        self._saved = time.monotonic()
+        with unless_held(self._path / "progress.json", "an interruption would lose these games"):
+            self._write_progress({journal.path.name: journal.flush() for journal in self._journals})
+            return all([journal.show() for journal in self._journals])  # noqa: C419 (each must run)
+        return False
+
+    def _work(self) -> _Work:
+        plan = self.plan
+        agents = [(entrant.name, entrant.identity.digest) for entrant in plan.entrants]
+        options = plan.games, plan.seed, plan.time_limit, plan.records
+        test = vars(self._test) if self._test else None
+        return _Work(agents, plan.rules, *options, test, plan.duplicate, len(plan.tables))
+
+    def _write_progress(self, sizes: dict[str, int]) -> None:
+        work = msgspec.structs.asdict(self._work()) | {"rules": dataclasses.asdict(self.plan.rules)}
+        stored = {"format": FORMAT, "plan": work, "sizes": sizes, "tally": self.tally.to_json()}
+        text = json.dumps(stored | {"checksum": _checksum(stored)})
+        write_atomically(self._path / "progress.json", text)
+
+    def _read(self) -> _Progress:
+        with reading(self._path / "progress.json") as fields:
+            stored = msgspec.convert(fields, _Progress)
+            if stored.checksum not in (None, _checksum(fields)):
+                raise ValueError("it has been changed since it was written")
+            stored.plan.rules, self.tally = (
+                Rules.from_dict(stored.plan.rules),
+                Tally.from_json(stored.tally),
+            )
+            if stored.sizes.keys() != {journal.path.name for journal in self._journals}:
+                raise ValueError("it lacks the size of a file")
+            if not len(self.tally.steps) == len(self.tally.seconds) == len(stored.plan.agents):
+                raise ValueError("its parts count different agents")
+        return stored
+
+    def _resume(self) -> None:
+        """Nothing is written until all has been checked."""
+        stored = self._read()
+        if other := self._difference(stored.plan):
+            raise ValueError(
+                f"{self._path} holds another tournament, with {other}; choose another folder"
+            )
+        named = zip(self.plan.entrants, stored.plan.agents, strict=True)
+        entrants = tuple(entrant._replace(name=name) for entrant, (name, _) in named)
+        self.plan = dataclasses.replace(self.plan, entrants=entrants, records=stored.plan.records)
+
+        games, size = self._games.path, stored.sizes["games.csv"]
+        rows = self._games.hidden if self._games.hidden.exists() else games
+        if rows == games and self._has_ended() and (stored.checksum or self._results_agree()):
+            self._journals = []
+            if not games.exists() or games.stat().st_size < size:
+                warnings.warn(f"{games} is shorter than it was written", stacklevel=1)
+        elif not (stored.checksum and rows != games) and not rows_give(
+            self.tally, self.plan, rows, size
+        ):
+            raise ValueError(
+                f"{games} and progress.json do not agree, so the tournament cannot resume; "
+                "put back the one that was changed, or choose another folder"
+            )
+        for journal in self._journals:
+            journal.open(stored.sizes[journal.path.name])
+
+    def _difference(self, stored: _Work) -> str | None:
+        plan, asked = self.plan, msgspec.structs.asdict(self._work())
+        if len(stored.agents) != len(plan.entrants):
+            return f"agents = {[name for name, _ in stored.agents]} and not {plan.names}"
+        del asked["agents"]
+        if stored.tables is None:  # release 0.1 did not say, but its deals show them
+            met = {tuple(sorted(kind[: len(kind) // 2])) for kind in self.tally.kinds}
+            asked["tables"] = None if met == set(plan.tables[: self.tally.chunks]) else "these"
+        if stored.records:  # it goes on saving them
+            del asked["records"]
+        if all(entrant.identity.built_in for entrant in plan.entrants):  # it does not bind them
+            del asked["time_limit"]
+        agents = (
+            agent_difference(name, digest, entrant.spec, entrant.identity, plan.rules)
+            for entrant, (name, digest) in zip(plan.entrants, stored.agents, strict=True)
+        )
+        other = difference(msgspec.structs.asdict(stored), asked) or next(
+            filter(None, agents), None
+        )
+        return "other tables" if other and other.startswith("tables") else other
+
+    def _has_ended(self) -> bool:
+        if self._test and self._test.verdict(*self.tally.leads()):
+            return True
+        return (self.tally.chunks, self.tally.games) == (self.plan.chunks, self.plan.games)
+
+    def _results_agree(self) -> bool:
+        """Release 0.1 kept no checksum, so there results.json must vouch for the tally."""
+        with suppress(ValueError, OSError, IndexError):
+            both = Results.load(self._path), self._results()
+            stored, now = (({s.agent: s.wins for s in r.ratings}, r.lengths) for r in both)
+            return stored == now
+        return False

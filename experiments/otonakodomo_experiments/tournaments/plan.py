@@ -3,8 +3,6 @@
 A deal is one dice sequence, played once for each rotation of the seats.
 """
 
-import contextlib
-import dataclasses
 import functools
 import hashlib
 import itertools
@@ -16,48 +14,38 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 
-from otonakodomo_agents.registry import names, split_spec
+from otonakodomo_agents import Identity, identify
 from otonakodomo_env import Agent, Rules
 from otonakodomo_env._util.checks import brief
-from otonakodomo_env.engine.state import Array
+from otonakodomo_env.engine import Array
 
 MAX_AGENTS = 100
 MAX_TABLES = 100_000
 CHUNK_GAMES = 480  # at most; a short tournament has smaller chunks, to keep its workers busy
+MODELS = (".safetensors", ".zip", ".pt", ".pth", ".onnx")  # an agent may write to other files
+Agents = Sequence[Any] | Mapping[str, Any]
 
 
 class Entrant(NamedTuple):
     name: str
     spec: Any  # what `otonakodomo_agents.make` takes, or an agent
-    identity: str  # what must stay the same for a tournament to be resumed
+    identity: Identity
+    pinned: dict[Path, bytes]  # digests of the models and modules that must stay as they are
+
+    def check_unchanged(self, modules: bool) -> None:
+        """Models are read for each chunk, but modules only once in each process."""
+        for path, digest in self.pinned.items():
+            if (modules or path.suffix in MODELS) and _digest(path) != digest:
+                raise ValueError(f"{path} changed during the games; let {self.name} play a copy")
 
 
-def identify(spec: Any) -> str:
-    """A spec with a hash of the files that it names, or a hash of an object."""
-    digest = hashlib.sha256()
-    if not isinstance(spec, str):
-        with contextlib.suppress(Exception):
-            digest.update(cloudpickle.dumps(spec))
-        return f"{type(spec).__qualname__} ({digest.hexdigest()[:12]})"
-    name, parameters = split_spec(spec)
-    paths = [value for value in parameters.values() if isinstance(value, str)]
-    if name not in names():
-        paths += [name, name.partition(":")[0].replace(".", "/") + ".py"]
-    files = [f for p in paths for f in (p, f"{p}/model.safetensors") if os.path.isfile(f)]  # noqa: PTH113
-    for file in files:
-        with Path(file).open("rb") as opened:
-            digest.update(hashlib.file_digest(opened, "sha256").digest())
-    return f"{spec} ({digest.hexdigest()[:12]})" if files else spec
-
-
-def entrants_from(agents: Sequence[Any] | Mapping[str, Any], least: int = 2) -> tuple[Entrant, ...]:
+def by_name(agents: Agents, least: int = 2) -> dict[str, Any]:
     """Names are the specs themselves, or a mapping's keys. Repeats get "#2" and so on."""
     if not isinstance(agents, Mapping | list | tuple) or not least <= len(agents) <= MAX_AGENTS:
         raise ValueError(f"expected a list of {least} to {MAX_AGENTS} agents, not {brief(agents)}")
-    entrants: dict[str, Entrant] = {}
+    specs: dict[str, Any] = {}
     pairs = agents.items() if isinstance(agents, Mapping) else ((None, agent) for agent in agents)
     for given, agent in pairs:
         spec = os.fspath(agent) if isinstance(agent, os.PathLike) else agent
@@ -66,11 +54,37 @@ def entrants_from(agents: Sequence[Any] | Mapping[str, Any], least: int = 2) -> 
         base = spec if isinstance(spec, str) else type(spec).__name__
         base = name = base if given is None else str(given)
         for repeat in itertools.count(2):
-            if name not in entrants:
+            if name not in specs:
                 break
             name = f"{base}#{repeat}"
-        entrants[name] = Entrant(name, spec, identify(spec))
-    return tuple(entrants.values())
+        specs[name] = spec
+    return specs
+
+
+def entrants_from(specs: Mapping[str, Any], rules: Rules) -> tuple[Entrant, ...]:
+    entrants = []
+    for name, spec in specs.items():
+        identity = identify(spec, rules)
+        models = [path for path in identity.files.values() if path.suffix in MODELS]
+        pinned = {path: _digest(path) for path in [*models, *identity.modules.values()]}
+        entrants.append(Entrant(name, spec, identity, pinned))
+    return tuple(entrants)
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def rules_for(agents: int, rules: Rules | None = None, **options: Any) -> Rules:
+    """From `rules` or its keywords. By default there is a seat for each agent."""
+    usual = {"players": min(max(agents, 2), 4)} if rules is None else {}
+    return Rules.of(rules, **usual | options)
+
+
+def agent_seed(seed: int, *place: int) -> int:
+    """A seed to hand to an agent: a hash of the seed of the dice, and of where the agent plays."""
+    return int(np.random.SeedSequence([seed, *place]).generate_state(1)[0])
 
 
 def one_table(agents: int, players: int) -> tuple[int, ...]:
@@ -107,6 +121,7 @@ class Plan:
     time_limit: float | None
     trust_pickle: bool
     records: bool
+    duplicate: bool = True  # else every game has dice of its own
     chunk_games: int = CHUNK_GAMES
 
     @property
@@ -135,18 +150,7 @@ class Plan:
         rotations = (np.arange(players) - np.arange(players)[:, None]) % players
         seating = circles[own % len(circles)][:, rotations].reshape(-1, players)
         before = start * len(self.tables) + table * len(own)
-        deals = np.repeat(before + np.arange(len(own)), players)
-        return Chunk(number, before * players, deals, seating)
-
-    def agent_seed(self, chunk: int, entrant: int) -> int:
-        return int(np.random.SeedSequence([self.seed, chunk, entrant]).generate_state(1)[0])
-
-    def description(self) -> dict[str, Any]:
-        return {
-            "agents": [[entrant.name, entrant.identity] for entrant in self.entrants],
-            "rules": dataclasses.asdict(self.rules),
-            "games": self.games,
-            "seed": self.seed,
-            "time_limit": self.time_limit,
-            "records": self.records,
-        }
+        games = before * players + np.arange(len(seating))
+        return Chunk(
+            number, before * players, games // players if self.duplicate else games, seating
+        )

@@ -4,85 +4,32 @@ Built-in agents play in this process. Any other plays in a process of its own, w
 crash can do no harm, unless there is no time limit.
 """
 
-import contextlib
-import copy
 import random
 import sys
-import traceback
 import warnings
-from pathlib import Path
+from collections import deque
 from typing import Any
 
 import numpy as np
 
-import otonakodomo_agents
-from otonakodomo_agents.base import BuiltInAgent
-from otonakodomo_agents.registry import is_built_in
-from otonakodomo_env import BatchEnv, Game, Rules, States, act_many
-from otonakodomo_env.engine.state import Array
+from otonakodomo_env import BatchEnv, Game, Rules, States
+from otonakodomo_env.engine import Array
 
 from ..remote import Remote, RemoteDiedError
-from .plan import Entrant, Plan, identify
+from .contestant import Contestant, trial_position
+from .plan import Entrant, Plan
 
 START_UP = 600.0  # seconds to import and make an agent
-
-
-class Contestant:
-    """An agent, made afresh for each chunk so that no chunk depends on another."""
-
-    def __init__(self, spec: Any, seed: int, trust_pickle: bool) -> None:
-        given = spec
-        if isinstance(spec, str):
-            given = otonakodomo_agents.make(spec, seed, trust_pickle=trust_pickle)
-        self.agent = given
-        if not isinstance(given, BuiltInAgent) or given is spec:
-            with contextlib.suppress(Exception):  # it may hold what cannot be copied
-                self.agent = copy.deepcopy(given)
-
-    def answer(self, states: States) -> list[int] | str:
-        """A legal id for each position, or what went wrong."""
-        try:
-            actions = act_many(self.agent, states)
-            if not isinstance(self.agent, BuiltInAgent):
-                states.apply(actions)
-        except (Exception, SystemExit) as error:
-            return f"{type(error).__name__}: {str(error)[:2000]}{_place(error)}"
-        return np.asarray(actions).tolist()
-
-
-def _place(error: BaseException) -> str:
-    """The innermost line of the user's code that an error came through."""
-    lines = [
-        f" (at {Path(frame.f_code.co_filename).name}:{line})"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if not frame.f_globals.get("__name__", "").startswith("otonakodomo_")
-    ]
-    return lines[-1] if lines else ""
-
 
 _resident: Contestant  # in an agent's own process
 
 
-def _first_position(rules: Rules) -> Game:
-    game = Game(rules)
-    game._roll_seeded(0, 0)
-    return game
-
-
-def _warm_up(rules: Rules) -> None:
-    """Load the compiled code that an agent is likely to call, before its clock starts."""
-    game = _first_position(rules)
-    game.options(), game.observe()
-    if hasattr(_resident.agent, "act_batch"):
-        BatchEnv(1, rules).reset()
-
-
-def _move_in(spec: Any, seed: int, trust_pickle: bool) -> bool:
+def _move_in(entrant: Entrant, seed: int, rules: Rules, trust_pickle: bool) -> bool:
     global _resident
     _seed_libraries(seed)
-    _resident = Contestant(spec, seed, trust_pickle)
+    _resident = Contestant(entrant, seed, rules, trust_pickle)
     _seed_libraries(seed)
-    return hasattr(_resident.agent, "act_batch")
+    return _resident.batched
 
 
 def _seed_libraries(seed: int) -> None:
@@ -92,75 +39,85 @@ def _seed_libraries(seed: int) -> None:
         sys.modules["torch"].manual_seed(seed)
 
 
-def _ask_resident(states: States) -> list[int] | str:
+def _warm_up(states: States) -> bool:
+    """Load the compiled code that an agent is likely to call, before its clock starts."""
+    game = states.game(0)
+    game.options(), game.observe(), states.action_mask()
+    if _resident.batched:
+        states.options().after.observe()
+        BatchEnv(1, states.rules, threads=1, starts=states).reset()
+    return _resident.try_out()
+
+
+def _ask_resident(states: States) -> Array | str:
     return _resident.answer(states)
 
 
 class Referee:
-    """Acts for an entrant. `faults` has the position and cause of each forfeit, in order."""
+    """Acts for an entrant. For each illegal id that it gives, `causes` gets the reason."""
 
     def __init__(self, entrant: Entrant, plan: Plan) -> None:
         self._entrant, self._plan = entrant, plan
-        self._built_in = isinstance(entrant.spec, BuiltInAgent) or is_built_in(entrant.spec)
-        self._apart = plan.time_limit is not None and not self._built_in
+        self._apart = plan.time_limit is not None and not entrant.identity.built_in
         self._remote: Remote | None = None
         self._warm = self._warned = False
-        self.faults: list[tuple[str, str]] = []
+        self.causes: deque[str] = deque()
 
     def begin(self, seed: int) -> None:
-        """Make the agent. A failure here is an error, and no forfeit."""
-        self._seed, (name, spec, identity) = seed, self._entrant
-        if is_built_in(spec) and identify(spec) != identity:
-            raise ValueError(f"the weights of {name} changed during the games; play a copy of them")
-        self._make()
-        if self._built_in and not self._warm:  # refuses weights that do not fit, and compiles
-            self._local.agent.act(_first_position(self._plan.rules))
-            self._warm = True
+        """Make the agent afresh. A failure here is an error, and no forfeit."""
+        self._seed = seed
+        try:
             self._make()
+        except (TimeoutError, RemoteDiedError) as error:
+            raise ValueError(f"{self._entrant.name} failed while starting: {error}") from None
 
     def _make(self) -> None:
-        arguments = self._entrant.spec, self._seed, self._plan.trust_pickle
+        rules = self._plan.rules
+        self._entrant.check_unchanged(modules=self._apart and not self._remote)
+        arguments: Any = self._entrant, self._seed, rules, self._plan.trust_pickle
         if self._apart:
-            fresh = self._remote is None
             self._remote = self._remote or Remote()
             self.batched = self._remote.call(_move_in, *arguments, timeout=START_UP)
-            if fresh:
-                self._remote.call(_warm_up, self._plan.rules, timeout=START_UP)
+            tried = self._warm or self._remote.call(
+                _warm_up, trial_position(rules), timeout=START_UP
+            )
         else:
             self._local = Contestant(*arguments)
-            self.batched = hasattr(self._local.agent, "act_batch")
+            self.batched, tried = self._local.batched, self._warm or self._local.try_out()
+        again, self._warm = tried and not self._warm, True
+        if again:  # so that the trial leaves no trace in its play
+            self._make()
 
-    def _ask(self, states: States) -> list[int] | str:
+    def _ask(self, states: States) -> Array | str:
         if not self._apart:
             return self._local.answer(states)
         if not self._remote:
-            self._make()
-        assert self._remote and self._plan.time_limit
-        limit = self._plan.time_limit  # a batch that takes longer is asked again, game by game
-        try:
-            return self._remote.call(_ask_resident, states, timeout=limit)
+            self.begin(self._seed)
+        assert self._remote
+        try:  # a batch that takes longer than one step may is asked again, game by game
+            return self._remote.call(_ask_resident, states, timeout=self._plan.time_limit)
         except (TimeoutError, RemoteDiedError) as error:
-            self._remote = None
+            self.close()
             return f"{type(error).__name__}: {error}"
 
+    def act(self, game: Game) -> int:
+        return int(self.act_many(States.of([game]))[0])
+
     def act_many(self, states: States) -> Array:
-        together = self._ask(states) if len(states) > 1 else None
-        if isinstance(together, list):
-            return np.array(together)
-        if together and not self._warned:
+        answer = self._ask(states)
+        if not isinstance(answer, str):
+            return answer
+        if len(states) == 1:
+            self.causes.append(answer)
+            return states.action_mask().argmin(1)
+        if not self._warned:
             self._warned, name = True, self._entrant.name
             warnings.warn(
-                f"{name} failed on a batch, and is asked game by game: {together!r}", stacklevel=1
+                f"{name} failed on a batch, and is asked game by game: {answer!r}", stacklevel=1
             )
-        actions = np.empty(len(states), np.int64)
-        for row in range(len(states)):
-            answer = self._ask(states[row : row + 1])
-            if isinstance(answer, str):
-                self.faults.append((states.game(row).to_text(), answer))
-                answer = [int(states[row].action_mask().argmin())]
-            actions[row] = answer[0]
-        return actions
+        return np.concatenate([self.act_many(states[row]) for row in range(len(states))])
 
     def close(self) -> None:
         if self._remote:
             self._remote.close()
+            self._remote, self._warm = None, False

@@ -1,48 +1,34 @@
-"""What a tournament shows."""
+"""A tournament's results: shown as text or a page, and stored as JSON."""
 
 import dataclasses
 import json
 import os
-from dataclasses import dataclass
-from types import UnionType
-from typing import Any, Self, get_args, get_origin, get_type_hints
+from collections.abc import Iterator
+from typing import Any, Self
 
-import numpy as np
+import msgspec
 
-from otonakodomo_agents.registry import split_spec
-from otonakodomo_agents.scripted.greedy import GreedyAgent
 from otonakodomo_env import Rules
-from otonakodomo_env._util.checks import brief, check_path
-from otonakodomo_env._util.text import read_text
-from otonakodomo_env.engine.state import Array
+from otonakodomo_env._util.checks import check_path
 
-from ..statistics import Rate, rate, ratings
-from .plan import Plan
-from .table import Fault
-from .tally import Deals, Tally
-
-FORMAT = 1
-MAX_FILE = 50_000_000  # bytes
+from ..statistics import Rate
+from ..stored import FORMAT, reading
+from . import report, text
+from .standings import Fault, Standing
 
 
-@dataclass(frozen=True)
-class Standing:
-    """One agent's results. `games` counts each seat that it had."""
-
-    agent: str
-    elo: float
-    low: float
-    high: float
-    games: int
-    wins: float
-    draws: int
-    forfeits: int
-    win_rate: Rate
-
-
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Results:
-    """Of `match` or `tournament`. Printing it gives the table; docs/formats.md has the fields."""
+    """Of `match` or `tournament`. Printing it gives the table; docs/formats.md has the fields.
+
+    Indexing it by an agent's name gives that agent's `Standing`.
+
+    Example:
+        >>> from otonakodomo_experiments import match
+        >>> results = match(["greedy", "random"], games=10)
+        >>> "greedy" in results, results["greedy"].win_rate.rate
+        (True, 1.0)
+    """
 
     rules: Rules
     seed: int
@@ -59,122 +45,72 @@ class Results:
     seconds_a_step: dict[str, float] = dataclasses.field(compare=False)
 
     def __getitem__(self, agent: str) -> Standing:
-        return {standing.agent: standing for standing in self.ratings}[agent]
+        for standing in self.ratings:
+            if standing.agent == agent:
+                return standing
+        raise KeyError(f"{agent!r} did not play; the agents are {', '.join(self)}")
+
+    def __iter__(self) -> Iterator[str]:
+        return (standing.agent for standing in self.ratings)
 
     def __str__(self) -> str:
-        from .text import to_text
-
-        return to_text(self)
+        tables = text.standings(self.ratings, self.seconds_a_step), text.progress(self.ratings)
+        lines = [self._title(), *(text.aligned(rows) for rows in tables if rows), *self._remarks()]
+        return "\n".join([*lines, *map(text.fault, self.faults[:3])])
 
     def to_html(self) -> str:
         """A self-contained report."""
-        from .report import to_html
+        sections = [
+            report.ratings(self.ratings, self.seconds_a_step),
+            report.progress(self.ratings),
+            report.win_matrix(list(self), self.win_matrix),
+            report.seats(self.seat_wins),
+            report.lengths(self.lengths),
+            report.faults(self.faults),
+        ]
+        return report.page([self._title(), " ".join(self._remarks())], sections)
 
-        return to_html(self)
+    def _title(self) -> str:
+        return f"{self.games:,} games, seats rotated; {self.rules.to_text()} seed={self.seed}"
+
+    def _remarks(self) -> Iterator[str]:
+        yield f"Draws: {self.draws:,}, {self.draw_rate}."
+        if self.variance_removed is not None:
+            yield f"Duplicate play removed {self.variance_removed:.0%} of the variance."
+        if self.verdict:
+            yield f"Sequential test, the first agent against the second: {self.verdict}."
 
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT} | _plain(self), indent=1)
+        """What `--json` prints, and results.json holds."""
+        return json.dumps({"format": FORMAT} | _with_names(dataclasses.asdict(self)), indent=1)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read what `to_json` wrote, or the results.json in a folder."""
         path = check_path("the results", path)
-        path = path / "results.json" if path.is_dir() else path
-        text = read_text(path, MAX_FILE)
-        try:
-            stored = dict(json.loads(text))
-            if (version := stored.pop("format")) != FORMAT:
-                raise ValueError(f"it has format {brief(version)}; a later release may read it")
-            results = _typed(cls, stored)
-            names = {standing.agent for standing in results.ratings}
-            if not names == set(results.win_matrix) == set(results.seconds_a_step):
+        with reading(path / "results.json" if path.is_dir() else path, _as_tuple) as stored:
+            stored["rules"] = Rules.from_dict(stored.get("rules"))
+            results = msgspec.convert(stored, cls, str_keys=True)
+            if not set(results) == set(results.win_matrix) == set(results.seconds_a_step) != set():
                 raise ValueError("its parts name different agents")
             if not 0 < results.games == sum(results.lengths.values()):
                 raise ValueError("its game lengths do not add up to its games")
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise ValueError(f"{path} cannot be read as results: {error!r}") from None
         return results
 
 
-def _plain(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
+# The file has rates and faults as objects, where json and msgspec take named tuples as arrays.
+
+
+def _with_names(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list) else value
+        return {key: _with_names(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_names, value))
+    return value._asdict() if isinstance(value, Rate | Fault) else value
 
 
-def _typed(kind: Any, value: Any) -> Any:
-    """The inverse of `_plain`, by the annotations, which every value must fit."""
-    origin, parts = get_origin(kind), get_args(kind)
-    if kind is Rules:
-        return Rules.from_dict(value)
-    if origin is UnionType:
-        return None if value is None else _typed(parts[0], value)
-    if origin is list and isinstance(value, list):
-        return [_typed(parts[0], item) for item in value]
-    if origin is dict and isinstance(value, dict):
-        return {parts[0](key): _typed(parts[1], item) for key, item in value.items()}
-    if not origin and isinstance(value, dict) and (fields := get_type_hints(kind)):
-        return kind(**{name: _typed(fields[name], item) for name, item in value.items()})
-    if type(value) is kind or (kind is float and type(value) is int):
-        return value
-    raise ValueError(f"expected {kind.__name__}, not {brief(value)}")
-
-
-def _is_greedy(spec: Any) -> bool:
-    return split_spec(spec)[0] == "greedy" if isinstance(spec, str) else type(spec) is GreedyAgent
-
-
-def summarise(plan: Plan, tally: Tally, verdict: str | None) -> Results:
-    deals, names, players = tally.deals(), plan.names, plan.rules.players
-    counts, wins, draws = deals.counts, deals.by_place.sum(1), deals.drawn.sum(1)
-    anchor = next((i for i, e in enumerate(plan.entrants) if _is_greedy(e.spec)), None)
-    elos = ratings(deals.circle, wins + draws[:, None] / players, counts, anchor).round(1) + 0.0
-    seated = [deals.circle == entrant for entrant in range(len(names))]
-    standings, matrix = [], {}
-    for name, places, (elo, low, high) in zip(names, seated, elos.tolist(), strict=True):
-        won, seats = (wins * places).sum(1), places.sum(1)
-        forfeits = int(counts @ (deals.forfeits.sum(1) * places).sum(1))
-        totals = int(counts @ seats) * players, float(counts @ won), int(counts @ (seats * draws))
-        win_rate = rate(won, seats * players, counts)
-        standings.append(Standing(name, elo, low, high, *totals, forfeits, win_rate))
-        matrix[name] = {
-            rival: rate(won, seats * players, counts * theirs.any(1))
-            for rival, theirs in zip(names, seated, strict=True)
-            if rival != name and (seats * theirs.any(1)).any()
-        }
-    return Results(
-        rules=plan.rules,
-        seed=plan.seed,
-        games=tally.games,
-        draws=int(counts @ draws),
-        draw_rate=rate(draws, players, counts),
-        ratings=sorted(standings, key=lambda standing: -standing.elo),
-        win_matrix=matrix,
-        seat_wins=[rate(won, players, counts) for won in deals.by_seat.sum(1).T],
-        lengths=dict(sorted(tally.lengths.items())),
-        variance_removed=_variance_removed(deals),
-        verdict=verdict,
-        faults=tally.faults,
-        seconds_a_step={
-            name: seconds / max(1, steps)
-            for name, seconds, steps in zip(names, tally.seconds, tally.steps, strict=True)
-        },
-    )
-
-
-def _variance_removed(deals: Deals) -> float | None:
-    """The variance of a place's wins in a deal, against that if each rotation had its own dice."""
-
-    def squares(values: Array, weights: Array) -> float:
-        return float((weights @ (values - weights @ values / weights.sum()) ** 2).sum())
-
-    together = apart = 0.0
-    groups, wins = np.unique(deals.circle, axis=0, return_inverse=True)[1].ravel(), deals.by_place
-    for rows in np.split(np.arange(len(groups)), np.flatnonzero(np.diff(groups)) + 1):
-        together += squares(wins[rows].sum(1), deals.counts[rows])
-        apart += squares(wins[rows].reshape(len(rows), -1), deals.counts[rows])
-    return round(1 - together / apart, 4) if apart > 1e-9 else None
+def _as_tuple(fields: dict[str, Any]) -> Any:
+    for kind, first in ((Rate, float | int), (Fault, int)):
+        if fields.keys() == set(kind._fields) and isinstance(fields[kind._fields[0]], first):
+            return kind(**fields)
+    return fields

@@ -1,66 +1,65 @@
 """`match` and `tournament`."""
 
+import dataclasses
 import logging
 import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import cloudpickle
-import numpy as np
 from tqdm import tqdm
 
 from otonakodomo_env import Rules
-from otonakodomo_env._util.checks import brief, check_choice, check_float, check_int, check_path
-from otonakodomo_env.core.rules import RULE_NAMES
+from otonakodomo_env._util.checks import (
+    brief,
+    check_bool,
+    check_choice,
+    check_float,
+    check_int,
+    check_path,
+)
 
 from ..statistics import SequentialTest
 from .folder import Folder
-from .plan import CHUNK_GAMES, Chunk, Entrant, Plan, balanced_tables, entrants_from, one_table
-from .results import Results, summarise
-from .table import Report, Table
-from .tally import Tally, deals_of
+from .plan import (
+    CHUNK_GAMES,
+    Agents,
+    Entrant,
+    Plan,
+    balanced_tables,
+    by_name,
+    entrants_from,
+    one_table,
+    rules_for,
+)
+from .results import Results
+from .scoring import summarise
+from .table import Table
+from .tally import Deals, Tally, deals_of
 from .workers import in_processes, on_ray
 
 SEQUENTIAL_CHUNK_GAMES = 36  # few are then played after the test is settled
-Agents = Sequence[Any] | Mapping[str, Any]
 
 
-class Options(TypedDict, total=False):
-    """What `match` and `tournament` share; see `tournament`."""
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """What `match` and `tournament` take beside the rules; see `tournament`."""
 
-    rules: Rules
-    players: int
-    entry: str
-    max_rounds: int
-    board: str | os.PathLike[str]
-    games: int
-    seed: int
-    workers: int
-    ray: str | None
-    time_limit: float | None
-    trust_pickle: bool
-    out: str | os.PathLike[str] | None
-    records: bool
-    progress: bool
+    games: int = 1000
+    seed: int = 0
+    duplicate: bool = True
+    workers: int = 1
+    ray: str | None = None
+    time_limit: float | None = 30.0
+    trust_pickle: bool = False
+    out: str | os.PathLike[str] | None = None
+    records: bool = False
+    progress: bool = False
 
 
-DEFAULTS: dict[str, Any] = {
-    "rules": None,
-    "games": 1000,
-    "seed": 0,
-    "workers": 1,
-    "ray": None,
-    "time_limit": 30.0,
-    "trust_pickle": False,
-    "out": None,
-    "records": False,
-    "progress": False,
-}
-
-
-def tournament(agents: Agents, **options: Unpack[Options]) -> Results:
+def tournament(agents: Agents, **options: Any) -> Results:
     """Play every table of these agents, and rate them.
 
     Args:
@@ -68,6 +67,8 @@ def tournament(agents: Agents, **options: Unpack[Options]) -> Results:
         rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
         games: at each table, rounded up to a whole number of deals; 1,000 by default.
         seed: decides the results, whatever the workers; 0 by default.
+        duplicate: play each deal's dice once for each rotation of the seats; True by default. With
+            False every game has dice of its own.
         workers: processes; 1 by default.
         ray: the address of a Ray cluster to play on.
         time_limit: seconds for a step of an agent that is not built in; 30 by default. With None
@@ -76,42 +77,46 @@ def tournament(agents: Agents, **options: Unpack[Options]) -> Results:
         out: a folder for the games, the results and the report. The same call resumes from it.
         records: also save each game's record there.
         progress: show a bar.
+
+    Example:
+        >>> tournament(["greedy", "random"], games=10)["greedy"].wins
+        10.0
     """
-    entrants, rules = entrants_from(agents), rules_in(_known(options), 2)
-    return _run(entrants, balanced_tables(len(entrants), rules.players), rules, None, options)
+    entrants, rules, chosen = _sorted_out(agents, options, players=2)
+    return _run(entrants, balanced_tables(len(entrants), rules.players), rules, None, chosen)
 
 
-def match(
-    agents: Agents, *, sequential: SequentialTest | None = None, **options: Unpack[Options]
-) -> Results:
+def match(agents: Agents, *, sequential: SequentialTest | None = None, **options: Any) -> Results:
     """Play one table, with the options of `tournament`. The last agent fills any seats left.
 
-    With a `sequential` test it stops once the test is settled, and `games` is the most to play.
+    Args:
+        agents: 2 to 4, as for `tournament`. By default there is a seat for each.
+        sequential: stop once this test is settled; `games` is then the most to play.
+
+    Example:
+        >>> match(["td", "greedy"], sequential=SequentialTest()).verdict
+        'stronger'
     """
-    entrants = entrants_from(agents)
-    rules = rules_in(_known(options), len(entrants))
+    entrants, rules, chosen = _sorted_out(agents, options)
     if not isinstance(sequential, SequentialTest | None):
         raise ValueError(f"sequential must be a SequentialTest, not {brief(sequential)}")
     if sequential and len(entrants) == 2 < rules.players:
         raise ValueError(
             "a sequential test compares one seat with one: name an agent for each seat"
         )
-    return _run(entrants, (one_table(len(entrants), rules.players),), rules, sequential, options)
+    return _run(entrants, (one_table(len(entrants), rules.players),), rules, sequential, chosen)
 
 
-def _known(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Check the names of the options, and return those about the rules."""
-    for name in options:
-        check_choice("an option", name, [*DEFAULTS, *RULE_NAMES])
-    return {name: options[name] for name in ("rules", *RULE_NAMES) if name in options}
-
-
-def rules_in(options: Mapping[str, Any], agents: int) -> Rules:
-    """From `rules` or its keywords. By default there is a seat for each agent."""
-    given = dict(options)
-    rules = given.pop("rules", None)
-    usual = {"players": min(max(agents, 2), 4)} if rules is None else {}
-    return Rules.of(rules, **usual | given)
+def _sorted_out(
+    agents: Agents, given: Mapping[str, Any], players: int | None = None
+) -> tuple[tuple[Entrant, ...], Rules, Options]:
+    specs, own = by_name(agents), [field.name for field in dataclasses.fields(Options)]
+    for name in given:
+        check_choice(
+            "an option", name, [*own, "rules", *(f.name for f in dataclasses.fields(Rules))]
+        )
+    rules = rules_for(players or len(specs), **{k: v for k, v in given.items() if k not in own})
+    return entrants_from(specs, rules), rules, Options(**{k: given[k] for k in own if k in given})
 
 
 def _run(
@@ -119,65 +124,65 @@ def _run(
     tables: tuple[tuple[int, ...], ...],
     rules: Rules,
     test: SequentialTest | None,
-    given: Mapping[str, Any],
+    options: Options,
 ) -> Results:
-    options = DEFAULTS | dict(given)
-    limit, out = options["time_limit"], options["out"]
+    limit, out = options.time_limit, options.out
     plan = Plan(
         entrants,
         tables,
         rules,
-        deals=math.ceil(check_int("games", options["games"], 1, 10**12) / rules.players),
-        seed=check_int("seed", options["seed"], 0, 2**63 - 1),
+        deals=math.ceil(check_int("games", options.games, 1, 10**12) / rules.players),
+        seed=check_int("seed", options.seed, 0, 2**63 - 1),
         time_limit=None if limit is None else check_float("time_limit", limit, 1e-3, 1e6),
-        trust_pickle=options["trust_pickle"] is True,
-        records=bool(options["records"]),
+        trust_pickle=options.trust_pickle is True,
+        records=bool(options.records),
+        duplicate=check_bool("duplicate", options.duplicate),
         chunk_games=SEQUENTIAL_CHUNK_GAMES if test else CHUNK_GAMES,
     )
-    workers = min(check_int("workers", options["workers"], 1, 1024), plan.chunks)
+    names, workers = plan.names, check_int("workers", options.workers, 1, 1024)
     if plan.records and out is None:
         raise ValueError("records need a folder to be saved in: give out")
-    if plan.time_limit or workers > 1 or options["ray"]:
+    if plan.time_limit or min(workers, plan.chunks) > 1 or options.ray:
         _check_picklable(entrants)
 
     with ExitStack() as stack:
         table = stack.enter_context(closing(Table(plan)))
         table.check()
-        tally, signs = Tally([0] * len(entrants), [0.0] * len(entrants)), [0, 0]
-        folder = None if out is None else Folder(check_path("out", out), plan, test)
-        if folder:
-            tally, signs = folder.open(tally, signs, stack)
+        tally, folder = Tally.empty(len(entrants)), None
+        if out is not None:
+            folder = stack.enter_context(Folder.open(check_path("out", out), plan, test))
+            tally, plan = folder.tally, folder.plan
+            table.plan = plan
             if tally.games:
                 logging.getLogger("otonakodomo").warning(f"{out} has {tally.games:,} games already")
-        numbers = range(0) if test and test.verdict(*signs) else range(tally.chunks, plan.chunks)
-        if options["ray"]:
-            reports = on_ray(plan, numbers, options["ray"])
+        settled = test and test.verdict(*tally.leads())
+        numbers = range(0) if settled else range(tally.chunks, plan.chunks)
+        if options.ray and numbers:
+            reports = on_ray(plan, numbers, options.ray)
         else:
-            reports = in_processes(plan, numbers, table, workers)
+            reports = in_processes(plan, numbers, table, max(1, min(workers, len(numbers))))
         bar = tqdm(
-            total=plan.games, initial=tally.games, unit=" games", disable=not options["progress"]
+            total=plan.games, initial=tally.games, unit=" games", disable=not options.progress
         )
-        stack.enter_context(bar)
-        for report in stack.enter_context(closing(reports)):
-            chunk = plan.chunk(report.number)
-            if test:
-                chunk, report = _until_settled(test, signs, chunk, report)
-            tally.add(chunk, report)
-            if folder:
-                folder.add(chunk, report)
-                folder.save(tally, signs)
-            bar.update(len(report.codes))
-            if test and test.verdict(*signs):
-                break
-    results = summarise(plan, tally, (test.verdict(*signs) or "unsettled") if test else None)
-    if folder:
-        folder.save(tally, signs, always=True)
-        folder.finish(results)
-    return results
+        with bar, closing(reports):
+            for report in reports:
+                chunk = plan.chunk(report.number)
+                if test:
+                    games = _games_needed(test, tally, deals_of(chunk, report.codes))
+                    report = report.first(games, chunk.first_game)
+                tally.add(chunk, report)
+                if folder:
+                    folder.add(chunk, report)
+                bar.update(len(report.codes))
+                if test and test.verdict(*tally.leads()):
+                    break
+        if folder:
+            folder.finish()
+    return summarise(plan, tally, test, names)
 
 
 def _check_picklable(entrants: Sequence[Entrant]) -> None:
-    for name, spec, _ in entrants:
+    for name, spec, *_ in entrants:
         try:
             cloudpickle.dumps(spec)
         except Exception as error:
@@ -187,22 +192,11 @@ def _check_picklable(entrants: Sequence[Entrant]) -> None:
             ) from None
 
 
-def _until_settled(
-    test: SequentialTest, signs: list[int], chunk: Chunk, report: Report
-) -> tuple[Chunk, Report]:
-    """Count in `signs` the deals that the first agent won and lost, and drop any not needed."""
-    deals, games = deals_of(chunk, report), 0
-    for circle, wins in zip(deals.circle, deals.by_place.sum(1), strict=True):
-        lead = wins[circle == 0].mean() - wins[circle == 1].mean()
-        if not np.isclose(lead, 0):
-            signs[int(lead < 0)] += 1
-        games += len(circle)
-        if test.verdict(*signs):
-            break
-    faults = [fault for fault in report.faults if fault.game < chunk.first_game + games]
-    kept: dict[str, Any] = {
-        name: getattr(report, name)[:games]
-        for name in ("codes", "rounds", "steps", "seconds", "records")
-    }
-    chunk = chunk._replace(deals=chunk.deals[:games], seating=chunk.seating[:games])
-    return chunk, report._replace(faults=faults, **kept)
+def _games_needed(test: SequentialTest, tally: Tally, deals: Deals) -> int:
+    """How many games of these further deals it takes to settle the test, or else all of them."""
+    (won, lost), players = tally.leads(), deals.circle.shape[1]
+    for played, lead in enumerate(deals.leads.tolist(), 1):
+        won, lost = won + (lead > 0), lost + (lead < 0)
+        if test.verdict(won, lost):
+            return played * players
+    return deals.codes.size

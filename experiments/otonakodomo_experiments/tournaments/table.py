@@ -1,88 +1,101 @@
 """Plays chunks, wherever it is put: in this process, in a worker or on a cluster."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from otonakodomo_agents.playing import play_games
-from otonakodomo_env import Record, States
-from otonakodomo_env.engine.state import Array, Ending
+from otonakodomo_agents import play_games
+from otonakodomo_env import Progress, Record, States
+from otonakodomo_env.engine import Array
 
-from .plan import Plan
+from .plan import Plan, agent_seed
 from .referee import Referee
+from .standings import Fault
 
 DRAW = -1  # a game's code is this, the winner's seat, or `FORFEIT - seat`
 FORFEIT = -2
-
-
-class Fault(NamedTuple):
-    """A forfeit. `Game.from_text(position)` is what the agent was given."""
-
-    game: int
-    agent: str
-    cause: str
-    position: str
 
 
 class Report(NamedTuple):
     """Of one chunk."""
 
     number: int
+    faults: list[Fault]
     codes: Array  # int64 (games,)
+    reasons: Array  # text (games,), as `States.reason`
+    winners: Array  # int64 (games,), as `States.winner`
     rounds: Array  # int64 (games,)
     steps: Array  # int64 (games, players)
     seconds: Array  # float64 (games, players)
-    faults: list[Fault]
+    progress: Array  # float64 (games, players, 3): the last fields of a `Standing`
     records: list[str]
+
+    def first(self, games: int, first_game: int) -> Self:
+        """Of the chunk's first `games` only."""
+        faults = [fault for fault in self.faults if fault.game < first_game + games]
+        columns: Any = (column[:games] for column in self[2:])
+        return type(self)(self.number, faults, *columns)
 
 
 class Table:
+    """A user's agent has a copy for each rotation, so that no copy meets the same dice twice."""
+
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._referees: list[Any] = [Referee(entrant, plan) for entrant in plan.entrants]
+        self.plan = plan
+        self._referees = [
+            Referee(e, plan) for e in plan.entrants for _ in range(plan.rules.players)
+        ]
 
     def check(self) -> None:
-        """Raise now if an agent cannot be made."""
-        for referee in self._referees:
-            referee.begin(0)
+        """Raise now if an agent cannot be made, or cannot play under these rules."""
+        for entrant, referee in enumerate(self._referees[:: self.plan.rules.players]):
+            referee.begin(agent_seed(self.plan.seed, 0, entrant))
 
     def play(self, number: int) -> Report:
-        plan, chunk = self._plan, self._plan.chunk(number)
-        present = np.unique(chunk.seating).tolist()
-        for entrant in present:
-            self._referees[entrant].begin(plan.agent_seed(number, entrant))
+        plan, chunk, players = self.plan, self.plan.chunk(number), self.plan.rules.players
+        copied = np.array([plan.duplicate and not e.identity.built_in for e in plan.entrants])
+        rotations = np.arange(len(chunk.deals))[:, None] % players
+        seating = chunk.seating * players + copied[chunk.seating] * rotations  # of the referees
+        present = {index: self._referees[index] for index in np.unique(seating).tolist()}
+        for index, referee in present.items():
+            referee.begin(agent_seed(plan.seed, number, index // players))
+        names, faults = np.array(plan.names, object)[chunk.seating], list[Fault]()
         history: list[list[int]] = [[] for _ in chunk.deals]
-
-        faults: list[Fault] = []
+        holders = np.full(len(chunk.deals), -1)  # of the cube: a position forgets who has spent it
 
         def note(states: States, games: Array, actions: Array) -> None:
-            if any(referee.faults for referee in self._referees):
-                illegal = states.action_mask()[np.arange(len(games)), actions] == 0
-                for game, seat in zip(games[illegal].tolist(), states.player[illegal], strict=True):
-                    entrant = chunk.seating[game, seat]
-                    position, cause = self._referees[entrant].faults.pop(0)
-                    faults.append(
-                        Fault(chunk.first_game + game, plan.names[entrant], cause, position)
-                    )
-            for game, action in (
-                zip(games.tolist(), actions.tolist(), strict=True) if plan.records else ()
-            ):
-                history[game].append(action)
+            holders[games] = np.maximum(holders[games], states.cube)
+            if plan.records:
+                for game, action in zip(games.tolist(), actions.tolist(), strict=True):
+                    history[game].append(action)
+            if any(referee.causes for referee in present.values()):
+                for row in np.flatnonzero(
+                    states.action_mask()[np.arange(len(games)), actions] == 0
+                ):
+                    game, position = int(games[row]), states.game(int(row))
+                    cause = present[seating[game, position.player]].causes.popleft()
+                    name = names[game, position.player]
+                    faults.append(Fault(chunk.first_game + game, name, cause, position.to_text()))
 
-        played = play_games(self._referees, chunk.seating, plan.rules, plan.seed, chunk.deals, note)
-        final, names = played.final.records, np.array(plan.names, object)
-        forfeited = final["ending"] == Ending.FORFEIT
-        codes = np.where(forfeited, FORFEIT - final["player"].astype(int), played.final.winner)
-        faults.sort()
-        records = [
-            Record.from_seed(plan.rules, actions, plan.seed, int(deal), list(seated))
-            for deal, actions, seated in zip(
-                chunk.deals, history, names[chunk.seating], strict=True
-            )
-            if plan.records
-        ]
-        texts = [record.to_text() for record in records]
-        return Report(number, codes, final["rounds"], played.steps, played.seconds, faults, texts)
+        played = play_games(self._referees, seating, plan.rules, plan.seed, chunk.deals, note)
+        final, games = played.final, zip(history, chunk.deals.tolist(), names.tolist(), strict=True)
+        progress = Progress.of(final)
+        took_cube = np.maximum(holders, final.cube)[:, None] == np.arange(players)
+        return Report(
+            number,
+            sorted(faults),
+            np.where(final.reason == "forfeit", FORFEIT - final.player, final.winner),
+            final.reason,
+            final.winner,
+            final.rounds,
+            played.steps,
+            played.seconds,
+            np.stack([progress.distance_covered, progress.qualified, took_cube], 2).astype(float),
+            [
+                Record.from_seed(plan.rules, actions, plan.seed, deal, seated).to_text()
+                for actions, deal, seated in (games if plan.records else ())
+            ],
+        )
 
     def close(self) -> None:
         for referee in self._referees:

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
+import msgspec
 import numpy as np
 
-from otonakodomo_env.engine.state import Array
+from otonakodomo_env.engine import Array
 
 from .plan import Chunk
-from .table import DRAW, FORFEIT, Fault, Report
+from .standings import Fault
+from .table import DRAW, FORFEIT, Report
 
 FAULTS_KEPT = 20  # a results folder lists them all
 
@@ -45,22 +47,40 @@ class Deals(NamedTuple):
         """(kinds, rotations)."""
         return self.codes == DRAW
 
+    @property
+    def leads(self) -> Array:
+        """Whether the first agent won more (1), as many (0) or fewer (-1) than the second."""
+        wins = self.by_place.sum(1)
+        first, second = (np.mean(wins, 1, where=self.circle == agent) for agent in (0, 1))
+        return np.sign((first - second).round(9)).astype(int)
+
     def _to_places(self, by_seat: Array) -> Array:
         turns = np.arange(self.codes.shape[1])
         return by_seat[:, turns[:, None], (turns[:, None] + turns) % len(turns)]
 
 
-def deals_of(chunk: Chunk, report: Report) -> Deals:
+def deals_of(chunk: Chunk, codes: Array) -> Deals:
     """A chunk's deals, one by one."""
     players = chunk.seating.shape[1]
-    codes = report.codes.reshape(-1, players)
-    return Deals(np.ones(len(codes), int), chunk.seating[::players], codes)
+    circle = chunk.seating[: len(codes) : players]
+    return Deals(np.ones(len(circle), int), circle, codes.reshape(-1, players))
+
+
+class _Stored(TypedDict):
+    steps: list[int]
+    seconds: list[float]
+    progress: NotRequired[list[list[float]] | None]
+    chunks: int
+    kinds: list[tuple[tuple[int, ...], int]]
+    lengths: list[tuple[int, int]]
+    faults: list[Fault]
 
 
 @dataclass
 class Tally:
     steps: list[int]  # by entrant
     seconds: list[float]
+    progress: list[list[float]] | None = None  # sums by entrant; release 0.1 kept none
     chunks: int = 0
     kinds: Counter[tuple[int, ...]] = field(default_factory=Counter)  # circle, then codes
     lengths: Counter[int] = field(default_factory=Counter)  # games, by rounds
@@ -70,25 +90,44 @@ class Tally:
     def games(self) -> int:
         return self.lengths.total()
 
-    def add(self, chunk: Chunk, report: Report) -> None:
-        deals = deals_of(chunk, report)
+    @classmethod
+    def empty(cls, entrants: int) -> Self:
+        return cls([0] * entrants, [0.0] * entrants, [[0.0] * 3] * entrants)
+
+    def count(self, chunk: Chunk, codes: Array, rounds: Array) -> None:
+        """Add a chunk's outcomes."""
+        deals = deals_of(chunk, codes)
         self.kinds.update(map(tuple, np.hstack([deals.circle, deals.codes]).tolist()))
-        self.lengths.update(report.rounds.tolist())
-        for entrant in np.unique(chunk.seating).tolist():
-            self.steps[entrant] += int(report.steps[chunk.seating == entrant].sum())
-            self.seconds[entrant] += float(report.seconds[chunk.seating == entrant].sum())
-        self.faults = (self.faults + report.faults)[:FAULTS_KEPT]
+        self.lengths.update(rounds.tolist())
         self.chunks += 1
+
+    def add(self, chunk: Chunk, report: Report) -> None:
+        self.count(chunk, report.codes, report.rounds)
+        seating = chunk.seating[: len(report.codes)]
+        for entrant in np.unique(seating).tolist():
+            seats = seating == entrant
+            self.steps[entrant] += int(report.steps[seats].sum())
+            self.seconds[entrant] += float(report.seconds[seats].sum())
+            if self.progress:
+                sums = report.progress[seats].sum(0) + self.progress[entrant]
+                self.progress[entrant] = sums.tolist()
+        self.faults = (self.faults + report.faults)[:FAULTS_KEPT]
 
     def deals(self) -> Deals:
         kinds = sorted(self.kinds)
         return Deals(np.array([self.kinds[kind] for kind in kinds]), *np.hsplit(np.array(kinds), 2))
+
+    def leads(self) -> tuple[int, int]:
+        """In how many deals the first agent did better than the second, and in how many worse."""
+        if not self.kinds:
+            return 0, 0
+        deals = self.deals()
+        return int(deals.counts @ (deals.leads > 0)), int(deals.counts @ (deals.leads < 0))
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {name: list(vars(self)[name].items()) for name in ("kinds", "lengths")}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        kinds = Counter({tuple(kind): count for kind, count in stored["kinds"]})
-        lengths, faults = Counter(dict(stored["lengths"])), [Fault(*f) for f in stored["faults"]]
-        return cls(stored["steps"], stored["seconds"], stored["chunks"], kinds, lengths, faults)
+        fields: Any = msgspec.convert(stored, _Stored)
+        return cls(**fields | {name: Counter(dict(fields[name])) for name in ("kinds", "lengths")})

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .results import Results
+from .standings import Fault, Standing
 
 Rows = Sequence[Sequence[str]]
 
@@ -21,7 +21,7 @@ def aligned(rows: Rows) -> str:
     )
 
 
-def standings(results: Results) -> Rows:
+def standings(ratings: list[Standing], seconds_a_step: dict[str, float]) -> Rows:
     head = ["agent", "games", "wins", "draws", "win rate (95%)", "Elo (95%)", "ms/step"]
     rows = [
         [
@@ -31,33 +31,26 @@ def standings(results: Results) -> Rows:
             f"{s.draws:,}",
             str(s.win_rate),
             f"{s.elo:+.0f} ({s.low:+.0f} to {s.high:+.0f})",
-            f"{1000 * results.seconds_a_step[s.agent]:.3f}",
+            f"{1000 * seconds_a_step[s.agent]:.3f}",
         ]
-        for s in results.ratings
+        for s in ratings
     ]
-    if any(s.forfeits for s in results.ratings):
-        forfeits = (f"{s.forfeits:,}" for s in results.ratings)
+    if any(s.forfeits for s in ratings):
+        forfeits = (f"{s.forfeits:,}" for s in ratings)
         return [[*head, "forfeits"], *([*row, n] for row, n in zip(rows, forfeits, strict=True))]
     return [head, *rows]
 
 
-def title(results: Results) -> str:
-    return f"{results.games:,} games, seats rotated; {results.rules.to_text()} seed={results.seed}"
-
-
-def remarks(results: Results) -> list[str]:
-    lines = [f"Draws: {results.draws:,}, {results.draw_rate}."]
-    if results.variance_removed is not None:
-        lines.append(f"Duplicate play removed {results.variance_removed:.0%} of the variance.")
-    if results.verdict:
-        lines.append(f"Sequential test, the first agent against the second: {results.verdict}.")
-    return lines
-
-
-def to_text(results: Results) -> str:
-    faults = [
-        f"{printable(fault.agent)} forfeited game {fault.game}: {printable(fault.cause)}\n"
-        f"  {fault.position}"
-        for fault in results.faults[:3]
+def progress(ratings: list[Standing]) -> Rows:
+    """How far each agent got, which tells apart those that win nothing. Old results lack it."""
+    rows = [
+        [s.agent, *(f"{share:.1%}" for share in (s.distance_covered, s.qualified, s.took_cube))]
+        for s in ratings
+        if None not in (s.distance_covered, s.qualified, s.took_cube)
     ]
-    return "\n".join([title(results), aligned(standings(results)), *remarks(results), *faults])
+    return rows and [["progress", "distance covered", "qualified", "took the cube"], *rows]
+
+
+def fault(forfeit: Fault) -> str:
+    agent, cause, position = map(printable, forfeit[1:])
+    return f"{agent} forfeited game {forfeit.game}: {cause}\n  {position}"

@@ -4,12 +4,15 @@ import queue
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from typing import Any, TypeVar
 
+from otonakodomo_env._util.checks import brief
 from otonakodomo_env._util.extras import require
 
 from ..remote import Remote, RemoteDiedError
 from .plan import Plan
+from .shipping import Shipment, pack, unpacked
 from .table import Report, Table
 
 T = TypeVar("T")
@@ -45,11 +48,12 @@ def in_processes(plan: Plan, numbers: range, table: Table, workers: int) -> Repo
     if workers == 1:
         yield from map(table.play, numbers)
         return
+    table.close()
     remotes = [Remote() for _ in range(workers)]
     idle: queue.SimpleQueue[tuple[int, bool]] = queue.SimpleQueue()
     for index in range(workers):
         idle.put((index, False))
-    closing = False
+    stopping = False
 
     def play(number: int, retries: int = RETRIES) -> Report:
         index, ready = idle.get()
@@ -58,9 +62,9 @@ def in_processes(plan: Plan, numbers: range, table: Table, workers: int) -> Repo
                 remotes[index].call(_set_up, plan)
                 ready = True
             return remotes[index].call(_play, number)
-        except RemoteDiedError:
-            if closing or not retries:
-                raise
+        except RemoteDiedError as error:
+            if stopping or not retries:
+                raise RemoteDiedError(f"a worker was lost {RETRIES + 1} times: {error}") from None
             remotes[index], ready = Remote(), False
         finally:
             idle.put((index, ready))
@@ -71,31 +75,44 @@ def in_processes(plan: Plan, numbers: range, table: Table, workers: int) -> Repo
         for future in _ahead(lambda number: threads.submit(play, number), numbers, 4 * workers):
             yield future.result()
     finally:
-        closing = True
+        stopping = True
         threads.shutdown(wait=False, cancel_futures=True)
         for remote in remotes:
             remote.close()
 
 
-def _play_once(plan: Plan, number: int) -> Report:
-    table = Table(plan)
-    try:
+def _play_shipped(shipment: Shipment, number: int) -> Report:
+    with unpacked(shipment) as plan, closing(Table(plan)) as table:
         return table.play(number)
-    finally:
-        table.close()
 
 
 def on_ray(plan: Plan, numbers: range, address: str) -> Reports:
-    """Each node needs this package, and any files or modules that the agents name."""
+    """Each node needs this package. The agents' files and modules are sent to it."""
     ray: Any = require("ray", "ray")
-    connecting = not ray.is_initialized()
+    connecting, running = not ray.is_initialized(), set()
+
+    def start(number: int) -> Any:
+        running.add(result := task.remote(shared, number))
+        return result
+
     if connecting:
         ray.init(address, log_to_driver=False, logging_level="ERROR")
     try:
-        task, shared = ray.remote(max_retries=RETRIES)(_play_once), ray.put(plan)
+        task, shared = ray.remote(max_retries=RETRIES)(_play_shipped), ray.put(pack(plan))
         window = 4 * max(1, int(ray.cluster_resources().get("CPU", 1)))
-        for result in _ahead(lambda number: task.remote(shared, number), numbers, window):
-            yield ray.get(result)
+        for result in _ahead(start, numbers, window):
+            report = ray.get(result)
+            running.remove(result)
+            yield report
+    except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", None)
+        if isinstance(cause, ValueError | OSError | ImportError):
+            raise cause from None
+        what = f"failed ({brief(cause)})" if cause else f"was lost ({type(error).__name__})"
+        raise RemoteDiedError(f"a worker of the Ray cluster {what}") from None
     finally:
+        for result in running:
+            with suppress(ray.exceptions.RayError):
+                ray.cancel(result, force=True)
         if connecting:
             ray.shutdown()

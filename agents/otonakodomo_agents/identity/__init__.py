@@ -1,0 +1,136 @@
+"""Tells whether two agents are the same, however each was named."""
+
+import inspect
+import os
+import re
+import secrets
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from otonakodomo_env import Rules
+from otonakodomo_env._util.entry_points import registered_factory, registered_names
+
+from ..base import BuiltInAgent
+from ..registry import split_spec
+from ..weights import Weights, load_weights, shipped_weights
+from .objects import Digester
+from .sources import OURS, file_digest
+
+_IMPORTED = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
+_SHIPPED_WITH = {"search": "td"}  # else an agent's shipped weights bear its own name
+
+
+class Identity(NamedTuple):
+    """What `identify` returns.
+
+    Attributes:
+        digest: equal for agents that have the same code, weights and parameters.
+        built_in: the name of the built-in agent that it is, or "" if it runs anyone else's code.
+        parameters: as given; of a built-in agent, those that differ from their defaults, but
+            for its weights.
+        files: the files that its spec names, by their text there.
+        modules: the source files of the user's code that it runs, by their import paths.
+    """
+
+    digest: str
+    built_in: str
+    parameters: dict[str, Any]
+    files: dict[str, Path]
+    modules: dict[str, Path]
+
+
+def identify(agent: Any, rules: Rules | None = None) -> Identity:
+    """What an agent is made of, to tell later whether it is still the same. It is not run.
+
+    A file counts by what it holds, and a name by the weights behind it. What a user's code opens
+    by itself is not seen, unless a parameter names the file.
+
+    Args:
+        agent: a spec, as `make` takes, or an agent.
+        rules: the game's, which decide the shipped weights that it would use.
+
+    Example:
+        >>> identify("search:budget=15000").digest == identify("search").digest
+        True
+    """
+    reader = _Reader(Rules.of(rules))
+    if isinstance(agent, str | os.PathLike):
+        name, parameters, parts = reader.spec(os.fspath(agent))
+    else:
+        name, parameters, parts = reader.made(agent) or ("", {}, [agent])
+    try:
+        digest = reader.digester.digest(parts)
+    except Exception:  # what cannot be read through is like no other
+        digest = secrets.token_hex(16)
+    return Identity(digest, name, parameters, reader.files, reader.digester.modules)
+
+
+#: The name of a built-in agent or "", its parameters, and all that makes it what it is.
+Reading = tuple[str, dict[str, Any], list[Any]]
+
+
+class _Reader:
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self.files = rules, dict[str, Path]()
+        self.digester = Digester(lambda value: (made := self.made(value)) and made[2])
+
+    def spec(self, spec: str) -> Reading:
+        name, parameters = split_spec(spec)
+        if name not in registered_names() and not name.lower().endswith(".zip"):
+            if weights := self._weights(name):
+                return self._built_in(weights.algo, parameters | {"weights": weights})
+        elif name in registered_names():
+            factory = registered_factory(name)
+            if factory.__module__.startswith(OURS[1]):
+                return self._built_in(name, parameters)
+            name = f"{factory.__module__}:{getattr(factory, '__qualname__', name)}"
+        given = {key: self._meaning(value) for key, value in parameters.items()}
+        return "", parameters, [self._meaning(name), given]
+
+    def made(self, agent: Any) -> Reading | None:
+        """Of a built-in agent that `make` has made."""
+        if isinstance(agent, BuiltInAgent) and "_made_with" in vars(agent):
+            factory, parameters = vars(agent)["_made_with"]
+            for name in registered_names():
+                if registered_factory(name) is factory:
+                    return self._built_in(name, parameters)
+        return None
+
+    def _built_in(self, name: str, given: dict[str, Any]) -> Reading:
+        """Defaults are left out, so that a parameter which is added later changes nothing."""
+        usual = inspect.signature(registered_factory(name)).parameters
+        parameters = {k: v for k, v in given.items() if k not in usual or v != usual[k].default}
+        parts = {k: self._meaning(v) for k, v in parameters.items() if k != "weights"}
+        if "weights" in usual:
+            weights = parameters.get("weights")
+            if weights is None:
+                weights = shipped_weights(_SHIPPED_WITH.get(name, name), self._rules.players)
+            weights = weights if isinstance(weights, Weights) else self._weights(str(weights))
+            parts["weights"] = weights and weights.tensors
+            name = weights.algo if weights and name == "ppo" else name  # it also plays distilled's
+        parameters.pop("weights", None)
+        return "" if "network" in parameters else name, parameters, [name, parts]
+
+    def _weights(self, text: str) -> Weights | None:
+        if not os.path.exists(text):  # noqa: PTH110 (it never raises)
+            return None
+        self.files[text] = Path(text, "model.safetensors") if Path(text).is_dir() else Path(text)
+        return load_weights(text)
+
+    def _meaning(self, value: Any) -> Any:
+        """What a parameter stands for: the content of a file or a module that it names."""
+        value = value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, float) and value.is_integer():
+            return int(value)
+        if not isinstance(value, str):
+            return value
+        for path in (value, f"{value}/model.safetensors"):
+            if os.path.isfile(path):  # noqa: PTH113 (it never raises)
+                self.files[value] = Path(path)
+                return [file_digest(Path(path))]
+        found = _IMPORTED.fullmatch(value)
+        return (
+            [*sources, found[2]] if found and (sources := self.digester.module(found[1])) else value
+        )

@@ -1,0 +1,38 @@
+"""What a tournament shows of each agent."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..statistics import Rate
+
+
+class Fault(NamedTuple):
+    """A forfeit. `Game.from_text(position)` is what the agent was given."""
+
+    game: int
+    agent: str
+    cause: str
+    position: str
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One agent's results. `games` counts each seat that it had.
+
+    `distance_covered` and `qualified` are means of its `Progress` at the ends of its games, and
+    `took_cube` is the share in which the cube went to it. These three are None for games that
+    release 0.1 played, and so take no part in comparisons.
+    """
+
+    agent: str
+    elo: float
+    low: float
+    high: float
+    games: int
+    wins: float
+    draws: int
+    forfeits: int
+    win_rate: Rate
+    distance_covered: float | None = field(default=None, compare=False)
+    qualified: float | None = field(default=None, compare=False)
+    took_cube: float | None = field(default=None, compare=False)
