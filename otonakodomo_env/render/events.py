@@ -4,10 +4,12 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
+from .._util.checks import check_int
 from ..formats.names import names_of_ids
 from ..formats.position import Die, Position
+from .checks import check_kind, seat_names
 from .route import last_route
-from .words import colour_setting_up, listed, seat_names, stage, verb_ending
+from .words import colour_setting_up, listed, stage, verb_ending
 
 P = TypeVar("P", bound=Position)
 
@@ -41,6 +43,8 @@ class Event(Generic[P]):
     """
 
     def __init__(self, before: P, steps: Sequence[Any], after: P) -> None:
+        check_kind("before", before)
+        check_kind("after", after)
         if not len(steps) or before.mid_option or after.mid_option:
             raise ValueError("an event is one roll, or one whole option from its first step")
         self.before, self.steps, self.after = before, tuple(steps), after
@@ -51,7 +55,10 @@ class Event(Generic[P]):
             self.notation = " ".join(map(str, ("dice", *self.faces)))
             return
         ids = names_of_ids(before._tables[0], before.player)
-        words = [step if isinstance(step, str) else ids[step] for step in steps]
+        words = [
+            step if step == "forfeit" else ids[check_int("a step", step, 0, len(ids) - 1)]
+            for step in steps
+        ]
         self.notation = " ".join(words)
         if words[-1] == "forfeit":
             self.kind = "forfeit"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ..engine import single
 from ..formats.board import COLOUR_NAMES, square_name
 from ..formats.position import Position
+from .checks import check_kind
 
 
 class Goal(NamedTuple):
@@ -35,6 +36,7 @@ def list_goals(position: Position) -> list[Goal]:
         >>> list_goals(Game())[0].task
         'needs 3 more in its far corner'
     """
+    check_kind("position", position)
     return [_goal(position, colour) for colour in range(position._tables["colours"][0])]
 
 

@@ -8,10 +8,11 @@ from ..engine.state import Array
 from ..formats.board import square_number
 from ..formats.position import Die, Position
 from . import scene, svg
+from .checks import check_kind, seat_names
 from .events import Event
 from .pieces import CELL, centre_of, die_shapes
 from .shapes import Picture
-from .words import headline, seat_names
+from .words import headline
 
 
 def board_svg(
@@ -29,17 +30,24 @@ def board_svg(
         >>> board_svg(Game())[:4]
         '<svg'
     """
+    check_kind("position", position)
+    check_kind("events", events, Sequence)
+    for event in [*events, planned] if planned else events:
+        check_kind("an event", event, Event)
     return svg.to_svg(scene.close_up(position, events, planned), headline(position))
 
 
 def square_box(position: Position, square: str) -> tuple[float, float, float]:
     """The left, top and side of a square such as "c3", in the units of `board_svg`'s viewBox."""
+    check_kind("position", position)
+    check_kind("square", square, str)
     x, y = centre_of(square_number(square, position._size), position._size)
     return x - CELL / 2, y - CELL / 2, CELL
 
 
 def die_svg(die: Die) -> str:
     """One die as SVG, as `board_svg` draws it."""
+    check_kind("die", die, Die)
     shapes = list(die_shapes(die, (CELL / 2, CELL / 2), large_print=True))
     label = f"{die.colour}, {die.top} on top, {die.north} to the north"
     return svg.to_svg(Picture(CELL, CELL, shapes), label)

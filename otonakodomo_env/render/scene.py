@@ -10,6 +10,7 @@ from ..engine.state import Ground
 from ..formats.board import COLOUR_NAMES, FILES, square_number
 from ..formats.position import Position
 from . import marks
+from .checks import seat_names
 from .events import Event
 from .pieces import (
     CELL,
@@ -30,7 +31,7 @@ from .pieces import (
 )
 from .route import last_route
 from .shapes import Box, Line, Picture, Shape, Text, disc
-from .words import colour_setting_up, colours_of, describe, headline, pool_label, seat_names, stage
+from .words import colour_setting_up, colours_of, describe, headline, pool_label, stage
 
 CAPTION_LINES, LINE = 4, 20  # a multiple of 16 pixels in all, as the other measures are
 
@@ -119,7 +120,8 @@ def _dice(
 
 
 def _shortened(name: str, limit: int) -> str:
-    return name if len(name) <= limit else name[: limit - 2] + ".."
+    line = " ".join(name.split())
+    return line if len(line) <= limit else line[: limit - 2] + ".."
 
 
 def _board(position: Position) -> Iterator[Shape]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from .._util.checks import brief
 from ..engine.state import DICE
 from ..formats.board import COLOUR_NAMES
 from ..formats.position import Position
+from .checks import seat_names
 
 YOU = "You"  # the one name that takes verbs in the second person
 
@@ -17,14 +17,6 @@ def colours_of(position: Position, player: int) -> list[str]:
 
 def colour_setting_up(position: Position) -> str:
     return COLOUR_NAMES[position._get("may_act").bit_length() - 1]
-
-
-def seat_names(position: Position, names: Sequence[str] | None) -> Sequence[str]:
-    if names is None:
-        return [f"Player {seat}" for seat in range(position._players)]
-    if isinstance(names, str) or len(names) != position._players:
-        raise ValueError(f"names must be {position._players} names, not {brief(names)}")
-    return names
 
 
 def verb_ending(name: str) -> str:

@@ -130,7 +130,7 @@ def test_each_colour_is_told_what_it_needs():
 def test_the_frames_of_an_animation_have_one_size():
     record = record_of(Rules(4, board=BOARDS["7x7"], max_rounds=1))
     events = render.list_events(record.positions(), record.steps)
-    names = ["a very long name " * 9] * 4
+    names = ["a very\nlong \ud800名前 " * 9] * 4
     shapes = {render.event_image(e, names).shape for e in (events[0].before, *events[-2:])}
     assert shapes == {(704, 512, 3)}
 
@@ -139,6 +139,9 @@ def test_bad_arguments_are_named():
     game, record = position(pool=1234), Record(Rules(), [(1, 2, 3, 4, 5)])
     for call, cause in (
         (lambda: render.describe(game, ["one"]), "2 names"),
+        (lambda: render.board_svg(record), "position must be of type Game"),
+        (lambda: render.board_svg(game, [game]), "of type Event"),
+        (lambda: Event(game, [-1], game), "a step must be"),
         (lambda: event(game, "c1"), "whole option"),
         (lambda: render.list_events([game], record.steps), "need 2 positions"),
         (lambda: render.square_box(game, "z9"), "not a square"),

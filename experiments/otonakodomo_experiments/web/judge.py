@@ -16,7 +16,7 @@ Chances = NDArray[np.float64]
 
 JUDGE = "td"  # any agent with the same `win_chances` will do
 STAND_IN = "greedy"  # plays on every board
-PLAYOUTS, HORIZON = 100, 30  # the stand-in's games from each position, and their most rounds
+PLAYOUTS, HORIZON = 200, 30  # the stand-in's games from each position, and their most rounds
 
 
 class Judge:

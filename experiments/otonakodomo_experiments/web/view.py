@@ -18,14 +18,14 @@ MAX_TOLD = 40
 UNKNOWN_FAULT = "The record does not say why: an illegal action, an error or the time limit."
 
 
-def frame(game: Game, names: Sequence[str], events: Sequence[Event[Game]]) -> Json:
-    """The part that the play page and replays share. `events` are marked on the board."""
-    goals, lit = render.list_goals(game), game.winner if game.is_over else game.player
+def frame(game: Game, names: Sequence[str], events: Sequence[Event[Game]], turn: Game) -> Json:
+    """What the play page and replays share. `events` are marked, and `turn` says who acts."""
+    goals, lit = render.list_goals(game), game.winner if game.is_over else turn.player
     cards = [
         {
             "name": name,
             "lit": seat == lit,
-            "badges": ["deals"] * (seat == game.dealer) + ["has the cube"] * (seat == game.cube),
+            "badges": ["deals"] * (seat == turn.dealer) + ["has the cube"] * (seat == game.cube),
             "colours": [
                 {"colour": goal.colour, "task": goal.task} for goal in goals if goal.player == seat
             ],
@@ -49,7 +49,7 @@ def ending(game: Game, names: Sequence[str], fault: str) -> str:
 
 def view(session: Session) -> Json:
     game, names, recent = session.game, session.names, _recent(session)
-    shown = frame(game, names, () if session.pending else recent)
+    shown = frame(game, names, () if session.pending else recent, game)
     if game.is_over:
         shown |= {"headline": "Game over", "prompt": ending(game, names, session.fault)}
     elif session.agent_to_act:
