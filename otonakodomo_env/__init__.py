@@ -1,6 +1,6 @@
 """The dice-checkers game Dicemond (ダイスモンド) as a reinforcement-learning environment.
 
-The names below are the public interface, with those of the modules `sb3` and `openspiel`.
+The names below are the public interface, with those of `render`, `sb3` and `openspiel`.
 """
 
 import gymnasium

@@ -32,7 +32,9 @@ def review(
     """Frame 0 is the start, and frame n follows event n - 1. `fault` is a forfeit's cause."""
     check_length(events)
     games = [Game(rules), *(event.after for event in events)]
-    frames = [frame(games[0], names, (), games[0]) | {"headline": "Set-up", "text": "The empty board."}]
+    frames = [
+        frame(games[0], names, (), games[0]) | {"headline": "Set-up", "text": "The empty board."}
+    ]
     for event in events:
         shown, before = frame(event.after, names, [event], event.before), event.before
         stage = "Set-up" if before.phase.startswith("setup") else f"Round {before.rounds + 1}"
