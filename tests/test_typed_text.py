@@ -91,6 +91,7 @@ def test_wide_characters_and_odd_spaces_change_nothing(readers, kind, data):
     [
         (f"entry = {OPENING}held{CLOSING}  # as ruled", "entry", "held"),
         (f"entry = \u2018held{APOSTROPHE}", "entry", "held"),
+        (f'```toml\nentry = "{full_width("held")}"\n```', "entry", "held"),
         ("entry = held", "entry", "held"),
         ("board = 11x11", "board", "11x11"),
         (f'board = """\n{BOARD}"""\nseed = 1', "board", "11x11"),

@@ -1,5 +1,6 @@
 """Writing files so that no crash, second process or open spreadsheet costs the user anything."""
 
+import errno
 import itertools
 import os
 import time
@@ -70,10 +71,18 @@ def write_keeping(path: Path, content: bytes | str) -> None:
 
 @contextmanager
 def unless_held(path: Path, advice: str) -> Iterator[None]:
-    """Only warn if `path` cannot be written, as on Windows while a spreadsheet has it open."""
+    """Only warn if `path` cannot be written, as on Windows while a spreadsheet has it open.
+
+    A Windows share that is mounted elsewhere reports that as EBUSY.
+    """
     try:
         yield
-    except PermissionError:
+    except OSError as error:
+        if not isinstance(error, PermissionError) and error.errno not in (
+            errno.EBUSY,
+            errno.EISDIR,
+        ):
+            raise
         warnings.warn(f"{path} is read-only or open in another program; {advice}", stacklevel=1)
 
 

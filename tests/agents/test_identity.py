@@ -23,6 +23,8 @@ def digest(agent, players=2):
 def test_each_group_is_one_agent_and_no_two_groups_are(tmp_path):
     copy = shutil.copytree(RUN, tmp_path / "copy")
     shipped = SHIPPED / "td-2p.safetensors"
+    used = Rules()
+    assert used.size == 9  # which it now has cached
     groups = [
         ["td", make("td"), shipped, f"td:weights={shipped}"],
         [RUN, f"{RUN}/", os.path.relpath(RUN), copy / "model.safetensors", make(copy)],
@@ -37,6 +39,8 @@ def test_each_group_is_one_agent_and_no_two_groups_are(tmp_path):
         ["user_agents:function"],
         [First(1), First(1)],
         [First(2)],
+        [First(Rules()), First(used)],
+        [make(DATA / "v0/maskable.zip", trust_pickle=True) for _ in range(2)],
     ]
     found = [{digest(agent) for agent in group} for group in groups]
     assert [len(digests) for digests in found] == [1] * len(groups)

@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from otonakodomo_env import Rules
+
 from .sources import OURS, file_digest, is_library, sources_of
 
 _BOOKKEEPING = ("__module__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl")
@@ -60,6 +62,8 @@ class Digester:
             return str(value.dtype), value.shape, value.tobytes()
         if isinstance(value, random.Random | np.random.Generator | np.random.RandomState):
             return (kind,)
+        if isinstance(value, Rules):  # its text leaves out options that were added later
+            return (value.to_text(),)
         if isinstance(value, ModuleType):
             return (
                 [value.__name__]

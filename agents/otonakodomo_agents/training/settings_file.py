@@ -24,7 +24,7 @@ def read_settings(path: str | os.PathLike[str], known: Collection[str]) -> dict[
     """
     lines, values = enumerate(re.split(r"\r\n?|\n", read_text(path, MAX_FILE)), 1), {}
     for number, line in lines:
-        if normalise(line).lstrip()[:1] in ("", "#"):
+        if normalise(line).lstrip()[:1] in ("", "#", "`"):  # the last is a fence of Markdown
             continue
         key, *value = re.split("[=\uff1d]", line, maxsplit=1)
         try:
@@ -33,7 +33,7 @@ def read_settings(path: str | os.PathLike[str], known: Collection[str]) -> dict[
             name = normalise(key).strip().strip("\"'").lower().replace("-", "_")
             if check_choice("a setting", name, known) in values:
                 raise ValueError(f"{name} is given twice")
-            values[name] = _value(name, _continued(value[0].strip(), lines))
+            values[name] = _as_word(_value(name, _continued(value[0].strip(), lines)))
         except ValueError as error:
             raise ValueError(f"{path}: line {number}: {error}") from None
     return values
@@ -66,6 +66,12 @@ def _value(name: str, typed: str) -> Any:
     raise ValueError(
         f'{name} must be a number such as 0.5 or 20_000, or "text in quotes", not {brief(typed)}'
     )
+
+
+def _as_word(value: Any) -> Any:
+    """One word is plain letters even in quotes, unless a file has that very name."""
+    is_word = isinstance(value, str) and normalise(value).isalnum() and not os.path.exists(value)  # noqa: PTH110
+    return normalise(value) if is_word else value
 
 
 def settings_text(values: Mapping[str, Any]) -> str:
