@@ -18,7 +18,9 @@ class BuiltInAgent(ABC):
 
     def act(self, game: Game) -> int:
         """A legal id for `game.player`."""
-        return int(self.act_many(as_states(game))[0])
+        states = as_states(game)
+        check_awaiting_action(states)
+        return self._choose(states).item()
 
     def act_many(self, states: States) -> Array:
         """A legal id for each position, int64 (n,). A player must be to act in all of them."""
@@ -42,7 +44,7 @@ def as_states(game: Game) -> States:
     return States.of([game])
 
 
-@kernel
+@kernel(nogil=False)
 def _first_idle(records: Array) -> int:
     """The first position with no player to act, or -1."""
     for row in range(len(records)):

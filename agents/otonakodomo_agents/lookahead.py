@@ -1,5 +1,6 @@
 """Small tools for compiled agents that try out options."""
 
+import threading
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -38,8 +39,13 @@ WORKSPACE = np.dtype(
 Workspace: TypeAlias = Any
 
 
-def new_workspace() -> Array:
-    return np.zeros(1, WORKSPACE)
+class _Local(threading.local):
+    def __init__(self) -> None:
+        self.workspace = np.zeros(1, WORKSPACE)
+
+
+#: `local.workspace` is the calling thread's.
+local = _Local()
 
 
 @compiled

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self, TypedDict
 
 import numpy as np
@@ -101,7 +101,7 @@ class Game(Position):
     def _observe(self, player: int) -> Observation:
         planes = np.empty(self._rules.observation_shape, np.int8)
         mask = np.empty(self._rules.num_actions, np.int8)
-        single.observe(self._state, self._tables, player, planes.reshape(len(planes), -1), mask)
+        single.observe(self._state, self._tables, player, planes, mask)
         return {"observation": planes, "action_mask": mask}
 
     # Chance
@@ -173,31 +173,32 @@ class Game(Position):
 
         A swap, a set-up placement, a choice of roll and a discard are each an option of their own.
         """
-        _, steps, kinds, after = list_afterstates(self._state, self._rules)
-        names = _spaced_names(self._rules, self.player)[steps]
-        lengths = (steps >= 0).sum(1).tolist()
-        return list(
-            map(
-                functools.partial(tuple.__new__, Option),
-                zip(
-                    KINDS[kinds].tolist(),
-                    [tuple(ids[:n]) for ids, n in zip(steps.tolist(), lengths, strict=True)],
-                    map(str.lstrip, map("".join, names.tolist())),
-                    self._games_at(after),
-                    strict=True,
-                ),
-            )
+        unchanging = np.frombuffer(self._state.tobytes(), STATE)
+        _, steps, kinds, after = list_afterstates(unchanging, self._rules)
+        columns = np.maximum.reduce(steps, initial=-1).tolist()
+        used = steps.T[: sum(largest >= 0 for largest in columns) or 1]
+        ids, first_names, later_names = _pieces(self._rules, self.player)
+        fields = zip(
+            KINDS[kinds].tolist(),
+            functools.reduce(np.add, ids[used]).tolist(),
+            functools.reduce(np.add, later_names[used[1:]], first_names[used[0]]).tolist(),
+            self._games_at(after),
+            strict=True,
         )
+        return list(map(tuple.__new__, itertools.repeat(Option), fields))
 
-    def _games_at(self, states: Array) -> Iterator[Self]:
+    def _games_at(self, states: Array) -> list[Self]:
         """A game for each of some STATE records, whose legal ids are listed already."""
         statuses = np.empty(len(states), np.int64)
         single.write_statuses(states, self._tables, statuses)
-        cls, rules, tables = type(self), self._rules, self._tables
-        for state, status in zip(states[:, None], statuses.tolist(), strict=True):
-            game = object.__new__(cls)
-            game._rules, game._tables, game._state, game._status = rules, tables, state, status
-            yield game
+        games = list(map(object.__new__, itertools.repeat(type(self), len(states))))
+        rules, tables = self._rules, self._tables
+        for game, state, status in zip(games, states[:, None], statuses.tolist(), strict=False):
+            game._rules = rules
+            game._tables = tables
+            game._state = state
+            game._status = status
+        return games
 
     def action_name(self, action: int) -> str:
         """What an id of `self.player` means on the board.
@@ -289,6 +290,8 @@ def copy_states(states: Array) -> Array:
 
 
 @functools.lru_cache(maxsize=256)
-def _spaced_names(rules: Rules, player: int) -> Array:
-    """Each id's name after a space, and last nothing, for the -1 that pads an option's steps."""
-    return np.array([*(f" {name}" for name in action_names(rules, player)), ""], object)
+def _pieces(rules: Rules, player: int) -> tuple[Array, Array, Array]:
+    """What an option's `steps` and `name` are added up from, by id; -1, the last, adds nothing."""
+    names = action_names(rules, player)
+    ids = np.fromiter([*((action,) for action in range(len(names))), ()], object)
+    return ids, np.array([*names, ""], object), np.array([*(f" {n}" for n in names), ""], object)

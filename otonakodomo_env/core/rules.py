@@ -115,7 +115,10 @@ class Rules:
         """(planes, size, size)."""
         return PLANES, self.size, self.size
 
-    @property
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in RULE_NAMES}  # without what is cached
+
+    @functools.cached_property
     def tables(self) -> Array:
         """These rules as compiled code reads them: an array of one `engine.Tables`."""
         return _tables(self)

@@ -74,6 +74,7 @@ class States:
     @classmethod
     def _of(cls, rules: Rules, records: Array) -> Self:
         """Wrap STATE records that the engine made, and that nobody will change."""
+        records.setflags(write=False)
         states = object.__new__(cls)
         states._rules, states._records = rules, records
         return states
@@ -90,7 +91,7 @@ class States:
     def of(cls, games: Iterable[Game]) -> Self:
         """The positions of one or more games, as they are now."""
         listed = _same_rules("games", games, Game)
-        data = bytearray().join([game._state.tobytes() for game in listed])
+        data = b"".join([game._state.tobytes() for game in listed])
         return cls._of(listed[0].rules, np.frombuffer(data, STATE))
 
     @classmethod
@@ -155,9 +156,7 @@ class States:
     @property
     def records(self) -> Array:
         """The positions as kernels take them: a read-only array of `engine.STATE` (n,)."""
-        view = self._records.view()
-        view.flags.writeable = False
-        return view
+        return self._records
 
     @property
     def player(self) -> Array:
@@ -286,12 +285,12 @@ class States:
             faces = dice.integers(1, FACES + 1, (len(self), DICE), np.int8)
         else:
             faces = _checked_faces(dice, self.dice_to_roll)
-        return self[:]._rolled(faces)
+        return self._rolled(as_bytes(self._records).copy(), faces)
 
-    def _rolled(self, faces: Array) -> Self:
-        """In place: for `States` that nobody has been given yet."""
-        bulk.roll(self._records, self._rules.tables, local.scratch, faces)
-        return self
+    def _rolled(self, copied: Array, faces: Array) -> Self:
+        """`copied` holds the bytes of some positions, and is used up."""
+        bulk.roll(records := as_records(copied), self._rules.tables, local.scratch, faces)
+        return self._of(self._rules, records)
 
     def possible_rolls(self) -> Rolls:
         """Every roll of every position where dice are due."""
@@ -300,7 +299,8 @@ class States:
         check_size("rolls", int(counts.sum()))
         parent = np.repeat(np.arange(len(self)), counts)
         rolls = np.arange(len(parent)) + (firsts[due] - counts.cumsum() + counts)[parent]
-        return Rolls(parent, chances[rolls], self[parent]._rolled(faces[rolls]))
+        after = self._rolled(as_bytes(self._records).take(parent, 0), faces[rolls])
+        return Rolls(parent, chances[rolls], after)
 
     def options(self) -> Options:
         """Every option of every position where a player is to act; see `Game.options`."""
@@ -310,6 +310,8 @@ class States:
 
 
 def _same_rules(name: str, given: Any, kind: type) -> list[Any]:
+    if type(given) is list and len(given) == 1 and type(given[0]) is kind:
+        return given  # as each `act` gives it
     listed = list(given) if isinstance(given, Iterable) and not isinstance(given, States) else []
     if not listed or not all(isinstance(item, kind) for item in listed):
         raise ValueError(

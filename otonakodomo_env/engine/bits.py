@@ -70,11 +70,12 @@ def legal_count(state: State) -> int:
 @compiled
 def nth_legal(state: State, n: int) -> int:
     """The legal id with `n` smaller ones."""
-    word = 0
-    while n >= count(state.legal[word]):
-        n -= count(state.legal[word])
-        word += 1
-    bits = state.legal[word]
-    for _ in range(n):
-        bits &= bits - np.uint64(1)
-    return 64 * word + lowest(bits)
+    word = 0  # no step of this search branches, as none could be predicted
+    for index in range(WORDS - 1):
+        passed = (word == index) & (n >= count(state.legal[index]))
+        word, n = word + passed, n - passed * count(state.legal[index])
+    bits, member = np.int64(state.legal[word]), 0
+    for width in (32, 16, 8, 4, 2, 1):
+        below = count(bits >> member & (1 << width) - 1)
+        member, n = member + width * (n >= below), n - below * (n >= below)
+    return 64 * word + member

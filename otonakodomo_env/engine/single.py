@@ -90,7 +90,8 @@ def forfeit(states: Array) -> None:
 
 @kernel(nogil=False)
 def observe(states: Array, tables: Array, observer: int, planes: Array, mask: Array) -> None:
-    observation.write_observation(states[0], tables[0], observer, planes, mask)
+    flat = planes.reshape((len(planes), planes.shape[1] * planes.shape[2]))
+    observation.write_observation(states[0], tables[0], observer, flat, mask)
 
 
 @kernel(nogil=False)

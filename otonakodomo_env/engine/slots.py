@@ -153,6 +153,6 @@ def draw_action(state: State, seed: int, draw: int, slot: int) -> int:
 
 
 @kernel
-def draw_actions(states: Array, seed: int, draw: int, out: Array) -> None:
-    for slot in range(len(states)):
+def draw_actions(states: Array, seed: int, draw: int, out: Array, first: int, last: int) -> None:
+    for slot in range(first, last):
         out[slot] = draw_action(states[slot], seed, draw, slot)

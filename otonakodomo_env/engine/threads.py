@@ -77,7 +77,7 @@ def in_threads(
     threads = min(threads or THREADS, THREADS, rows // least)
     if threads < 2:
         return [work(0, rows)]
-    each = (rows - least + 1) // threads  # the caller starts sooner, and so takes more
+    each = (rows - least // 4) // threads  # the caller starts sooner, and so takes more
     edges = [0, *range(rows - each * (threads - 1), rows + 1, each)]
     shares = [_Share(work, edges[number], edges[number + 1]) for number in range(threads)]
     while _pool.size < threads - 1:

@@ -116,13 +116,13 @@ class BatchEnv:
     @property
     def starts(self) -> States:
         """The positions that games start from. Setting them changes every later start."""
-        return States._of(self._rules, self._starts)
+        return self._starts
 
     @starts.setter
     def starts(self, starts: States | None) -> None:
         with self._lock:
             self._starts = self._checked_starts(starts)
-            self._slots.set_starts(self._starts)
+            self._slots.set_starts(self._starts.records)
 
     def __len__(self) -> int:
         return self._size
@@ -137,7 +137,7 @@ class BatchEnv:
             self._starts, self._warn = self._checked_starts(None), True
         if isinstance(self._slots, CpuSlots):
             self._slots.tables = self._rules.tables
-            self._slots.set_starts(self._starts)
+            self._slots.set_starts(self._starts.records)
 
     def reset(
         self, seed: int | None = None, *, game_numbers: Any = None, starts: States | None = None
@@ -165,7 +165,7 @@ class BatchEnv:
             self._draws = self._draws if seed is None else 0
             self._seed, self._started = key, True
             self._starts = positions
-            self._slots.set_starts(positions)
+            self._slots.set_starts(positions.records)
             self._slots.restart(key, numbers)
             step, seen = self._new_step(self._size), self.observe()
             step.player[:] = self._slots.players(self._slots.all)
@@ -175,9 +175,9 @@ class BatchEnv:
         step.action_mask[:] = seen["action_mask"]
         return step
 
-    def _checked_starts(self, starts: States | None) -> Array:
+    def _checked_starts(self, starts: States | None) -> States:
         starts = States.start(1, self._rules) if starts is None else starts
-        return check_starts(starts, self._rules)._records
+        return check_starts(starts, self._rules)
 
     def step(self, actions: Any, indices: Any = None, *, out: BatchStep | None = None) -> BatchStep:
         """Play one id in every game, or only in the games `indices`, whose rows are returned.

@@ -1,5 +1,6 @@
 """A batch's games in main memory, stepped by compiled code on one thread or several."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -95,7 +96,8 @@ class CpuSlots:
 
     def random_actions(self, seed: int, draw: int) -> Array:
         actions = np.empty(len(self.states), np.int64)
-        kernels.draw_actions(self.states, seed, draw, actions)
+        work = functools.partial(kernels.draw_actions, self.states, seed, draw, actions)
+        in_threads(work, len(actions), self._threads, least=2048)
         return actions
 
     def players(self, slots: Array) -> Array:

@@ -25,7 +25,7 @@ from otonakodomo_env.engine import (
 )
 
 from ..base import BuiltInAgent
-from ..lookahead import Workspace, action_key, first_facing, new_workspace, tie_break, try_option
+from ..lookahead import Workspace, action_key, first_facing, local, tie_break, try_option
 
 MAX_POSTS = 10
 TRIP = 3  # what it costs, in tumbles, that a die has to move at all
@@ -118,5 +118,5 @@ class BlockerAgent(BuiltInAgent):
     def _choose(self, states: States) -> Array:
         rules, actions = states.rules, np.empty(len(states), np.int64)
         posts = posts_for(rules, self._target)
-        _choose(states.records, rules.tables, new_workspace(), posts, self._seed, actions)
+        _choose(states.records, rules.tables, local.workspace, posts, self._seed, actions)
         return actions

@@ -39,7 +39,7 @@ from ..lookahead import (
     best_scored,
     first_facing,
     is_turning,
-    new_workspace,
+    local,
     takes_only,
     tie_break,
     try_option,
@@ -187,7 +187,7 @@ class GreedyAgent(BuiltInAgent):
 
     def _choose(self, states: States) -> Array:
         records, actions = states.records, np.empty(len(states), np.int64)
-        _choose(records, states.rules.tables, new_workspace(), self._seed, actions)
+        _choose(records, states.rules.tables, local.workspace, self._seed, actions)
         if self._epsilon:
             _blunder(records, states.action_mask(), self._seed, self._epsilon, actions)
         return actions

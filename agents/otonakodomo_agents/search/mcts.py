@@ -33,7 +33,7 @@ from otonakodomo_env.engine import (
 )
 
 from ..base import BuiltInAgent
-from ..lookahead import Workspace, action_key, best_scored, new_workspace
+from ..lookahead import Workspace, action_key, best_scored, local
 from ..scripted.greedy import greedy_option, rank_options
 
 TEMPERATURE = 5.0  # a lead of this much distance multiplies the odds by e
@@ -189,6 +189,6 @@ class MCTSAgent(BuiltInAgent):
 
     def _choose(self, states: States) -> Array:
         actions, tree = np.empty(len(states), np.int64), np.zeros(self._simulations + 2, NODE)
-        memory = states.records, states.rules.tables, tree, new_workspace()
+        memory = states.records, states.rules.tables, tree, local.workspace
         _choose(*memory, self._exploration, self._seed, actions)
         return actions

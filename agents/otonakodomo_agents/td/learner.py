@@ -6,7 +6,7 @@ import numpy as np
 
 from otonakodomo_env import States
 
-from ..lookahead import new_workspace
+from ..lookahead import local
 from ..scripted.blocker import posts_for
 from ..training.run import Row
 from ..training.settings import Settings
@@ -25,9 +25,7 @@ class TDLearner:
         self._network = new_network(
             self._rules, settings.width, np.random.default_rng(settings.seed)
         )
-        self._workers = [
-            (new_scorer(), np.zeros(1, EPISODE), new_workspace()) for _ in range(threads)
-        ]
+        self._workers = [(new_scorer(), np.zeros(1, EPISODE)) for _ in range(threads)]
         self._reported = 0
 
     def advance(self, progress: float, most: int) -> None:
@@ -46,10 +44,10 @@ class TDLearner:
         opening = States.start(1, self._rules).records
 
         def work(thread: int) -> None:
-            scorers, episodes, workspace = self._workers[thread]
+            scorers, episodes = self._workers[thread]
             mine = numbers[thread::threads].copy()
             memory = self._network, scorers, episodes
-            train_games(*memory, tables, workspace, opening, posts, now, settings.seed, mine)
+            train_games(*memory, tables, local.workspace, opening, posts, now, settings.seed, mine)
 
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(work, range(threads)))
@@ -57,7 +55,7 @@ class TDLearner:
 
     def metrics(self) -> Row:
         totals = dict.fromkeys(("error", "positions", "rounds"), 0.0)
-        for _, episodes, _ in self._workers:
+        for _, episodes in self._workers:
             for name in totals:
                 totals[name] += float(episodes[name][0])
                 episodes[name] = 0
