@@ -22,7 +22,7 @@ from .envs.agents import Agent, act_many
 from .envs.batch import BatchEnv, BatchStep
 from .formats.position import Die, Outcome
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Agent",
     "BatchEnv",

@@ -8,7 +8,7 @@ import pytest
 
 from helpers import position
 from otonakodomo_agents import Settings, from_sb3, make, resume, train
-from otonakodomo_env import BatchEnv, Game, Record, Rules, env
+from otonakodomo_env import BatchEnv, Game, Record, Rules, States, act_many, env
 from otonakodomo_experiments import Results, SequentialTest, dataset, exploit, match
 
 JUNK = [None, -1, 2**70, 1.5, float("nan"), True, "", "\0", "x" * 10**5, b"1", [], [[1], 2], {}]
@@ -31,9 +31,9 @@ def keywords(function, names, *arguments, **usual):
 
 
 CALLS = {
-    **keywords(Rules, "players entry max_rounds board"),
+    **keywords(Rules, "players entry max_rounds board limit"),
     **keywords(env, "rules render_mode illegal shaping gamma"),
-    **keywords(BatchEnv, "num_envs rules seed illegal threads device", num_envs=2),
+    **keywords(BatchEnv, "num_envs rules seed illegal threads device starts", num_envs=2),
     **keywords(gymnasium.make, "opponent seat", ID),
     **keywords(Record, "rules steps players", rules=Rules(), steps=[]),
     **keywords(make, "spec seed budget weights", spec="search"),
@@ -63,6 +63,18 @@ CALLS = {
     "batch out": lambda x: (b := started(BatchEnv(2))).step(b.random_actions(), out=x),
     "batch observe": lambda x: started(BatchEnv(2)).observe(x),
     "batch game": lambda x: started(BatchEnv(2)).game(x),
+    **keywords(States.start, "count rules", count=1),
+    "States.of": States.of,
+    "States.concatenate": States.concatenate,
+    "States.from_array": States.from_array,
+    "States.game": lambda x: States.start(2).game(x),
+    "States.observe": lambda x: States.start(2).observe(x),
+    "States.roll": lambda x: States.start(2).roll(x),
+    "States.apply": lambda x: States.of([position(pool=1234)]).apply(x),
+    "final_states": lambda x: started(BatchEnv(2)).final_states(x),
+    "act_many": lambda x: act_many(make("greedy"), x),
+    "win_chances": lambda x: make("td").win_chances(x),
+    "win_chances viewer": lambda x: make("td").win_chances(States.start(2), x),
     "act": lambda x: make("greedy").act(x),
     "act_batch": lambda x: make("greedy").act_batch(started(BatchEnv(2)), x),
     "from_sb3": from_sb3,

@@ -221,6 +221,7 @@ def move_die(state: State, tables: Tables, die: int, square: int, pose: int) -> 
     """End a move or a warp on `square`."""
     face = warp_face(state) if state.warp else top(state.pose[die])
     leave_trail(state, tables, die, square, pose)
+    state.trail.cube_move = face != top(state.pose[die])  # only a warp can take that face
     put(state, die, square, pose)
     if square == tables.centre:  # [R13]
         state.pool[face - 1] -= 1

@@ -90,7 +90,7 @@ TRAIL = np.dtype(
         ("pose_after", np.uint8),
         ("cube_on_centre", np.bool_),
         ("centre_open", np.bool_),
-        ("cube_move", np.bool_),
+        ("cube_move", np.bool_),  # or a warp: the die was lifted, and did not tumble
     ]
 )
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import otonakodomo_agents
-from helpers import BOARDS, decisions, position
+from helpers import BOARDS, decisions, position, record_of
 from otonakodomo_agents import make
 from otonakodomo_agents.playing import play_games, win_and_draw_rates
 from otonakodomo_env import BatchEnv, Game, Rules, States
@@ -36,10 +36,11 @@ def test_a_scripted_agent_plays_any_board(spec):
 @pytest.mark.parametrize("spec", SPECS)
 def test_the_batch_path_is_the_same_agent(spec):
     (batch := BatchEnv(6, seed=1)).reset()
-    one, many = make(spec, seed=3), make(spec, seed=3)
+    one, many, bulk = (make(spec, seed=3) for _ in range(3))
     for _ in range(50):
         actions = many.act_batch(batch, [5, 0, 2])
         assert actions.tolist() == [one.act(batch.game(slot)) for slot in (5, 0, 2)]
+        assert np.array_equal(actions, bulk.act_many(batch.states([5, 0, 2])))
         batch.step(actions, [5, 0, 2])
 
 
@@ -70,9 +71,60 @@ def test_shipped_weights_are_well_above_greedy(spec, players):
     assert wins > 1.4 / players
 
 
-def test_mcts_gains_on_greedy_and_blocker_holds_it_up():
-    assert win_and_draw_rates(make("mcts", 0), make("greedy", 0), Rules(), 40, 0)[0] > 0.5
+@pytest.mark.parametrize(
+    ("spec", "rival", "games"), [("search", "td", 150), ("mcts", "greedy", 600)]
+)
+def test_strength_beyond_doubt(spec, rival, games):
+    """An agent no better than its rival passes once in 100 times."""
+    wins, _ = win_and_draw_rates(make(spec, 0), make(rival, 0), Rules(), games, 0)
+    assert wins > 0.5 + 2.33 * 0.5 / games**0.5
+
+
+def test_blocker_holds_greedy_up():
     assert win_and_draw_rates(make("greedy", 0), make("blocker", 0), Rules(), 40, 0)[1] > 0.2
+
+
+def test_epsilon_is_the_share_of_whole_actions_played_at_random():
+    seen = []
+    play_games(
+        [make("greedy", 0)], np.zeros((60, 2), int), Rules(), 0, watch=lambda s, *_: seen.append(s)
+    )
+    states = States.concatenate(seen)
+    states = states[states.phase == "act"]
+    usual, wild, mixed = (make("greedy", 0, epsilon=epsilon) for epsilon in (0, 1, 0.3))
+    for _ in range(2):  # the first step of each action, and then the second
+        best, drawn, played = (agent.act_many(states) for agent in (usual, wild, mixed))
+        assert ((played == best) | (played == drawn)).all()
+        at_random = (played == drawn)[best != drawn]
+        if states.phase[0] == "act":
+            assert at_random.mean() == pytest.approx(0.3, abs=0.03)
+            states = states.apply(played)[best != drawn][at_random]
+            states = states[states.phase == "die"]
+    assert len(at_random) > 100 and at_random.all()
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_td_has_an_opinion_at_every_moment(players):
+    td, games = make("td"), list(record_of(Rules(players), seed=1, noise=0).positions())
+    states = States.of(games)
+    chances = td.win_chances(states)
+    assert np.allclose(chances.sum(1), 1) and chances[-1, games[-1].winner] == 1
+    assert np.array_equal(chances[::7], [td.win_chances(game) for game in games[::7]])
+    rolling = states.phase == "roll"
+    parent, probability, after = states[rolling].possible_rolls()
+    expected = np.zeros((rolling.sum(), players))
+    np.add.at(expected, parent, probability[:, None] * td.win_chances(after))
+    assert np.abs(expected - chances[rolling]).mean() < 0.04
+
+
+@pytest.mark.parametrize("spec", ["greedy", "td", "search:budget=300", "mcts:simulations=20"])
+def test_an_agent_takes_the_lead_in_the_last_action_under_the_nearest_limit(spec):
+    fields = {"max_rounds": 1, "limit": "nearest", "player": 1, "actions_left": 1, "pool": 6}
+    game, agent = position(**fields), make(spec, 0)
+    assert {option.game.winner for option in game.options()} == {None, 0, 1}
+    while not game.is_over:
+        game.apply(agent.act(game))
+    assert game.outcome == ("nearest", 1, None) and game.rewards() == [-1, 1]
 
 
 def test_td_swaps_to_win():

@@ -145,3 +145,39 @@ def test_nothing_compiles_twice():
 def test_cuda_without_a_gpu_is_a_clear_error():
     with pytest.raises(ValueError, match="no such CUDA GPU"):
         BatchEnv(2, device="cuda:99")
+
+
+@pytest.mark.parametrize("field", ["player", "action_mask"])
+def test_arguments_may_be_parts_of_out(field):
+    """With threads, a row's results would else be written over arguments not yet read."""
+    batch, twin = (
+        BatchEnv(600, seed=0, illegal="random", warn=False),
+        BatchEnv(600, seed=0, illegal="random", warn=False),
+    )
+    step, _ = batch.reset(), twin.reset()
+    part = getattr(step, field).ravel().view(np.int64)[:600]
+    part[:] = np.arange(600)[::-1]
+    actions = batch.random_actions()[::-1].copy()
+    expected = twin.step(actions, part.copy())
+    assert all(map(np.array_equal, batch.step(actions, part, out=step), expected))
+    part[:] = twin.random_actions()
+    expected = twin.step(part.copy())
+    assert all(map(np.array_equal, batch.step(part, out=step), expected))
+    with pytest.raises(ValueError, match="share memory"):
+        batch.step(actions, out=step._replace(truncated=step.terminated))
+
+
+def test_the_nearest_limit_is_a_termination_with_the_usual_rewards():
+    batch, reasons = BatchEnv(200, players=3, max_rounds=1, limit="nearest", seed=0), set()
+    batch.reset()
+    for _ in range(40):
+        step, final = batch.step(batch.random_actions()), batch.final_states()
+        assert not step.truncated.any() and len(final) == step.terminated.sum()
+        for rewards, distances in zip(
+            step.rewards[step.terminated], final.distances(), strict=True
+        ):
+            nearest = distances == distances.min()
+            assert np.array_equal(rewards, np.where(nearest, 1, -0.5) * (nearest.sum() == 1))
+            reasons.add(nearest.sum() == 1)
+        assert set(final.reason) <= {"nearest"} and not final.potentials().any()
+    assert reasons == {True, False}

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from helpers import BOARDS, damaged, record_of
-from otonakodomo_env import Record, Rules
+from otonakodomo_env import Game, Record, Rules
 
 NAMES = ['<b>"Ann" # 1</b>', "さくら\nＢ"]  # noqa: RUF001
 
@@ -73,3 +73,16 @@ def test_a_damaged_record_is_refused_or_whole():
     assert accepted > 5
     with pytest.raises(ValueError, match="limit of 2,000,000"):
         Record.from_text(" " * 10**7)
+
+
+def test_records_and_positions_under_the_nearest_limit():
+    endings = set()
+    for seed in range(25):
+        record = record_of(Rules(4, max_rounds=1, limit="nearest"), seed, noise=1)
+        text, last = record.to_text(), record.game
+        assert Record.from_text(text) == record and "limit=nearest" in text
+        assert Game.from_text(last.to_text()) == last
+        endings.add(text.splitlines()[-1])
+        with pytest.raises(ValueError, match="at the round limit this game has ending=round_limit"):
+            Game.from_text(last.to_text().replace("limit=nearest", "limit=draw"))
+    assert {"end nearest", "end nearest 0"} <= endings

@@ -9,6 +9,7 @@ from otonakodomo_env import __version__
 from otonakodomo_env._util.checks import check_choice
 
 from . import games, play, research, train
+from .compile import declare_compile, run_compile
 from .console import any_encoding
 from .flags import Given, Parser
 
@@ -22,6 +23,7 @@ COMMANDS = {
     "replay": (play.declare_replay, play.run_replay),
     "dataset": (games.declare_dataset, games.run_dataset),
     "bench": (research.declare_bench, research.run_bench),
+    "compile": (declare_compile, run_compile),
 }
 
 

@@ -15,6 +15,8 @@ from numba.core import codegen, compiler, targetconfig, types
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 
+from .signs import warn_of_mixed_signs
+
 #: For each `compiled` function: its options, and its code by the types of its arguments.
 OPTIONS: dict[Callable[..., Any], dict[str, Any]] = {}
 COMPILED: dict[Callable[..., Any], dict[Any, Any]] = {}
@@ -65,19 +67,21 @@ class _PartCompiler(compiler.Compiler):
         state.func_id.unique_id = secrets.randbits(62)
         return super().define_pipelines()
 
-
-class KernelCompiler(_PartCompiler):
-    library = _Whole
-
     def compile_extra(self, function: Any) -> Any:
         """Numba makes many objects, and little garbage: collecting takes a fifth of its time."""
         collecting = gc.isenabled()
         gc.disable()
         try:
-            return super().compile_extra(function)
+            made = super().compile_extra(function)
         finally:
             if collecting:
                 gc.enable()
+        warn_of_mixed_signs(self.state)
+        return made
+
+
+class KernelCompiler(_PartCompiler):
+    library = _Whole
 
 
 def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:

@@ -1,0 +1,48 @@
+"""Calls every kernel once, so that an image can be built with the compiled code in it."""
+
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from otonakodomo_agents import Settings, best_response, make, train
+from otonakodomo_env import BatchEnv, Game, Rules, States, env
+
+RULES = Rules(max_rounds=1, limit="nearest")  # compiled code is the same under all rules
+
+
+def _environments() -> None:
+    aec = env(RULES, shaping=1, gamma=1)
+    aec.reset(seed=0)
+    while not aec.game.is_over:
+        aec.observe(aec.agent_selection)
+        aec.step(aec.game.options()[0].steps[0])
+    Game.from_text(aec.game.to_text()).to_svg()
+    (game := Game(RULES)).roll([1] * game.dice_to_roll)
+    game.forfeit()
+
+    (batch := BatchEnv(2, RULES, shaping=1, gamma=1)).reset()
+    batch.step(batch.random_actions())
+    states = States.from_array(batch.states().to_array(), RULES)
+    after = states.apply(states.action_mask().argmax(1)).options().after
+    after = after.roll(np.random.default_rng(0))
+    for method in (after.observe, after.keys, after.rewards, after.distances, after.potentials):
+        method()
+    after.possible_rolls()
+
+
+def compile_ahead() -> None:
+    _environments()
+    with_torch = find_spec("torch") is not None
+    specs = ["random", "greedy:epsilon=0.5", "blocker", "mcts", "search"]
+    for spec in specs + ["ppo", "distilled"] * with_torch:
+        make(spec).act_many(States.start(1).roll(np.random.default_rng(0)))
+    make("td").win_chances(States.start(1))
+    with tempfile.TemporaryDirectory() as folder:
+        best_response(make("random"), Rules(max_rounds=1), Path(folder, "response"), games=2)
+        runs = [Settings(algo="td", games=1, max_rounds=1, intervals=1, eval_games=2)]
+        if with_torch:
+            runs.append(Settings(steps=1, num_envs=8, max_rounds=1, intervals=1, eval_games=2))
+        for settings in runs:
+            train(settings, Path(folder, settings.algo), progress=False)
