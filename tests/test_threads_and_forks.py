@@ -81,7 +81,7 @@ UNTOUCHED = """
 import gc, multiprocessing, os, random, numpy as np, torch
 torch.set_num_threads(3)
 def settings():
-    generators = random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+    generators = random.getstate(), str(np.random.get_state()), torch.get_rng_state().tolist()
     method = multiprocessing.get_start_method(allow_none=True)
     return torch.get_num_threads(), method, gc.isenabled(), generators
 before = settings()

@@ -18,6 +18,10 @@ class Played(NamedTuple):
         final: each game's last position.
         steps: int64 (games, players): how many each seat took.
         seconds: float64 (games, players): each call's time, shared among its games.
+
+    Example:
+        >>> play_games([make("greedy")], [[0, 0]] * 3, Rules(), seed=0).steps.shape
+        (3, 2)
     """
 
     final: States

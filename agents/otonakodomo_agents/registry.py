@@ -29,7 +29,12 @@ _IMPORTED = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
 
 
 def names() -> list[str]:
-    """The names that `make` knows: the built-in agents, and those that other packages add."""
+    """The names that `make` knows: the built-in agents, and those that other packages add.
+
+    Example:
+        >>> "greedy" in names()
+        True
+    """
     return registered_names()
 
 

@@ -1,12 +1,13 @@
 """Calls every kernel once, so that an image can be built with the compiled code in it."""
 
+import contextlib
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
-from otonakodomo_agents import Settings, best_response, make, train
+from otonakodomo_agents import Settings, best_response, identify, make, names, train
 from otonakodomo_env import BatchEnv, Game, Rules, States, env
 
 RULES = Rules(max_rounds=1, limit="nearest")  # compiled code is the same under all rules
@@ -34,15 +35,15 @@ def _environments() -> None:
 
 def compile_ahead() -> None:
     _environments()
-    with_torch = find_spec("torch") is not None
-    specs = ["random", "greedy:epsilon=0.5", "blocker", "mcts", "search"]
-    for spec in specs + ["ppo", "distilled"] * with_torch:
-        make(spec).act_many(States.start(1).roll(np.random.default_rng(0)))
+    specs = [name for name in names() if identify(name).built_in]
+    for spec in [*specs, "greedy:epsilon=0.5"]:
+        with contextlib.suppress(ModuleNotFoundError):  # it needs torch
+            make(spec).act_many(States.start(1).roll(np.random.default_rng(0)))
     make("td").win_chances(States.start(1))
     with tempfile.TemporaryDirectory() as folder:
         best_response(make("random"), Rules(max_rounds=1), Path(folder, "response"), games=2)
         runs = [Settings(algo="td", games=1, max_rounds=1, intervals=1, eval_games=2)]
-        if with_torch:
+        if find_spec("torch"):
             runs.append(Settings(steps=1, num_envs=8, max_rounds=1, intervals=1, eval_games=2))
         for settings in runs:
             train(settings, Path(folder, settings.algo), progress=False)

@@ -99,6 +99,10 @@ class SequentialTest:
         alpha: the chance of "stronger" when it wins no more than half of such deals.
         beta: the chance of "not stronger" when it wins `0.5 + margin` of them or more.
         margin: the smallest lead that matters.
+
+    Example:
+        >>> SequentialTest(margin=0.1).verdict(won=30, lost=10)
+        'stronger'
     """
 
     alpha: float = 0.05

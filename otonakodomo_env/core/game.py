@@ -26,8 +26,19 @@ from .successors import KINDS, list_afterstates, rolls_of
 
 
 class Observation(TypedDict):
-    observation: Array  # int8 (planes, size, size)
-    action_mask: Array  # int8 (ids,)
+    """What a player sees. From `States` and `BatchEnv`, each array has a leading axis of games.
+
+    Attributes:
+        observation: int8 (planes, size, size); `Plane` names the planes.
+        action_mask: int8 (ids,): 1 for each legal id.
+
+    Example:
+        >>> Game().observe()["observation"].shape
+        (24, 9, 9)
+    """
+
+    observation: Array
+    action_mask: Array
 
 
 class Option(NamedTuple):
@@ -38,6 +49,12 @@ class Option(NamedTuple):
         steps: its action ids.
         name: their names, such as "c3 d5 2n6".
         game: the position after them.
+
+    Example:
+        >>> game = Game(Rules(players=3))
+        >>> game.roll([3, 3, 1, 6, 2])
+        >>> game.options()[0][:3]
+        ('place', (0,), '1n2')
     """
 
     kind: str
@@ -50,6 +67,16 @@ class Game(Position):
     """A game of Dicemond. It rolls no dice itself: call `roll` whenever `dice_to_roll` is not 0.
 
     A method that raises leaves the game as it was.
+
+    Args:
+        rules: by default `Rules()`.
+
+    Example:
+        >>> game = Game(Rules(players=3))
+        >>> game.roll([3, 3, 1, 6, 2])
+        >>> game.apply(game.action_id("3n1"))
+        >>> game.phase, game.pool
+        ('setup', [1, 2, 3, 6])
     """
 
     __slots__ = ("_rules", "_status")
@@ -76,6 +103,7 @@ class Game(Position):
 
     @property
     def rules(self) -> Rules:
+        """Those that the game is played under."""
         return self._rules
 
     @property
@@ -85,6 +113,7 @@ class Game(Position):
 
     @property
     def is_over(self) -> bool:
+        """Whether the game has ended, at the round limit too."""
         return self._status == ENDED
 
     def rewards(self) -> list[float]:
@@ -238,6 +267,7 @@ class Game(Position):
     # Copies, text and pictures
 
     def copy(self) -> Self:
+        """A game that goes on independently of this one."""
         twin = type(self).__new__(type(self))
         twin._rules, twin._tables, twin._status = self._rules, self._tables, self._status
         twin._state = copy_states(self._state)
@@ -273,6 +303,7 @@ class Game(Position):
         return diagram.diagram(self)
 
     def to_svg(self) -> str:
+        """A picture of the position, which Jupyter shows by itself."""
         return svg.to_svg(scene.picture(self), words.headline(self))
 
     _repr_svg_ = to_svg

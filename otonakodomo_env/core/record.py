@@ -24,6 +24,11 @@ class Record:
         rules: the game's.
         steps: each an action id, the faces of a roll, or "forfeit".
         players: a name for each seat.
+
+    Example:
+        >>> record = Record(Rules(), [(1, 2, 3, 4, 5), 0])
+        >>> Record.from_text(record.to_text()).game.pool
+        [2, 3, 4, 5]
     """
 
     rules: Rules
@@ -110,6 +115,7 @@ class Record:
                 words = []
 
     def to_text(self) -> str:
+        """A line for each roll and action; see docs/formats.md."""
         lines, last, rounds = [HEADER, f"rules {self.rules.to_text()}"], Game(self.rules), -1
         lines += [f"player {seat} {quoted(name)}" for seat, name in enumerate(self.players)]
         for line, after in self._lines():
@@ -138,10 +144,12 @@ class Record:
         return cls(game.rules, steps, names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `to_text` to a file, whole or not at all."""
         write_atomically(check_path("the file", path), self.to_text())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a file that `save` wrote, or that someone typed."""
         text = read_text(path, 2 * MAX_TEXT)
         try:
             return cls.from_text(text)

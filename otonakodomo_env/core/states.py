@@ -30,6 +30,11 @@ class Options(NamedTuple):
         steps: int64 (m, 5): its action ids, padded with -1.
         after: the positions that they lead to.
         kind: text (m,), as `Option.kind`.
+
+    Example:
+        >>> options = States.start(2).roll([[1, 1, 1, 1, 1], [6, 6, 6, 6, 6]]).options()
+        >>> options.parent, options.steps[:, 0]
+        (array([0, 0, 0, 0, 1, 1, 1, 1]), array([ 0,  1,  2,  3, 20, 21, 22, 23]))
     """
 
     parent: Array
@@ -45,6 +50,11 @@ class Rolls(NamedTuple):
         parent: int64 (m,): the position that each belongs to.
         probability: float64 (m,). Those of one position add up to 1.
         after: the positions that they lead to.
+
+    Example:
+        >>> parent, probability, after = States.start(1).possible_rolls()
+        >>> len(after), round(float(probability.sum()), 9)
+        (252, 1.0)
     """
 
     parent: Array

@@ -13,7 +13,14 @@ WORDS = 4  # in `State.legal`
 
 @instruction
 def lowest(context: Any, bits: Any) -> Any:
-    """The smallest member of a set that is not empty."""
+    """The smallest member of a set that is not empty.
+
+    Example:
+        ```python
+        while poses:
+            pose, poses = lowest(poses), poses & poses - 1
+        ```
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = context.cast(builder, arguments[0], bits, int64)
@@ -24,7 +31,13 @@ def lowest(context: Any, bits: Any) -> Any:
 
 @instruction
 def count(context: Any, bits: Any) -> Any:
-    """How many members a set has."""
+    """How many members a set has.
+
+    Example:
+        ```python
+        choices = count(option.poses)
+        ```
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(context.cast(builder, arguments[0], bits, int64))
@@ -34,13 +47,25 @@ def count(context: Any, bits: Any) -> Any:
 
 @compiled
 def has(bits: int, member: int) -> bool:
-    """Whether a set has a member."""
+    """Whether a set, held as the bits of an integer, has a member.
+
+    Example:
+        ```python
+        has(option.poses, pose), has(state.qualified, colour)
+        ```
+    """
     return (bits >> member) & 1 != 0
 
 
 @compiled
 def top(pose: int) -> int:
-    """The top face of a pose, 1 to 6."""
+    """The top face of a pose, 1 to 6.
+
+    Example:
+        ```python
+        face = top(state.pose[die])
+        ```
+    """
     return (pose >> 2) + 1
 
 

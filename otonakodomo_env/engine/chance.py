@@ -14,7 +14,13 @@ REPLACEMENT_STREAM = 2
 
 @compiled
 def mix(key: int, counter: int) -> int:
-    """Output number `counter` of the SplitMix64 generator seeded with `key`, as an int64."""
+    """Output number `counter` of the SplitMix64 generator seeded with `key`, as an int64.
+
+    Example:
+        ```python
+        index = mix(seed, step) % total
+        ```
+    """
     z = np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -35,7 +41,13 @@ def game_key(seed: int, number: int) -> int:
 
 @compiled
 def roll_dice(state: State, tables: Tables, key: int) -> None:
-    """Roll the dice, if any are due. Each depends on the key, the round and its number alone."""
+    """Roll the dice in place, if any are due. They follow from the integer `key` and the round.
+
+    Example:
+        ```python
+        roll_dice(trial[0], tables, mix(seed, sample))
+        ```
+    """
     dice = dice_to_roll(state, tables)
     if dice:
         setup = state.phase == Phase.SETUP_ROLL

@@ -4,6 +4,10 @@ It counts tumbles on an empty board, plus TRIP for each die that still has to mo
 even a short move takes an action and the right purple die.
 """
 
+from typing import Any
+
+import numpy as np
+
 from .bits import has
 from .jit import compiled
 from .state import (
@@ -40,6 +44,11 @@ def colour_distance(state: State, tables: Tables, colour: int) -> int:
     """A colour's distance still to go, by the shorter entry route.
 
     It includes the run to the centre, and the fetching of the cube if that is in the way.
+
+    Example:
+        ```python
+        before = colour_distance(state, tables, die // DICE)
+        ```
     """
     corner, to_corner, to_centre = tables.fronts[colour, 0], FAR, FAR
     front = left = right = run = 0  # what each job costs, with a byte for each die
@@ -93,7 +102,13 @@ def shorter_route(front: int, left: int, right: int, run: int) -> int:
 
 @compiled
 def player_distance(state: State, tables: Tables, player: int) -> float:
-    """The mean distance of a player's colours, each of which gets one action a round."""
+    """The mean distance of a player's colours, each of which gets one action a round.
+
+    Example:
+        ```python
+        lead = player_distance(state, tables, 1) - player_distance(state, tables, 0)
+        ```
+    """
     total = 0
     for colour in range(COLOURS):
         if has(tables.owned[player], colour):
@@ -104,11 +119,12 @@ def player_distance(state: State, tables: Tables, player: int) -> float:
 @compiled
 def nearest_player(state: State, tables: Tables) -> int:
     """Who has the least distance still to go; NOBODY if several share it."""
-    nearest, least = NOBODY, float(FAR)
+    nearest: Any = NOBODY
+    least = float(FAR)
     for player in range(tables.players):
         distance = player_distance(state, tables, player)
         if distance <= least:
-            nearest, least = player if distance < least else NOBODY, distance
+            nearest, least = np.int64(player) if distance < least else NOBODY, distance
     return nearest
 
 

@@ -17,6 +17,12 @@ def find_arrivals(state: State, tables: Tables, scratch: Scratch, die: int) -> N
 
     The squares are then `scratch.reached[: scratch.reached_count]`, and `scratch.arrivals[square]`
     is the set of poses in which it can get to each.
+
+    Example:
+        ```python
+        find_arrivals(state, tables, scratch, die)
+        can_win = scratch.arrivals[tables.centre] != 0
+        ```
     """
     for index in range(scratch.reached_count):
         scratch.arrivals[scratch.reached[index]] = 0

@@ -22,7 +22,12 @@ from .steps import is_turning
 
 
 class Plane(IntEnum):
-    """The channels of an observation. docs/environment.md gives each one's values."""
+    """The channels of an observation. docs/environment.md gives each one's values.
+
+    Example:
+        >>> int(Game().observe()["observation"][Plane.PLAYERS, 0, 0])
+        2
+    """
 
     GROUND = 0
     GROUND_COLOUR = 1
@@ -164,7 +169,13 @@ def write_dice(state: State, tables: Tables, observer: int, planes: Array) -> No
 
 @compiled
 def write_planes(state: State, tables: Tables, observer: int, planes: Array) -> None:
-    """Write every byte of an observation, int8 (planes, size * size), in a seat's view."""
+    """Write every byte of an observation, int8 (planes, size * size), in a seat's view.
+
+    Example:
+        ```python
+        write_planes(state, tables, state.player, planes[row])
+        ```
+    """
     ground, colour = tables.ground[observer], tables.ground_colour[observer]
     for cell in range(planes.shape[1]):
         planes[Plane.GROUND.value, cell] = ground[cell]

@@ -32,7 +32,13 @@ from .steps import die_being_turned, is_turning, pool_poses
 
 
 class Kind(IntEnum):
-    """The kinds of option. `Game.options` and `States.options` give their names in lower case."""
+    """The kinds of option. `Game.options` and `States.options` give their names in lower case.
+
+    Example:
+        ```python
+        if option.kind == Kind.MOVE and option.target == tables.centre: ...
+        ```
+    """
 
     PLACE = 0  # a die of the set-up
     ROLL = 1  # `target` is 1 for one more die, and else 0
@@ -108,6 +114,12 @@ def list_options(state: State, tables: Tables, scratch: Scratch, options: Array)
 
     A swap has one row for each pair of dice. Its facings are options of their own, at the two
     steps that ask for them.
+
+    Example:
+        ```python
+        for index in range(list_options(state, tables, scratch, options)):
+            option = options[index]
+        ```
     """
     phase, n = state.phase, 0
     if phase == Phase.SETUP:
@@ -137,6 +149,12 @@ def play_option(state: State, tables: Tables, option: Option, pose: int) -> None
     """Play an option to its end, with one of its poses, in place.
 
     Facings that a swap has still to choose are left as they come with the exchange.
+
+    Example:
+        ```python
+        trial[0] = state  # a copy
+        play_option(trial[0], tables, option, lowest(option.poses))
+        ```
     """
     kind, die, target = option.kind, option.die, option.target
     if kind == Kind.MOVE:
@@ -163,7 +181,13 @@ def play_option(state: State, tables: Tables, option: Option, pose: int) -> None
 
 @compiled
 def next_step(state: State, tables: Tables, option: Option, pose: int) -> int:
-    """The action id that takes `state` one step along an option."""
+    """The action id that takes `state` one step along an option, towards one of its poses.
+
+    Example:
+        ```python
+        actions[row] = next_step(state, tables, option, pose)
+        ```
+    """
     phase, kind, seen = state.phase, option.kind, tables.square_seen[state.player]
     if kind == Kind.ROLL:
         return ROLL_USUAL + option.target

@@ -53,7 +53,13 @@ def list_occupants(state: State, tables: Tables) -> None:
 
 @compiled
 def dice_to_roll(state: State, tables: Tables) -> int:
-    """How many dice are due; 0 when a player is to act, or the game is over."""
+    """How many dice are due; 0 when a player is to act, or the game is over.
+
+    Example:
+        ```python
+        if dice_to_roll(state, tables): ...  # a chance node
+        ```
+    """
     if state.phase == Phase.SETUP_ROLL:
         return DICE
     if state.phase == Phase.ROLL and state.ending == Ending.NONE:
@@ -297,7 +303,13 @@ def note_entry(state: State, tables: Tables, colour: int) -> None:
 
 @compiled
 def centre_is_open(state: State, tables: Tables, die: int) -> bool:
-    """Whether a die may cross the centre, and win by ending on it."""
+    """Whether a die may cross the centre, and win by ending on it.
+
+    Example:
+        ```python
+        is_runner = centre_is_open(state, tables, die)
+        ```
+    """
     if state.cube == ON_CENTRE or not has(state.qualified, die // DICE):
         return False
     return not tables.held or meets_entry(state, tables, die // DICE, die)  # [R12]
@@ -333,7 +345,13 @@ def may_cube_move_to(state: State, tables: Tables, square: int) -> bool:
 
 @compiled
 def winner(state: State, tables: Tables) -> int:
-    """The seat that has won, or -1. A forfeit has a winner only where one other player is left."""
+    """The seat that has won, or -1. A forfeit has a winner only where one other player is left.
+
+    Example:
+        ```python
+        if winner(trial[0], tables) == state.player: ...
+        ```
+    """
     if state.ending == Ending.CENTRE or state.ending == Ending.NEAREST:
         return state.player
     if state.ending == Ending.FORFEIT and tables.players == 2:

@@ -39,7 +39,13 @@ NOBODY = -1  # in place of a winner
 
 
 class Phase(IntEnum):
-    """What the next step decides."""
+    """What the next step decides. docs/environment.md describes each.
+
+    Example:
+        ```python
+        if state.phase == Phase.ACT: ...
+        ```
+    """
 
     SETUP_ROLL = 0
     SETUP = 1
@@ -60,7 +66,13 @@ class Phase(IntEnum):
 
 
 class Ending(IntEnum):
-    """Why a game is over."""
+    """Why a game is over.
+
+    Example:
+        ```python
+        while state.ending == Ending.NONE: ...
+        ```
+    """
 
     NONE = 0
     CENTRE = 1  # `State.player` won
@@ -71,7 +83,13 @@ class Ending(IntEnum):
 
 
 class Ground(IntEnum):
-    """The kinds of square."""
+    """The kinds of square.
+
+    Example:
+        ```python
+        on_side = tables.ground[0, square] == Ground.SIDE
+        ```
+    """
 
     PLAIN = 0
     START = 1

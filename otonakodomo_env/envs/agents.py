@@ -14,7 +14,15 @@ from .batch import BatchEnv
 
 @runtime_checkable
 class Agent(Protocol):
-    """Anything with `act`. For speed it may also have `act_many(states)`, int64 (n,)."""
+    """Anything with `act`. For speed it may also have `act_many(states)`, int64 (n,).
+
+    Example:
+        >>> class First:
+        ...     def act(self, game):
+        ...         return game.legal_actions()[0]
+        >>> isinstance(First(), Agent)
+        True
+    """
 
     def act(self, game: Game) -> int:
         """A legal id for `game.player`. The game must be left unchanged."""

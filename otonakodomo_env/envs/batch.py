@@ -23,17 +23,32 @@ _RAISE = Illegal.RAISE.value
 
 
 class BatchStep(NamedTuple):
-    """A row for each game. The fields are NumPy arrays or, on a GPU, torch tensors."""
+    """A row for each game. The fields are NumPy arrays or, on a GPU, torch tensors.
 
-    # Of the player who acts next, after any restart.
-    observation: Any  # int8 (games, planes, size, size)
-    action_mask: Any  # int8 (games, ids)
-    player: Any  # int64 (games,)
-    # Of the game just stepped.
-    rewards: Any  # float32 (games, players), by seat
-    terminated: Any  # bool (games,)
-    truncated: Any  # bool (games,): stopped by the round limit, where that is a draw
-    action_ended: Any  # bool (games,): the step completed a move, set, warp or pass
+    The first three are of the player who acts next, after any restart, and the rest of the game
+    that was just stepped.
+
+    Attributes:
+        observation: int8 (games, planes, size, size).
+        action_mask: int8 (games, ids).
+        player: int64 (games,).
+        rewards: float32 (games, players), by seat.
+        terminated: bool (games,).
+        truncated: bool (games,): stopped by the round limit, where that is a draw.
+        action_ended: bool (games,): the step completed a move, set, warp or pass.
+
+    Example:
+        >>> BatchEnv(4).reset().player
+        array([0, 0, 0, 0])
+    """
+
+    observation: Any
+    action_mask: Any
+    player: Any
+    rewards: Any
+    terminated: Any
+    truncated: Any
+    action_ended: Any
 
 
 class BatchEnv:
@@ -107,10 +122,12 @@ class BatchEnv:
 
     @property
     def num_envs(self) -> int:
+        """How many games."""
         return self._size
 
     @property
     def rules(self) -> Rules:
+        """Those of every game."""
         return self._rules
 
     @property

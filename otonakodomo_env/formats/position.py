@@ -19,6 +19,17 @@ class Outcome(NamedTuple):
     """Why a game ended. A forfeit has a winner only where one other player is left.
 
     "nearest" is the round limit under `Rules(limit="nearest")`; its winner is None after a tie.
+
+    Attributes:
+        reason: "centre", "round_limit", "forfeit" or "nearest".
+        winner: a seat, or None.
+        offender: the seat that forfeited, or None.
+
+    Example:
+        >>> game = Game()
+        >>> game.forfeit()
+        >>> game.outcome
+        Outcome(reason='forfeit', winner=1, offender=0)
     """
 
     reason: Literal["centre", "round_limit", "forfeit", "nearest"]
@@ -27,7 +38,22 @@ class Outcome(NamedTuple):
 
 
 class Die(NamedTuple):
-    """A die on the board, in the board's own frame."""
+    """A die on the board, in the board's own frame.
+
+    Attributes:
+        colour: "red", "yellow", "blue" or "green".
+        square: such as "c3".
+        top: the face on top.
+        north: the face to the north.
+        east: the face to the east.
+
+    Example:
+        >>> game = Game()
+        >>> game.roll([1, 2, 3, 4, 5])
+        >>> game.apply(game.action_id("1n4"))
+        >>> game.dice
+        [Die(colour='red', square='c1', top=1, north=4, east=5)]
+    """
 
     colour: str
     square: str
@@ -61,6 +87,7 @@ class Position:
 
     @property
     def dealer(self) -> int:
+        """Who deals this round, and so acts first in it."""
         return self._get("dealer")
 
     @property
@@ -119,6 +146,7 @@ class Position:
 
     @property
     def winner(self) -> int | None:
+        """The seat that has won, or None."""
         outcome = self.outcome
         return outcome.winner if outcome else None
 

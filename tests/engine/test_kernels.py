@@ -33,7 +33,8 @@ from otonakodomo_experiments.cli import main
 warnings.filterwarnings("error", ".*mixes signed")
 assert main(["compile"]) == main(["bench", "engine", "--seconds", "0.001"]) == 0
 from numba.core.dispatcher import Dispatcher
-kernels = [k for k in gc.get_objects() if issubclass(type(k), Dispatcher) and type(k._cache) is DiskCache]
+functions = [thing for thing in gc.get_objects() if issubclass(type(thing), Dispatcher)]
+kernels = [function for function in functions if type(function._cache) is DiskCache]
 print(json.dumps({f"{k.__module__}.{k.__name__}": len(k.signatures) for k in kernels}))
 """
 

@@ -9,12 +9,12 @@ import platform
 import time
 import tomllib
 import warnings
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from otonakodomo_env._util.extras import versions
 from otonakodomo_env._util.files import (
     claimed,
     naming,
@@ -32,15 +32,6 @@ CHECKPOINTS_KEPT = 2
 #: What may be edited in settings.toml before a run is resumed: how long, where and how watched.
 ADJUSTABLE = ("steps", "games", "minutes", "intervals", "eval_games", "threads", "device")
 Row = dict[str, float]
-
-
-def versions(*packages: str) -> dict[str, str]:
-    """Of Python, the core packages, and those of `packages` that are installed."""
-    found = {"python": platform.python_version()}
-    for package in ("otonakodomo-env", "numpy", "numba", *packages):
-        with contextlib.suppress(metadata.PackageNotFoundError):
-            found[package] = metadata.version(package)
-    return found
 
 
 class Run:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from otonakodomo_agents.training.run import versions
 from otonakodomo_env._util.checks import check_choice
+from otonakodomo_env._util.extras import versions
 
 from ..tournaments.text import aligned
 from . import parts
