@@ -4,11 +4,12 @@ from . import _moved  # noqa: F401
 from .curriculum import endgames
 from .identity import Identity, identify
 from .playing import Played, play_games
+from .policies import from_policy
 from .registry import make, names, split_spec
 from .sb3.agent import from_sb3
+from .settings import Settings
 from .td.response import best_response
 from .training.loop import resume, train
-from .training.settings import Settings
 
 __all__ = [
     "Identity",
@@ -16,6 +17,7 @@ __all__ = [
     "Settings",
     "best_response",
     "endgames",
+    "from_policy",
     "from_sb3",
     "identify",
     "make",

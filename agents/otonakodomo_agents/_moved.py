@@ -18,7 +18,7 @@ keep_importable(
         "_td.agent": "td.agent",
         "_td.search": "search.rollouts",
         "_training": "training",
-        "_training.settings": "training.settings",
+        "_training.settings": "settings",
         "_weights": "weights",
     },
 )

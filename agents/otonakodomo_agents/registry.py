@@ -1,11 +1,9 @@
 """Makes an agent from a name, a path or `module:attribute`."""
 
 import ast
-import importlib
 import inspect
 import os
 import re
-import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +15,7 @@ from otonakodomo_env._util.entry_points import registered_factory, registered_na
 from otonakodomo_env._util.extras import require
 
 from .base import BuiltInAgent
+from .imports import IMPORTED, import_attribute
 from .sb3.agent import from_sb3, load_zip
 from .weights import load_weights
 
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 
 _WITH_PARAMETERS = re.compile(r"(.+?)[:,](\w+=.*)", re.DOTALL)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_IMPORTED = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
 
 
 def names() -> list[str]:
@@ -63,7 +61,9 @@ def is_built_in(spec: object) -> bool:
     """Whether `make` would run only this package's code."""
     if not isinstance(spec, str):
         return False
-    name = split_spec(spec)[0]
+    name, parameters = split_spec(spec)
+    if "network" in parameters:
+        return False
     if name in names():
         return registered_factory(name).__module__.startswith(f"{__package__}.")
     return os.path.exists(name) and Path(name).suffix.lower() != ".zip"  # noqa: PTH110
@@ -117,8 +117,8 @@ def make(
         return _build(
             name, registered_factory(weights.algo), seed, parameters | {"weights": weights}
         )
-    if (found := _IMPORTED.fullmatch(name)) and not found[1].endswith(".py"):
-        return _from_attribute(name, _import(found[1], found[2]), seed, parameters)
+    if (found := IMPORTED.fullmatch(name)) and not found[1].endswith(".py"):
+        return _from_attribute(name, import_attribute(found[1], found[2]), seed, parameters)
     if found := re.search(r"(\w+)\.py(:.+)?$", name):
         raise ValueError(f"give {name} as {found[1]}{found[2] or ':attribute'}, from its folder")
     if re.search(r"[/\\]|\.(zip|safetensors)$", name):
@@ -144,19 +144,6 @@ def _zip_loader(path: str, trust_pickle: bool) -> Callable[..., Agent]:
         return from_sb3(load_zip(path), deterministic, seed=seed, transform=transform)
 
     return load
-
-
-def _import(module: str, attribute: str) -> Any:
-    if "" not in sys.path:  # as `python -m` would have it; an installed command does not
-        sys.path.append("")
-    try:
-        found = importlib.import_module(module)
-        for part in attribute.split("."):
-            found = getattr(found, part)
-    except Exception as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise ValueError(f"cannot import {module}:{attribute} ({cause})") from error
-    return found
 
 
 class _FunctionAgent:

@@ -186,14 +186,14 @@ def write_colour(
 def write_rows(
     records: Array, observers: Array, all_tables: Array, places: Array, board: Array, colours: Array
 ) -> None:
-    """`board` is (n, BOARD_SLOTS) and `colours` (n, COLOURS, COLOUR_SLOTS). Both start as -1."""
+    """`board` is (n, BOARD_SLOTS) and `colours` (n, in play, COLOUR_SLOTS). Both start as -1."""
     tables = all_tables[0]
     for row in range(len(records)):
         state, observer = records[row], observers[row]
         write_board(state, tables, observer, board[row])
-        to_act = colours_to_act(state, tables)
+        to_act, first = colours_to_act(state, tables), tables.first_colour[observer]
         for colour in range(tables.colours):
-            rows = colours[row, (colour - tables.first_colour[observer]) & 3]
+            rows = colours[row, (colour - np.int64(first)) % np.int64(tables.colours)]
             write_colour(state, tables, places, colour, has(to_act, colour), rows)
 
 

@@ -3,7 +3,6 @@
 from torch import Tensor, nn
 
 from ..core.rules import Rules
-from ..engine.state import COLOURS
 from .positions import decode
 from .sparse import ActionHead, SparseRows
 
@@ -26,14 +25,16 @@ class PolicyNetwork(nn.Module):
     def __init__(self, rules: Rules, width: int = 64) -> None:
         super().__init__()
         self.rules = rules = Rules.of(rules)
-        colour_width, self._own_colours = (width + 1) // 2, int(rules.tables["actions"][0])
+        self._own_colours = int(rules.tables["actions"][0])  # of each player
+        colour_width, colours = (width + 1) // 2, self._own_colours * rules.players
         self.rows = SparseRows(rules, width, colour_width)
-        self.mix = nn.Linear(COLOURS * colour_width, width)
+        self.mix = nn.Linear(colours * colour_width, width)
         self.hidden = nn.Linear(width, width)
         self.context = nn.Linear(width, self._own_colours * ActionHead.WIDTH)
         self.colour_context = nn.Linear(colour_width, ActionHead.WIDTH)
         self.head = ActionHead(rules)
-        self.value = nn.Linear(width, rules.players)
+        self.strength = nn.Linear(colour_width, 1)
+        self.value = nn.Linear(width, colours + rules.players)
         self.value.weight.data *= 0.1
 
     def forward(
@@ -52,7 +53,11 @@ class PolicyNetwork(nn.Module):
         trunk = trunk + self.hidden(trunk).relu()
         own = self.colour_context(colours[:, : self._own_colours].contiguous())
         logits, gain = self.head(own + self.context(trunk).view_as(own), positions)
-        chances = (self.value(trunk) + nn.functional.pad(gain[:, None], (0, players - 1))).softmax(
-            1
-        )
-        return logits, (players * chances - 1) / (players - 1)  # the reward that those promise
+
+        # Each colour's odds of reaching the centre first are mostly its own affair.
+        rivalry, offsets = self.value(trunk).split([colours.shape[1], players], 1)
+        odds = (self.strength(colours)[..., 0] + rivalry).unflatten(1, (players, -1))
+        odds = odds + nn.functional.pad(gain[:, None, None], (0, 0, 0, players - 1))
+        chances = odds.flatten(1).softmax(1).view_as(odds).sum(2)
+        values = chances * (players / (players - 1)) + offsets  # shaped returns have no bounds
+        return logits, values - values.mean(1, keepdim=True)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .._util.checks import brief
 from ..core.rules import Rules
+from ..engine.bulk import write_potentials
 from ..engine.decoding import read_planes
 from ..engine.jit import kernel
 from ..engine.observation import write_mask
@@ -47,6 +48,14 @@ class Positions(NamedTuple):
         _write_masks(self.records, self.rules.tables, np.zeros(1, SCRATCH), masks)
         masks[self.records["player"] != self.observers] = 0
         return torch.from_numpy(masks)
+
+    def potentials(self) -> Tensor:
+        """The shaping potentials, float32 (n, players) in turn order from the observer."""
+        players = self.rules.players
+        by_seat = np.empty((len(self.records), players), np.float32)
+        write_potentials(self.records, self.rules.tables, by_seat)
+        seats = (self.observers[:, None] + np.arange(players)) % players
+        return torch.from_numpy(np.take_along_axis(by_seat, seats, 1))
 
 
 def checked_planes(observation: Any, rules: Rules) -> Tensor:

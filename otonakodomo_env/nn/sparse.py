@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from .._util.checks import check_int
 from ..core.rules import Rules
 from ..engine.options import MAX_OPTIONS, OPTION
-from ..engine.state import COLOURS, FACES, SCRATCH, Array
+from ..engine.state import FACES, SCRATCH, Array
 from . import features
 from .positions import Positions, decode
 from .sums import LANES, pool_options, sum_rows
@@ -43,10 +43,11 @@ class SparseRows(nn.Module):
         self.colours = _table(colour, check_int("colour_width", colour_width, 1), 0.05)
 
     def forward(self, observation: Tensor | Positions) -> tuple[Tensor, Tensor]:
-        """(n, width), and (n, 4, colour_width) from the observer's first colour on."""
+        """(n, width), and (n, colours in play, colour_width) in turn order from the observer."""
         rules, records, observers = decode(observation, self.rules)
         board = np.full((len(records), features.BOARD_SLOTS), -1, np.int16)
-        colours = np.full((len(records), COLOURS, features.COLOUR_SLOTS), -1, np.int16)
+        in_play = int(rules.tables["colours"][0])
+        colours = np.full((len(records), in_play, features.COLOUR_SLOTS), -1, np.int16)
         places = features.places_on(rules.size)
         features.write_rows(records, observers, rules.tables, places, board, colours)
         return sum_rows(self.board, board), sum_rows(self.colours, colours)

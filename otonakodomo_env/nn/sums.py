@@ -23,23 +23,22 @@ NEGLIGIBLE = 1e-3  # of the mean: an option with a smaller gradient is left out 
 ZERO = np.float32(0)
 
 
-def _vector_add(context: Any, *given: Any) -> Any:
-    """`add_lanes(a, i, b, j)` adds the `j`-th LANES floats of `b` to the `i`-th of `a`."""
+@intrinsic
+def add_lanes(context: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
+    """Add the `j`-th LANES floats of array `b` to the `i`-th of `a`, as one vector."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def address(array: int) -> Any:
-            data = context.make_array(given[array])(context, builder, arguments[array]).data
+            kind, index_kind = signature.args[array : array + 2]
+            data = context.make_array(kind)(context, builder, arguments[array]).data
             vectors = builder.bitcast(data, ir.VectorType(ir.FloatType(), LANES).as_pointer())
-            index = context.cast(builder, arguments[array + 1], given[array + 1], types.int64)
+            index = context.cast(builder, arguments[array + 1], index_kind, types.int64)
             return builder.gep(vectors, [index])
 
         total = builder.fadd(builder.load(address(0), align=4), builder.load(address(2), align=4))
         builder.store(total, address(0), align=4)
 
-    return types.none(*given), generate
-
-
-add_lanes: Any = intrinsic(lambda context, a, i, b, j: _vector_add(context, a, i, b, j))
+    return types.none(a, i, b, j), generate
 
 
 @kernel

@@ -7,7 +7,8 @@ from otonakodomo_agents import make
 from otonakodomo_agents.playing import play_games, win_and_draw_rates
 from otonakodomo_env import BatchEnv, Game, Rules, States
 
-SPECS = ["random", "greedy", "blocker", "mcts:simulations=20", "td", "search:budget=2000", "ppo"]
+SPECS = ["random", "greedy", "blocker", "mcts:simulations=20", "td", "search:budget=2000"]
+SPECS += ["ppo", "distilled"]
 
 
 def test_the_names():
@@ -64,7 +65,7 @@ def test_greedy_is_competent():
     assert win_and_draw_rates(make("greedy", 0), make("random", 0), Rules(), 200, 0)[0] >= 0.99
 
 
-@pytest.mark.parametrize("spec", ["td", "ppo"])
+@pytest.mark.parametrize("spec", ["td", "ppo", "distilled"])
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_shipped_weights_are_well_above_greedy(spec, players):
     wins, _ = win_and_draw_rates(make(spec), make("greedy", 0), Rules(players), 600, 0)

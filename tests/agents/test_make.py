@@ -59,7 +59,7 @@ def test_damaged_weights_are_refused(tmp_path):
             make(tmp_path / "w.safetensors")
 
 
-@pytest.mark.parametrize("name", ["td", "search", "ppo"])
+@pytest.mark.parametrize("name", ["td", "search", "ppo", "distilled"])
 def test_weights_must_fit_and_warn_of_other_rulings(name):
     with pytest.raises(ValueError, match=r"do not fit.*board=9x9.*board=11x11"):
         make(name).act(decisions(Rules(board="11x11", max_rounds=1))[0])

@@ -7,7 +7,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from helpers import damaged
 from otonakodomo_agents import Settings, make, resume, train
-from otonakodomo_agents.distilled.rollout import Moment, advantages
+from otonakodomo_agents.distilled.rollout import Transition, advantages
 from otonakodomo_agents.playing import win_and_draw_rates
 from otonakodomo_agents.training.run import Run
 from otonakodomo_env import Rules
@@ -16,6 +16,7 @@ TINY = {
     "td": {"games": 60, "guided_games": 40, "width": 16},
     "ppo": {"steps": 3072, "num_envs": 32, "rollout": 32, "batch_size": 256, "width": 16},
 }
+TINY["distilled"] = TINY["ppo"]
 
 
 def tiny(algo, **changes):
@@ -71,10 +72,10 @@ def test_an_interrupted_run_resumes(algo, tmp_path, monkeypatch):
     "settings",
     [
         {"algo": "td", "games": 6000, "guided_games": 3000},
-        {"steps": 300_000, "num_envs": 128, "batch_size": 512},
+        {"algo": "distilled", "steps": 300_000, "num_envs": 128, "batch_size": 512},
         {"steps": 50_000, "num_envs": 256, "imitate": 1},
     ],
-    ids=["td", "ppo", "imitation"],
+    ids=["td", "distilled", "imitation"],
 )
 def test_a_short_run_learns_to_beat_random(settings, tmp_path):
     settings = Settings(width=32, intervals=1, eval_games=2, threads=1, **settings)
@@ -89,7 +90,7 @@ def test_each_seat_is_credited_with_its_own_reward_and_the_limit_is_no_ending():
     value = torch.tensor([[0.1, 0.1], [0.2, 0.2], [0.3, 0.3], [0.4, 0.4]])
     rewards, terminated, truncated = torch.zeros(4, 2, 2), no.clone(), no.clone()
     rewards[3, 0], terminated[3, 0], truncated[3, 1] = torch.tensor([-1.0, 1.0]), True, True
-    steps = Moment(
+    steps = Transition(
         None, None, player, ~no, None, None, value, zeros, rewards, terminated, truncated
     )
     gains, usable = advantages(steps, gamma=0.5, trace=1.0)

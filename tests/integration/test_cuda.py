@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 import types
 import warnings
 
@@ -57,25 +56,12 @@ def check_refusals():
     assert [batch.game(0), batch.game(1)] == before
 
 
-def check_training():
-    from otonakodomo_agents.distilled import learner
-
-    settings = Settings(steps=64, num_envs=4, rollout=16, intervals=1, eval_games=2, threads=1)
-    with tempfile.TemporaryDirectory() as folder:
-        learner._games_device = lambda *_: "cpu"
-        expected = train(settings, f"{folder}/cpu", progress=False).read_bytes()
-        learner._games_device = lambda *_: "cuda"
-        found = train(settings, f"{folder}/cuda", progress=False).read_bytes()
-    assert len(found) == len(expected) and (found == expected or torch.cuda.is_available())
-
-
 def check_ptx():
     """Compile each launch for an H100, from the types of its arguments. No driver is needed."""
     import numba
     from numba import cuda
     from numba.cuda import dispatcher
 
-    from otonakodomo_agents.distilled.cuda import InputsOnGpu
     from otonakodomo_env.engine import gpu
     from otonakodomo_env.envs import cuda as on_gpu
 
@@ -96,17 +82,26 @@ def check_ptx():
     dispatcher.get_current_device = lambda: types.SimpleNamespace(compute_capability=(9, 0))
     on_gpu._find_device, on_gpu.CudaSlots.launch = lambda name: torch.device("cpu"), launch
     (batch := BatchEnv(4, device="cuda", illegal="random")).reset()
-    batch.random_actions(), batch.step([0] * 4), batch.potentials(), InputsOnGpu(batch)()
+    batch.random_actions(), batch.step([0] * 4), batch.potentials()
     bodies = {name for name, f in vars(gpu).items() if getattr(f, "__module__", "") == gpu.__name__}
-    assert set(compiled) == bodies | {"write_row"}
+    assert set(compiled) == bodies
     assert all(".target sm_90" in code for code in compiled.values())
 
 
-@pytest.mark.parametrize("check", [check_games, check_refusals, check_training, check_ptx])
+@pytest.mark.parametrize("check", [check_games, check_refusals, check_ptx])
 def test_in_a_fresh_process(check):
     simulated = check is not check_ptx and not torch.cuda.is_available()
     variables = os.environ | {"NUMBA_ENABLE_CUDASIM": str(int(simulated))}
     subprocess.run([sys.executable, __file__, check.__name__], env=variables, check=True)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("algo", ["ppo", "distilled"])
+def test_training_on_a_gpu(algo, tmp_path):
+    settings = Settings(algo=algo, steps=600_000, num_envs=256, batch_size=512, device="cuda")
+    rows, before = [], torch.cuda.get_rng_state()
+    train(settings, tmp_path, callback=rows.append, progress=False)
+    assert rows[-1]["wins_against_random"] > 0.9 and torch.cuda.get_rng_state().equal(before)
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Self-play PPO: the policy's inputs, its network, its agent and its learner."""
+"""A policy on features of its options, which imitates `td` and then learns by PPO."""

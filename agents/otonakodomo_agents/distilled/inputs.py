@@ -47,7 +47,7 @@ SAVED_MOST, SAVED_LEAST = 16, -7
 TURNING = 6  # the weights know a swap's facings as a kind of this number, and a discard as a pass
 GRADES = SAVED_MOST - SAVED_LEAST + 1
 
-DESK = np.dtype(
+WORKSPACE = np.dtype(
     [
         ("scratch", SCRATCH),
         ("options", OPTION, MAX_OPTIONS),
@@ -58,7 +58,7 @@ DESK = np.dtype(
     ],
     align=True,
 )
-Desk = State
+Workspace = State
 
 
 def table_sizes(size: int) -> tuple[int, int, int]:
@@ -69,26 +69,26 @@ def table_sizes(size: int) -> tuple[int, int, int]:
 
 
 @compiled
-def grade_options(state: State, tables: Tables, desk: Desk, total: int) -> None:
+def grade_options(state: State, tables: Tables, workspace: Workspace, total: int) -> None:
     for grade in range(GRADES):
-        desk.graded[grade] = 0
-    colour, before, after = -1, 0, desk.spare[0]
+        workspace.graded[grade] = 0
+    colour, before, after = -1, 0, workspace.spare[0]
     for index in range(total):
-        option, saved, event = desk.options[index], 0, 0
+        option, saved, event = workspace.options[index], 0, 0
         if option.kind == Kind.MOVE or option.kind == Kind.CUBE_MOVE:
             if option.die // DICE != colour:
                 colour = option.die // DICE
                 before = colour_distance(state, tables, colour)
-            try_option(state, tables, option, lowest(option.poses), desk.spare)
+            try_option(state, tables, option, lowest(option.poses), workspace.spare)
             saved = before - colour_distance(after, tables, colour)
             event = 1 if after.qualified != state.qualified else 0
             event = 2 if after.cube >= 0 and after.cube != state.cube else event
             if after.ending == Ending.CENTRE:
                 saved, event = SAVED_MOST, 3
         grade = min(max(saved, SAVED_LEAST), SAVED_MOST) - SAVED_LEAST
-        desk.grades[index], desk.events[index] = grade, event
+        workspace.grades[index], workspace.events[index] = grade, event
         poses = option.poses
-        desk.graded[grade] += count((poses | poses >> 1 | poses >> 2 | poses >> 3) & 0x111111)
+        workspace.graded[grade] += count((poses | poses >> 1 | poses >> 2 | poses >> 3) & 0x111111)
 
 
 @compiled
@@ -130,7 +130,9 @@ def write_sketch(
 
 
 @compiled
-def write_input(state: State, tables: Tables, desk: Desk, chosen_rows: int, out: Array) -> None:
+def write_input(
+    state: State, tables: Tables, workspace: Workspace, chosen_rows: int, out: Array
+) -> None:
     """`chosen_rows` is the first row after td's."""
     write_features(state, tables, state.player, out)
     out[SLOTS] = NOTHING
@@ -139,26 +141,28 @@ def write_input(state: State, tables: Tables, desk: Desk, chosen_rows: int, out:
     )
     if aiming or Phase.DIE <= state.phase <= Phase.LAND or is_turning(state):
         out[SLOTS] = chosen_rows + tables.square_seen[state.player, state.square[state.die]]
-    total = list_options(state, tables, desk.scratch, desk.options)
-    grade_options(state, tables, desk, total)
+    total = list_options(state, tables, workspace.scratch, workspace.options)
+    grade_options(state, tables, workspace, total)
     worst, room = GRADES - 1, SKETCHES  # `room` is for the sketches of grade `worst`
-    while worst and desk.graded[worst] < room:
-        room -= desk.graded[worst]
+    while worst and workspace.graded[worst] < room:
+        room -= workspace.graded[worst]
         worst -= 1
     written = 0
     for index in range(total):
-        option, grade = desk.options[index], desk.grades[index]
+        option, grade = workspace.options[index], workspace.grades[index]
         poses = option.poses
         while poses and (grade > worst or (grade == worst and room)):
             pose, poses = first_facing(poses)
             sketch = out[ROWS + 1 + TERMS * written :]
-            write_sketch(state, tables, option, pose, grade, desk.events[index], sketch)
+            write_sketch(state, tables, option, pose, grade, workspace.events[index], sketch)
             written += 1
             room -= grade == worst
     out[ROWS] = written
 
 
 @kernel
-def write_inputs(states: Array, tables: Array, desks: Array, chosen_rows: int, out: Array) -> None:
+def write_inputs(
+    states: Array, tables: Array, workspaces: Array, chosen_rows: int, out: Array
+) -> None:
     for row in range(len(states)):
-        write_input(states[row], tables[0], desks[0], chosen_rows, out[row])
+        write_input(states[row], tables[0], workspaces[0], chosen_rows, out[row])

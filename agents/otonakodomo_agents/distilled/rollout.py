@@ -8,7 +8,7 @@ from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from torch import Tensor
 
 
-class Moment(NamedTuple):
+class Transition(NamedTuple):
     """One step of every game; a rollout stacks these along a first axis of time."""
 
     inputs: Tensor  # int16 (games, LENGTH)
@@ -24,7 +24,7 @@ class Moment(NamedTuple):
     truncated: Tensor  # bool (games,)
 
 
-def advantages(steps: Moment, gamma: float, trace: float) -> tuple[Tensor, Tensor]:
+def advantages(steps: Transition, gamma: float, trace: float) -> tuple[Tensor, Tensor]:
     """GAE along each seat's own steps, and which steps have one; both (time, games).
 
     A seat's last step before the round limit or the end of the rollout has no successor. It only
@@ -51,8 +51,8 @@ def advantages(steps: Moment, gamma: float, trace: float) -> tuple[Tensor, Tenso
 class Rollout:
     """What MaskablePPO.train reads of a rollout buffer. It stays on the device."""
 
-    def __init__(self, moments: list[Moment], gamma: float, trace: float) -> None:
-        stacked = Moment(*map(torch.stack, zip(*moments, strict=True)))
+    def __init__(self, transitions: list[Transition], gamma: float, trace: float) -> None:
+        stacked = Transition(*map(torch.stack, zip(*transitions, strict=True)))
         gains, usable = advantages(stacked, gamma, trace)
         self._rows = usable.flatten().nonzero()[:, 0]
         columns = MaskableRolloutBufferSamples(

@@ -6,10 +6,10 @@ import numpy as np
 
 from otonakodomo_env import States
 
+from ..learner import Row
 from ..lookahead import local
 from ..scripted.blocker import posts_for
-from ..training.run import Row
-from ..training.settings import Settings
+from ..settings import Settings
 from ..weights import Weights
 from .network import aligned, new_network, new_scorer
 from .selfplay import EPISODE, Hyperparameters, train_games

@@ -11,7 +11,7 @@ from otonakodomo_env._util.checks import check_int, check_path
 from otonakodomo_env.engine import Array, kernel
 
 from ..playing import play_games, rotating_seats
-from ..training.settings import Settings
+from ..settings import Settings
 from ..weights import Weights, save_weights, shipped_weights
 from .agent import TDAgent
 from .network import Network, new_scorer

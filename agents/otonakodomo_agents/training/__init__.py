@@ -1,1 +1,1 @@
-"""What all learners share: settings, the run folder and the loop."""
+"""The loop around a learner, and the folder of its run."""

@@ -1,80 +1,127 @@
 """The loop around a learner: progress, evaluation and checkpoints."""
 
+import dataclasses
+import importlib
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Any
 
 import numba
+import numpy as np
 from tqdm import tqdm
 
+from otonakodomo_env import Progress
 from otonakodomo_env._util.checks import brief, check_path
 from otonakodomo_env._util.extras import require
 from otonakodomo_env._util.files import locked
 
+from ..algorithms import ALGORITHMS
+from ..imports import name_of
+from ..learner import Learner, Row
 from ..lookahead import AGENT_STREAM
-from ..playing import win_and_draw_rates
+from ..playing import play_games, rotating_seats
 from ..registry import make
+from ..settings import Settings
 from ..weights import Weights
-from .run import Row, Run
-from .settings import Settings
+from .run import Run
+
+Callback = Callable[[Row], Any]
 
 
-class Learner(Protocol):
-    done: int  # games or steps
+def train(
+    settings: Settings,
+    out: str | os.PathLike[str],
+    *,
+    network: Any = None,
+    callback: Callback | None = None,
+    progress: bool = True,
+) -> Path:
+    """Train an agent by self-play, and return the path of the model.
 
-    def advance(self, progress: float, most: int) -> None:
-        """Learn for a moment, from about `most` or fewer. `progress` runs from 0 to 1."""
+    Args:
+        settings: the algorithm, the rules and the rest.
+        out: a new folder for the run.
+        network: for `ppo`, a torch module with a policy's signature, in place of the built-in one.
+            Give its class, which is called with the `Rules`; "module:Class"; or an instance, which
+            is copied, and left as it is.
+        callback: gets each interval's row of metrics, once it is saved. If it returns False, or
+            raises, the run stops; `resume` can continue it.
+        progress: show a progress bar.
 
-    def metrics(self) -> Row:
-        """Since the last call."""
-
-    def model(self) -> Weights:
-        """What it takes to play."""
-
-    def checkpoint(self) -> Weights:
-        """What it takes to go on learning."""
-
-    def restore(self, checkpoint: Weights) -> None: ...
-
-
-def train(settings: Settings, out: str | os.PathLike[str], *, progress: bool = True) -> Path:
-    """Train into the new folder `out`, and return the path of the model."""
+    Example:
+        >>> train(Settings(players=3), "runs/three", callback=print)  # doctest: +SKIP
+    """
     if not isinstance(settings, Settings):
         raise ValueError(f"expected Settings, such as Settings(algo='td'), not {brief(settings)}")
-    run, learner = Run(check_path("out", out), settings), _learner(settings)
+    if network is not None:
+        settings = dataclasses.replace(settings, network=name_of(network))
+    _check_hooks(settings, network, callback)
+    run, learner = Run(check_path("out", out), settings), _learner(settings, network)
     run.create()
     with locked(run.folder):
-        return _drive(run, learner, progress)
+        return _drive(run, learner, network, callback, progress)
 
 
-def resume(folder: str | os.PathLike[str], *, progress: bool = True) -> Path:
-    """Continue a run from its last checkpoint, and return the path of the model."""
+def resume(
+    folder: str | os.PathLike[str],
+    *,
+    network: Any = None,
+    callback: Callback | None = None,
+    progress: bool = True,
+) -> Path:
+    """Continue a run from its last checkpoint, and return the path of the model.
+
+    Args:
+        folder: the run's.
+        network: the one that `train` was given, if any.
+        callback: as for `train`.
+        progress: show a progress bar.
+
+    Example:
+        >>> resume("runs/three")  # doctest: +SKIP
+    """
     path = check_path("the run", folder) / "settings.toml"
     if not path.is_file():
         raise FileNotFoundError(f"there is no run to resume in {folder}: it has no settings.toml")
     run = Run(Path(folder), Settings.from_toml(path))
-    learner = _learner(run.settings)
+    _check_hooks(run.settings, network, callback)
+    learner = _learner(run.settings, network)
     with locked(run.folder):
         if checkpoint := run.latest():
             learner.restore(checkpoint)
             run.publish(learner.model())
-        return _drive(run, learner, progress)
+        return _drive(run, learner, network, callback, progress)
 
 
-def _learner(settings: Settings) -> Learner:
+def _check_hooks(settings: Settings, network: Any, callback: Any) -> None:
+    if settings.network and network is None:
+        raise ValueError(
+            f"the settings record the network {brief(settings.network)}, but settings never cause "
+            "an import. Name it yourself: --network module:Class, or network= to train or resume"
+        )
+    if network is not None and not settings.network:
+        raise ValueError("this run has the built-in network, and cannot be given another")
+    if callback is not None and not callable(callback):
+        raise ValueError(f"callback must be a function of a row of metrics, not {brief(callback)}")
+
+
+def _learner(settings: Settings, network: Any) -> Learner:
     threads = settings.threads or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    if settings.algo == "td":
-        from ..td.learner import TDLearner
-
-        return TDLearner(settings, threads)
-    require("sb3_contrib", "train")
-    from ..distilled.learner import PPOLearner
-
-    return PPOLearner(settings, threads)
+    algorithm = ALGORITHMS[settings.algo]
+    if algorithm.needs:
+        require(algorithm.needs, "train")
+    module, name = algorithm.learner.split(":")
+    learner = getattr(importlib.import_module(f"..{module}", __package__), name)
+    return learner(settings, threads, **_keywords(network))
 
 
-def _drive(run: Run, learner: Learner, show: bool) -> Path:
+def _keywords(network: Any) -> dict[str, Any]:
+    return {} if network is None else {"network": network}
+
+
+def _drive(run: Run, learner: Learner, network: Any, callback: Callback | None, show: bool) -> Path:
     settings = run.settings
     total = settings.games or settings.steps
     began = time.monotonic() - (run.rows[-1]["seconds"] if run.rows else 0)
@@ -92,22 +139,29 @@ def _drive(run: Run, learner: Learner, show: bool) -> Path:
             while not learner.done or progress() < min(goal, 1):
                 learner.advance(progress(), max(1, round(goal * total) - learner.done))
                 bar.update(min(learner.done, total) - bar.n)
-            row = {run.unit: learner.done, **_evaluate(learner.model(), settings)}
+            row = {run.unit: learner.done, **_evaluate(learner.model(), settings, network)}
             row |= learner.metrics() | {"seconds": round(time.monotonic() - began, 1)}
             run.save(row, learner.checkpoint())
             run.publish(learner.model())
             bar.set_postfix({r: f"{row[f'wins_against_{r}']:.0%}" for r in ("random", "greedy")})
+            if callback and isinstance(go_on := callback(dict(row)), bool | np.bool_) and not go_on:
+                break
     finally:
         bar.close()
         run.close()
     return run.folder / "model.safetensors"
 
 
-def _evaluate(model: Weights, settings: Settings) -> Row:
-    """On dice that the training never sees."""
-    agent, row = make(model.algo, weights=model), {}
-    seed = settings.seed ^ (AGENT_STREAM << 60)
+def _evaluate(model: Weights, settings: Settings, network: Any) -> Row:
+    """In each seat in turn, on dice that the training never sees."""
+    agent, rules, row = make(model.algo, weights=model, **_keywords(network)), model.rules, {}
+    seed, games = settings.seed ^ (AGENT_STREAM << 60), np.arange(settings.eval_games)
+    seats, seating = rotating_seats(len(games), rules.players)
     for rival in ("random", "greedy"):
-        rates = win_and_draw_rates(agent, make(rival, seed), model.rules, settings.eval_games, seed)
-        row[f"wins_against_{rival}"], row[f"draws_against_{rival}"] = rates
+        agents = agent, make(rival, seed)
+        final = play_games(agents, seating, rules, seed, games // rules.players).final
+        row[f"wins_against_{rival}"] = float(np.mean(final.winner == seats))
+        row[f"draws_against_{rival}"] = float(np.mean(final.winner < 0))
+    for name, by_seat in Progress.of(final)._asdict().items():  # against greedy
+        row[name] = float(by_seat[games, seats].mean())
     return row

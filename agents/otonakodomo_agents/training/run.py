@@ -23,15 +23,15 @@ from otonakodomo_env._util.files import (
     write_atomically,
 )
 
-from ..weights import Weights, load_weights, save_weights
-from .settings import Settings
-from .settings_file import read_settings
+from ..learner import Row
+from ..settings import Settings
+from ..settings.file import read_settings
+from ..weights import Weights, load_weights, save_weights, stored_tensors
 
 FORMAT = 1
 CHECKPOINTS_KEPT = 2
 #: What may be edited in settings.toml before a run is resumed: how long, where and how watched.
 ADJUSTABLE = ("steps", "games", "minutes", "intervals", "eval_games", "threads", "device")
-Row = dict[str, float]
 
 
 class Run:
@@ -213,8 +213,8 @@ def _holds(path: Path, model: Weights) -> bool:
         found = load_weights(path).tensors
     except ValueError:
         return False
-    tensors = model.tensors.items()
-    return all(np.array_equal(found.get(name, ()), np.array(a, "float16")) for name, a in tensors)
+    tensors = stored_tensors(model, "float16").items()
+    return all(np.array_equal(found.get(name, ()), array) for name, array in tensors)
 
 
 def _csv(rows: list[Row]) -> bytes:

@@ -16,7 +16,9 @@ import safetensors.numpy
 from otonakodomo_env import Rules
 from otonakodomo_env._util.checks import brief, check_choice, check_int, check_path
 from otonakodomo_env._util.files import write_atomically
-from otonakodomo_env.engine.state import Array
+from otonakodomo_env.engine import Array
+
+from ..algorithms import ALGORITHMS
 
 FORMAT = 1
 KEY = "otonakodomo"
@@ -30,7 +32,7 @@ class Weights(NamedTuple):
     rules: Rules
     width: int
     tensors: dict[str, Array]
-    notes: dict[str, Any]  # how far the training had got
+    notes: dict[str, Any]  # how far the training had got; for `ppo`, a user's network's name
     source: str = "the network"
 
     def check_fit(self, rules: Rules, shapes: Mapping[str, tuple[int, ...]]) -> None:
@@ -57,9 +59,25 @@ def _digest(tensors: Mapping[str, Array]) -> str:
     return digest.hexdigest()
 
 
+def stored_tensors(weights: Weights, dtype: str) -> dict[str, Array]:
+    """Floats as `dtype`, but for a user's network, which may need all of float32."""
+    dtype = "float32" if weights.notes.get("network") else dtype
+    return {
+        name: np.array(array, dtype if array.dtype.kind == "f" else None, order="C")
+        for name, array in weights.tensors.items()
+    }
+
+
+def _is_sound(tensors: Mapping[str, Array], notes: Mapping[str, Any]) -> bool:
+    """A user's network may also hold counts, and the infinities of a mask."""
+    if notes.get("network"):
+        return not any(np.isnan(array).any() for array in tensors.values())
+    return all(array.dtype.kind == "f" and np.isfinite(array).all() for array in tensors.values())
+
+
 def save_weights(path: Path, weights: Weights, dtype: str = "float32") -> None:
-    tensors = {name: np.array(array, dtype, order="C") for name, array in weights.tensors.items()}
-    if not all(np.isfinite(array).all() for array in tensors.values()):
+    tensors = stored_tensors(weights, dtype)
+    if not _is_sound(tensors, weights.notes):
         raise ValueError("the training has diverged; try a lower learning_rate")
     header = {
         "format": FORMAT,
@@ -90,14 +108,21 @@ def load_weights(source: str | os.PathLike[str]) -> Weights:
     try:
         if header.get("sha256") != _digest(tensors):
             raise ValueError("its checksum is wrong")
-        if not all(a.dtype.kind == "f" and np.isfinite(a).all() for a in tensors.values()):
+        notes = dict(header.get("notes", {}))
+        if not _is_sound(tensors, notes):
             raise ValueError("it holds values that are not finite numbers")
+        algo = check_choice("algo", header.get("algo"), ALGORITHMS)
         return Weights(
-            check_choice("algo", header.get("algo"), ("td", "ppo")),
+            "distilled"
+            if algo == "ppo" and "network" not in notes
+            else algo,  # as release 0.1 wrote
             Rules.from_dict(header.get("rules")),
             check_int("width", header.get("width"), 1, MAX_WIDTH),
-            {name: array.astype(np.float32) for name, array in tensors.items()},
-            dict(header.get("notes", {})),
+            {
+                name: a.astype(np.float32) if a.dtype.kind == "f" else a
+                for name, a in tensors.items()
+            },
+            notes,
             str(path),
         )
     except (ValueError, TypeError) as error:

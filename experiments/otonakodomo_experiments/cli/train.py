@@ -18,16 +18,13 @@ def declare_train(parser: Parser) -> None:
     text = "continue the run in DIR, or in --out"
     parser.add_argument("--resume", nargs="?", const=True, metavar="DIR", help=text)
     for setting in dataclasses.fields(Settings):
-        about = setting.metadata
-        usual = ", ".join(f"{algo}: {value}" for algo, value in about["defaults"].items())
-        if len(about["defaults"]) > len(values := set(about["defaults"].values())):
-            usual = f"default: {values.pop()}"
-        flag = f"--{setting.name.replace('_', '-')}"
-        parser.add_argument(flag, type=about["type"], help=f"{about['help']} ({usual})")
+        about, flag = setting.metadata, f"--{setting.name.replace('_', '-')}"
+        parser.add_argument(flag, type=about["type"], help=about["help"])
 
 
 def run_train(given: Given) -> None:
     out, config, resume = (given.pop(name, None) for name in ("out", "config", "resume"))
+    network = given.pop("network", None)  # typed by the user, so it may be imported
     if resume:
         out = out if resume is True else resume
         if out is None:
@@ -37,10 +34,10 @@ def run_train(given: Given) -> None:
             for name, value in vars(Settings.from_toml(kept)).items():
                 if getattr(asked, name) != value:
                     raise ValueError(f"a run keeps its settings, and this one has {name} = {value}")
-        model = otonakodomo_agents.resume(out)
+        model = otonakodomo_agents.resume(out, network=network)
     else:
         settings = Settings.from_toml(config, **given) if config else Settings(**given)
         out = out or f"runs/{settings.algo}-{settings.players}p-{time.strftime('%Y%m%d-%H%M%S')}"
         print(f"Training into {out}", file=sys.stderr)
-        model = otonakodomo_agents.train(settings, out)
+        model = otonakodomo_agents.train(settings, out, network=network)
     print(model)

@@ -1,0 +1,70 @@
+"""The algorithms that `train` knows. To add one, write a `Learner`, and give it a line here."""
+
+from typing import Any, NamedTuple
+
+
+class Algorithm(NamedTuple):
+    """Its name is also that of the agent which plays its weights."""
+
+    learner: str  # module:class, imported only to train
+    needs: str | None  # a module that the `train` extra installs
+    defaults: dict[str, Any]  # of the settings that it has, beside those that all have
+
+
+ALGORITHMS = {
+    "ppo": Algorithm(
+        "ppo.learner:PPOLearner",
+        "torch",
+        {
+            "steps": 8_000_000,
+            "network": "",
+            "width": 64,
+            "learning_rate": 6e-3,
+            "gamma": 0.997,
+            "trace": 0.6,
+            "pool": 0.1,
+            "num_envs": 1024,
+            "rollout": 24,
+            "batch_size": 2048,
+            "epochs": 1,
+            "clip": 0.2,
+            "entropy": 0.05,
+            "shaping": 4.0,
+        },
+    ),
+    "td": Algorithm(
+        "td.learner:TDLearner",
+        None,
+        {
+            "games": 150_000,
+            "width": 128,
+            "learning_rate": 0.015,
+            "gamma": 0.997,
+            "trace": 0.5,
+            "pool": 0.02,
+            "guided_games": 6000,
+            "explore": 0.005,
+        },
+    ),
+    "distilled": Algorithm(
+        "distilled.learner:DistilledLearner",
+        "sb3_contrib",
+        {
+            "steps": 2_000_000,
+            "width": 128,
+            "learning_rate": 2e-3,
+            "gamma": 0.998,
+            "trace": 0.9,
+            "pool": 0.2,
+            "num_envs": 512,
+            "rollout": 48,
+            "batch_size": 1024,
+            "epochs": 1,
+            "clip": 0.2,
+            "entropy": 0.003,
+            "shaping": 2.0,
+            "imitate": 0.0,
+            "teacher": "td",
+        },
+    ),
+}

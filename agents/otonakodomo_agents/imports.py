@@ -1,0 +1,29 @@
+"""Imports the code that a user names as `module:attribute`."""
+
+import importlib
+import re
+import sys
+from typing import Any
+
+IMPORTED = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
+
+
+def import_attribute(module: str, attribute: str) -> Any:
+    if "" not in sys.path:  # as `python -m` would have it; an installed command does not
+        sys.path.append("")
+    try:
+        found = importlib.import_module(module)
+        for part in attribute.split("."):
+            found = getattr(found, part)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise ValueError(f"cannot import {module}:{attribute} ({cause})") from error
+    return found
+
+
+def name_of(code: Any) -> str:
+    """What a run records of a class, a function or an instance. It is shown, and never imported."""
+    if isinstance(code, str):
+        return code
+    named = code if hasattr(code, "__qualname__") else type(code)
+    return f"{named.__module__}:{named.__qualname__}"

@@ -1,0 +1,97 @@
+"""The agent that plays a policy trained by `PPOLearner`."""
+
+import dataclasses
+import os
+from typing import Any
+
+import numpy as np
+
+from otonakodomo_env import Plane, Rules
+from otonakodomo_env._util.checks import brief
+from otonakodomo_env._util.extras import require
+from otonakodomo_env.engine import Array
+
+from ..base import BuiltInAgent
+from ..distilled.agent import DistilledAgent
+from ..policies import ModulePolicy, Policy, PolicyAgent
+from ..torch_state import playing, seeded
+from ..weights import SHIPPED, Weights, given_weights, load_weights, shipped_weights
+from .networks import build, load_into
+
+
+class TrainedPolicy:
+    """A policy of NumPy arrays. It makes its network for the rules that the planes show."""
+
+    def __init__(self, weights: Weights | None, network: Any) -> None:
+        self._weights, self._network = weights, network
+        self._loaded: dict[Rules, Policy] = {}
+
+    def __call__(self, observation: Array, action_mask: Array) -> tuple[Array, Array]:
+        from otonakodomo_env.nn import decode
+
+        planes, rules = np.asarray(observation), self._weights.rules if self._weights else Rules()
+        if planes.shape[1:] != rules.observation_shape:
+            raise ValueError(
+                f"this policy takes planes of shape (n, {str(rules.observation_shape)[1:]}, "
+                f"not {planes.shape}"
+            )
+        if len(planes):
+            players, held = planes[0, [Plane.PLAYERS, Plane.HELD], 0, 0]
+            entry = "held" if held else "latched"
+            rules = dataclasses.replace(rules, players=int(players), entry=entry)
+        logits, values = self.under(rules)(planes, action_mask)
+        weights = self._weights or shipped_weights("ppo", rules.players)
+        shaping = weights.notes.get("shaping", 0)  # the network learned what to add to it
+        return logits, values + shaping * decode(planes, rules).potentials().numpy()
+
+    def under(self, rules: Rules) -> Policy:
+        """The bare network, whose values lack the potentials."""
+        if rules not in self._loaded:
+            weights = self._weights or shipped_weights("ppo", rules.players)
+            with playing(1), seeded(0):
+                module = build(self._network, rules, weights.width)
+                load_into(module, weights, rules)
+            self._loaded[rules] = ModulePolicy(module.eval())
+        return self._loaded[rules]
+
+
+class PPOAgent(PolicyAgent):
+    policy: TrainedPolicy
+
+    def _policy_for(self, rules: Rules) -> Policy:
+        return self.policy.under(rules)
+
+
+def make_ppo(
+    seed: int | None = None,
+    weights: str | os.PathLike[str] | Weights | None = None,
+    deterministic: bool = True,
+    network: Any = None,
+) -> BuiltInAgent:
+    """The agent `ppo`. Weights that release 0.1 called so are played by `distilled`.
+
+    Args:
+        seed: decides the samples.
+        weights: a file or a run's folder; by default the shipped policy for the players at hand.
+        deterministic: play the most likely legal id, and not a sample.
+        network: the one that a run was given, if any.
+    """
+    require("torch", "train")
+    found = weights if weights is None or isinstance(weights, Weights) else load_weights(weights)
+    if found and found.algo == "distilled" and network is None:
+        return DistilledAgent(seed, found, deterministic)
+    if not found and not (SHIPPED / "ppo-2p.safetensors").exists():  # TODO: until they are trained
+        return DistilledAgent(seed, None, deterministic)
+    found = given_weights("ppo", found)
+    if found and found.notes["network"] and network is None:
+        raise ValueError(
+            f"{found.source} was trained with the network {brief(found.notes['network'])}. A file "
+            "never causes an import, so name that yourself: add :network=module:Class to the path, "
+            "or pass network= to make"
+        )
+    if network is not None and not found:
+        raise ValueError("network needs weights: give the path of its run in place of ppo")
+    policy = TrainedPolicy(found, network)
+    if found and network is not None:
+        policy.under(found.rules)  # so that a wrong one is refused now
+    return PPOAgent(policy, seed, deterministic)

@@ -1,0 +1,152 @@
+"""Self-play PPO, for any network with a policy's signature."""
+
+import copy
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..learner import Row
+from ..pool import Pool, arrays_of
+from ..settings import Settings
+from ..torch_state import choose_device, seeded, using_threads
+from ..weights import Weights
+from .networks import build, load_into
+from .rollout import Actor, Samples, undo_roll
+
+VALUE_WEIGHT = 1.0  # over the advantages' deviation, by which the policy's loss is divided too
+SHAPING_SCHEDULE = (0.2, 0.6), (1.0, 0.25)  # shares of the run, and of the first weight
+LAST_ENTROPY = 0.2  # of the first weight
+RARE_IDS = slice(30, 34)  # the swap, and the three choices of the cube's holder
+RARE_BONUS = 0.003  # on their log-probabilities, so that they go on being tried; it fades out
+GPU_BATCH = 8192  # with less, `PolicyNetwork` is not worth sending to a GPU
+METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+
+
+class PPOLearner:
+    """With several threads, the next rollout is played while the last one is learned from."""
+
+    def __init__(self, settings: Settings, threads: int, network: Any = None) -> None:
+        self._settings, self._rules, self.done = settings, settings.rules, 0
+        self._shaping = settings.shaping
+        gpu_pays = network is not None or settings.batch_size >= GPU_BATCH
+        self._device = device = choose_device(settings.device, gpu_pays)
+        acting = max(1, threads // 3)
+        self._threads = acting, max(1, threads - acting)
+        self._overlap, self._workers = threads > 1, ThreadPoolExecutor(min(threads, 2))
+        with using_threads(1), seeded(settings.seed, device=device):
+            self._network = build(network, self._rules, settings.width).to(device).train()
+            self._actor = Actor(settings, *(copy.deepcopy(self._network) for _ in "12"), device)
+            self._pool = Pool(self._network)
+            self._start()
+            self._actor.try_network()
+        if not (learned := [p for p in self._network.parameters() if p.requires_grad]):
+            raise ValueError("the network has no parameters to train")
+        self._optimizer = torch.optim.Adam(learned, betas=(0.9, 0.99), fused=True)
+
+    def _start(self) -> None:
+        self._actor.start(self.done)
+        self._samples: Samples | None = None  # played, and not yet learned from
+        self._sums, self._updates = np.zeros(len(METRICS)), 0
+        self._games_ended, self._reported = 0, self.done
+
+    def advance(self, progress: float, most: int) -> None:
+        settings, actor, (acting, learning) = self._settings, self._actor, self._threads
+        rng = np.random.default_rng([settings.seed, self.done, 1])
+        self._shaping = settings.shaping * float(np.interp(progress, *SHAPING_SCHEDULE))
+        with using_threads(1), seeded(settings.seed, self.done, device=self._device):
+            actor.network.load_state_dict(self._network.state_dict())
+            self._pool.draw(progress, rng, into=actor.past)
+            samples = self._samples or self._run(acting, actor.collect, self._shaping).result()
+            playing = self._run(acting, actor.collect, self._shaping) if self._overlap else None
+            self._run(learning, self._learn, samples, progress, rng).result()
+            self._samples = playing.result() if playing else None
+        self.done += len(samples.actions)
+        self._games_ended += samples.games_ended
+
+    def _run(self, threads: int, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Start `work` on a thread of the learner's own, whose settings need no restoring."""
+
+        def task() -> Any:
+            torch.get_num_threads()  # a thread's first use of torch would undo the next line
+            torch.set_num_threads(threads)
+            torch.set_flush_denormal(True)  # Adam's averages of unused rows decay into them
+            return work(*arguments)
+
+        return self._workers.submit(task)
+
+    def _learn(self, samples: Samples, progress: float, rng: np.random.Generator) -> None:
+        if len(samples.choices) < 2:
+            return
+        self._optimizer.param_groups[0]["lr"] = self._settings.learning_rate * (1 - 0.99 * progress)
+        deviation = float(samples.advantages[samples.choices].std()) + 1e-4
+        rows = np.concatenate([samples.choices, samples.rolls])
+        batches = max(1, len(rows) // self._settings.batch_size)
+        for _ in range(self._settings.epochs):
+            for batch in np.array_split(rng.permutation(len(rows)), batches):
+                chose = batch < len(samples.choices)
+                loss = self._loss(samples, rows[batch], chose, deviation, progress)
+                self._optimizer.zero_grad()
+                loss.backward()
+                self._optimizer.step()
+
+    def _loss(
+        self, samples: Samples, rows: Any, chose: Any, deviation: float, progress: float
+    ) -> torch.Tensor:
+        """Where the learner did not choose, a row stands for the position before its roll."""
+        columns = [column.take(rows, 0) for column in samples[:6]]
+        undo_roll(columns[0], columns[1], ~chose)
+        planes, masks, actions, old_log_probs, advantages, returns, weights = (
+            torch.from_numpy(column).to(self._device)
+            for column in (*columns, np.float32(chose / max(1, chose.sum())))
+        )
+        logits, values = self._network(planes, masks)
+        log_probs = logits.float().masked_fill(masks == 0, -1e9).log_softmax(1)
+        log_ratio = log_probs.gather(1, actions[:, None])[:, 0] - old_log_probs
+        ratio, gain, clip = (
+            (log_ratio * (weights > 0)).exp(),
+            advantages / deviation,
+            self._settings.clip,
+        )
+        policy_loss = -torch.min(ratio * gain, ratio.clamp(1 - clip, 1 + clip) * gain) @ weights
+        value_loss = (values - returns).square().mean()
+        entropy = -(log_probs.clamp(min=-40).exp() * log_probs * masks).sum(1) @ weights
+        rare = (log_probs[:, RARE_IDS] * masks[:, RARE_IDS]).sum(1) @ weights
+        with torch.no_grad():
+            drift = (ratio - 1 - log_ratio) @ weights, ((ratio - 1).abs() > clip).float() @ weights
+            figures = torch.stack([policy_loss, value_loss.float(), entropy, *drift]).cpu().numpy()
+        if not np.isfinite(figures).all():
+            raise ValueError(
+                f"the {METRICS[np.isfinite(figures).argmin()]} is no longer finite, after "
+                f"{self.done:,} steps: the network gave NaN or inf. Try a lower learning_rate"
+            )
+        self._sums, self._updates = self._sums + figures, self._updates + 1
+        bonus = self._settings.entropy * (1 - (1 - LAST_ENTROPY) * progress) * entropy
+        bonus = bonus + RARE_BONUS * (1 - progress) * rare
+        return policy_loss + VALUE_WEIGHT / deviation * value_loss - bonus
+
+    def metrics(self) -> Row:
+        row = dict(zip(METRICS, (self._sums / max(1, self._updates)).tolist(), strict=True))
+        row["steps_a_game"] = (self.done - self._reported) / max(1, self._games_ended)
+        self._sums, self._updates = np.zeros(len(METRICS)), 0
+        self._games_ended, self._reported = 0, self.done
+        return row
+
+    def model(self) -> Weights:
+        settings = self._settings
+        notes = {"steps": self.done, "network": settings.network, "shaping": self._shaping}
+        tensors = arrays_of(self._network.state_dict())
+        return Weights("ppo", self._rules, self._settings.width, tensors, notes)
+
+    def checkpoint(self) -> Weights:
+        return self._pool.checkpoint(self.model(), self._optimizer)
+
+    def restore(self, checkpoint: Weights) -> None:
+        """The games that were in progress are not kept: new ones start."""
+        with using_threads(1):
+            load_into(self._network, checkpoint, self._rules)
+            self._pool.restore(checkpoint, self._optimizer)
+        self.done, self._shaping = checkpoint.notes["steps"], checkpoint.notes["shaping"]
+        self._start()

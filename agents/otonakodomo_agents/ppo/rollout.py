@@ -1,0 +1,159 @@
+"""Plays the games of self-play, and turns them into samples in which every seat learns."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from otonakodomo_env import BatchEnv, Plane
+from otonakodomo_env.engine import Array, Phase
+
+from ..policies import check_shapes, legal_logits, sample
+from ..settings import Settings
+
+POOL_PLANES = slice(Plane.POOL_1, Plane.POOL_6 + 1)
+
+
+class Transitions(NamedTuple):
+    """What GAE needs, by (time, game). The first three have one more time, to bootstrap from."""
+
+    values: Array  # float32 (time + 1, games, seats)
+    expected: Array  # the same; but where dice were just rolled, the values before the roll
+    potentials: Array  # the same shape, and already weighted
+    rewards: Array  # float32 (time, games, seats)
+    terminated: Array  # bool (time, games), as are the rest
+    truncated: Array
+    action_ended: Array
+
+
+def advantages(steps: Transitions, gamma: float, trace: float) -> Array:
+    """GAE for every seat, along all steps of a game; float32 (time, games, seats).
+
+    The discount and λ apply once for each action, however many steps it takes. The change of value
+    that a roll brings is luck, whose mean is zero, so it is left out. The round limit is no ending:
+    the step that meets it keeps its own value. Shaping is a head start for the values.
+    """
+    result = np.zeros_like(steps.values)
+    for t in reversed(range(len(steps.rewards))):
+        discount, kept = (np.where(steps.action_ended[t, :, None], x, 1) for x in (gamma, trace))
+        ahead = steps.expected[t + 1] + steps.potentials[t + 1] + kept * result[t + 1]
+        target = np.where(steps.terminated[t, :, None], steps.rewards[t], discount * ahead)
+        result[t] = (target - steps.values[t] - steps.potentials[t]) * ~steps.truncated[t, :, None]
+    return result[:-1]
+
+
+def is_just_rolled(planes: Array) -> Array:
+    """Which observations are the first of a round: no purple die is taken, and nothing chosen."""
+    turn = planes[..., 0, 0]
+    colours = np.where(turn[..., Plane.PLAYERS] == 3, 3, 4)
+    whole = turn[..., POOL_PLANES].sum(-1) == colours + turn[..., Plane.EXTRA]
+    return whole & (turn[..., Plane.PHASE] == Phase.ACT) & (turn[..., Plane.SWAPPED] == 0)
+
+
+def undo_roll(planes: Array, masks: Array, rows: Any) -> None:
+    """Turn some of those, in place, into what the dealer saw before the roll."""
+    planes[rows, POOL_PLANES] = masks[rows] = 0
+    planes[rows, Plane.MAY_ACT : Plane.WARP + 1] = 0
+    planes[rows, Plane.PHASE] = Phase.ROLL
+
+
+class Samples(NamedTuple):
+    """A rollout, with time and games flattened into rows."""
+
+    planes: Array  # int8 (rows, planes, size, size)
+    masks: Array  # int8 (rows, ids)
+    actions: Array  # int64 (rows,)
+    log_probs: Array  # float32 (rows,)
+    advantages: Array  # float32 (rows,), of the player who chose
+    returns: Array  # float32 (rows, players), in turn order from that player
+    choices: Array  # the rows in which the learner chose among several ids
+    rolls: Array  # the rows that follow a roll; the position before it learns the same return
+    games_ended: int
+
+
+class Actor:
+    """`network` plays every seat or, in the pool's rollouts, one seat against `past`."""
+
+    def __init__(self, settings: Settings, network: Any, past: Any, device: Any) -> None:
+        self.network, self.past, self._device = network.eval(), past.eval(), device
+        self._settings, self._rules, games = settings, settings.rules, settings.num_envs
+        self._batch = BatchEnv(games, self._rules, threads=1)
+        self._own_seat = np.arange(games) % self._rules.players
+        # Two rollouts' planes, as one may be learned from while the next is played.
+        shape = settings.rollout + 1, games, *self._rules.observation_shape
+        self._buffers = [np.empty(shape, np.int8) for _ in range(2)]
+
+    def start(self, steps_done: int) -> None:
+        """Start new games, on dice that the run has not seen."""
+        games, seed = self._batch.num_envs, self._settings.seed
+        self._step = self._batch.reset(seed, game_numbers=steps_done * games + np.arange(games))
+        self._rng = np.random.default_rng([seed, steps_done])
+
+    @torch.no_grad()
+    def try_network(self) -> None:
+        """Raise now what a faulty network would raise in the first rollout."""
+        logits, values = self._judge(self.network, *self._step[:2])
+        legal_logits(logits, values, self._step.action_mask)
+
+    def _judge(self, network: Any, planes: Array, masks: Array) -> tuple[Array, Array]:
+        inputs = (torch.from_numpy(array).to(self._device) for array in (planes, masks))
+        logits, values = check_shapes(network(*inputs), len(planes), self._rules)
+        return logits.detach().float().cpu().numpy(), values.detach().float().cpu().numpy()
+
+    def _act(self, network: Any, planes: Array, masks: Array) -> tuple[Array, Array, Array]:
+        logits, values = self._judge(network, planes, masks)
+        return *sample(legal_logits(logits, values, masks), self._rng), values
+
+    @torch.no_grad()
+    def collect(self, shaping: float) -> Samples:
+        """Play `rollout` steps of every game."""
+        self._buffers.reverse()
+        planes, length, played, results = self._buffers[0], self._settings.rollout, [], []
+        against_past = self._rng.random() < self._settings.pool
+        for t in range(length + 1):
+            planes[t], mask, player = self._step[:3]
+            actions, log_probs, values = self._act(self.network, planes[t], mask)
+            potentials = shaping * self._batch.potentials()
+            others = against_past & (player != self._own_seat)
+            played.append(
+                [np.array(a) for a in (mask, player, others, log_probs, values, potentials)]
+            )
+            if t < length:
+                if others.any():
+                    actions[others] = self._act(self.past, planes[t, others], mask[others])[0]
+                self._step = self._batch.step(actions, out=self._step)
+                results.append([actions, *map(np.array, self._step[3:])])
+        masks, player, others, log_probs, values, potentials = map(
+            np.stack, zip(*played, strict=True)
+        )
+        actions, *outcomes = map(np.stack, zip(*results, strict=True))
+
+        rolled, expected = is_just_rolled(planes), values.copy()
+        expected[rolled] = self._values_before_roll(planes[rolled], masks[rolled])
+        seats, players = np.arange(self._rules.players), self._rules.players
+        by_seat = (seats - player[..., None]) % players
+        steps = Transitions(
+            *(np.take_along_axis(v, by_seat, 2) for v in (values, expected)), potentials, *outcomes
+        )
+        gains = advantages(steps, self._settings.gamma, self._settings.trace)
+        gains = np.take_along_axis(gains, (seats + player[:-1, :, None]) % players, 2)
+        columns = planes, masks, actions, log_probs, gains[..., 0], gains + values[:-1]
+        return Samples(
+            *(column[:length].reshape(-1, *column.shape[2:]) for column in columns),
+            choices=np.flatnonzero(((masks.sum(2, np.uint8) > 1) & ~others)[:-1]),
+            rolls=np.flatnonzero(rolled[:-1]),
+            games_ended=int((steps.terminated | steps.truncated).sum()),
+        )
+
+    def _values_before_roll(self, planes: Array, masks: Array) -> Array:
+        undo_roll(planes, masks, slice(None))
+        values = np.empty((len(planes), self._rules.players), np.float32)
+        for first in range(0, len(planes), self._batch.num_envs):
+            rows = slice(first, first + self._batch.num_envs)
+            values[rows] = self._judge(self.network, planes[rows], masks[rows])[1]
+        if not np.isfinite(values).all():
+            raise ValueError(
+                "a policy's values must be finite before a roll too, where the mask is empty, "
+                f"and one is {values[~np.isfinite(values)][0]}"
+            )
+        return values

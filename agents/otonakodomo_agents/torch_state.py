@@ -1,0 +1,66 @@
+"""torch keeps its thread count and generators in globals, which belong to the user's program."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from otonakodomo_env._util.checks import brief
+from otonakodomo_env._util.forks import fork_safe_torch
+from otonakodomo_env._util.locks import fork_safe_lock
+
+FEW_POSITIONS = 2048  # are judged sooner on one thread
+_lock = fork_safe_lock()
+
+
+@contextlib.contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextlib.contextmanager
+def seeded(*key: int, device: Any = None) -> Iterator[None]:
+    """For a while, the CPU's generator and the device's follow from `key`."""
+    import torch
+
+    seed = int(np.random.SeedSequence(key).generate_state(1)[0])
+    gpus = [device.index] if device is not None and device.type == "cuda" else []
+    with torch.random.fork_rng(gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu].manual_seed(seed)
+        yield
+
+
+@contextlib.contextmanager
+def playing(positions: int) -> Iterator[None]:
+    """For an agent's use of torch. Threads take turns, so each restores what the user had set."""
+    import torch
+
+    threads = using_threads(1) if positions < FEW_POSITIONS else fork_safe_torch()
+    with _lock, torch.no_grad(), threads:
+        yield
+
+
+def choose_device(name: str, gpu_pays: bool) -> Any:
+    """`auto` is a GPU if there is one, and the work is large enough to be quicker there."""
+    import torch
+
+    if name == "auto":
+        name = "cuda" if gpu_pays and torch.cuda.is_available() else "cpu"
+    if name == "cpu":
+        return torch.device(name)
+    kind, colon, number = name.partition(":")
+    if kind != "cuda" or (colon and not (number.isascii() and number.isdigit())):
+        raise ValueError(f"device must be auto, cpu, cuda or cuda:N, not {brief(name)}")
+    if int(number or 0) >= torch.cuda.device_count():
+        raise ValueError(f"device is {name}, but torch finds no such GPU; use cpu or auto")
+    return torch.device(kind, int(number) if number else torch.cuda.current_device())
