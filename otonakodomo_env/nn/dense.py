@@ -26,6 +26,7 @@ class OneHotSquares(nn.Module):
 
     Example:
         >>> from otonakodomo_env import BatchEnv, Rules
+        >>> from torch import nn
         >>> squares = OneHotSquares(Rules())
         >>> stem = nn.Sequential(squares, nn.Conv2d(squares.channels, 32, 3, padding=1))
         >>> stem(BatchEnv(8).reset().observation).shape
@@ -71,6 +72,7 @@ class DieTokens(nn.Module):
 
     Example:
         >>> from otonakodomo_env import BatchEnv, Rules
+        >>> from torch import nn
         >>> tokens, squares = DieTokens(Rules(), 32)(BatchEnv(8).reset().observation)
         >>> layer = nn.TransformerEncoderLayer(32, 4, batch_first=True)
         >>> layer(tokens, src_key_padding_mask=squares < 0).shape

@@ -36,6 +36,11 @@ class Positions(NamedTuple):
         rules: as given to `decode`.
         records: `engine.STATE` (n,), for kernels of your own. Their `legal` is not filled in.
         observers: int64 (n,): the seat in each record whose view the planes were.
+
+    Example:
+        >>> from otonakodomo_env import BatchEnv, Rules
+        >>> decode(BatchEnv(8).reset().observation, Rules()).potentials().shape
+        torch.Size([8, 2])
     """
 
     rules: Rules

@@ -66,6 +66,7 @@ class ActionHead(nn.Module):
         rules: those of the games.
 
     Example:
+        >>> import torch
         >>> from otonakodomo_env import BatchEnv, Rules
         >>> context = torch.zeros(8, ActionHead.WIDTH)
         >>> logits, gain = ActionHead(Rules())(context, BatchEnv(8).reset().observation)
