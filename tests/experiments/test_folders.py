@@ -250,3 +250,13 @@ def test_other_weights_behind_a_name_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(identity, "shipped_weights", lambda *_: load_weights(V0 / "td"))
     with pytest.raises(ValueError, match="its td had other code, weights"):
         match(["td", "greedy"], **options)
+
+
+def test_a_released_match_of_ppo_goes_on_only_with_the_weights_that_it_played(tmp_path):
+    options = {"games": 4, "max_rounds": 1, "out": tmp_path}
+    with interrupted(Folder, "add", 1):
+        match({"ppo": "distilled", "greedy": "greedy"}, **options)
+    as_released(tmp_path, "ppo", "greedy")
+    with pytest.raises(ValueError, match="its ppo is the agent now called distilled"):
+        match(["ppo", "greedy"], **options)
+    assert match(["distilled", "greedy"], **options)["distilled"].games == 4

@@ -32,6 +32,10 @@ class Identity(NamedTuple):
             for its weights.
         files: the files that its spec names, by their text there.
         modules: the source files of the user's code that it runs, by their import paths.
+
+    Example:
+        >>> identify("search:budget=500")[1:3]
+        ('search', {'budget': 500})
     """
 
     digest: str
