@@ -1,0 +1,136 @@
+"""A policy for MaskablePPO, made of any network with a policy's signature."""
+
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.policies import BasePolicy
+from torch import Tensor
+
+from otonakodomo_env import Rules
+from otonakodomo_env.nn import decode
+
+from ..policies import check_shapes
+from ..ppo.networks import build
+
+
+class NetworkPolicy(MaskableActorCriticPolicy):
+    """For `MaskablePPO`: by default the network of `ppo`, which scores each legal id on its own.
+
+    Give it, in `policy_kwargs`, any of these.
+
+    Args:
+        rules: those of the environment, if they are not the default.
+        network: as for `train`: a class or function that makes a torch module from the rules, or
+            its "module:attribute". The module takes the planes, int8 (n, planes, size, size), and
+            the masks, int8 (n, ids), and returns logits, (n, ids), and values, (n, players). The
+            first of those, the observer's, is the critic.
+        optimizer_class: as in Stable-Baselines3.
+        optimizer_kwargs: likewise.
+
+    Example:
+        >>> from sb3_contrib import MaskablePPO
+        >>> from otonakodomo_env.sb3 import SB3VecEnv
+        >>> env = SB3VecEnv(8, players=3)
+        >>> model = MaskablePPO(NetworkPolicy, env, n_steps=8, policy_kwargs={"rules": env.rules})
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Any,
+        rules: Rules | None = None,
+        network: Any = None,
+        optimizer_class: Any = torch.optim.Adam,
+        optimizer_kwargs: dict[str, Any] | None = None,
+        **others: Any,
+    ) -> None:
+        if others:
+            raise ValueError(
+                "NetworkPolicy is for MaskablePPO, and takes rules, network, optimizer_class and "
+                f"optimizer_kwargs, not {', '.join(others)}"
+            )
+        if optimizer_kwargs is None and optimizer_class is torch.optim.Adam:
+            optimizer_kwargs = {"betas": (0.9, 0.99), "fused": True}
+        BasePolicy.__init__(  # the network takes the place of all that the parent would build
+            self,
+            observation_space,
+            action_space,
+            optimizer_class=optimizer_class,
+            optimizer_kwargs=optimizer_kwargs,
+        )
+        self.rules, self._given_network = Rules.of(rules), network
+        if observation_space.shape != self.rules.observation_shape:
+            raise self._misfit(f"the observations have shape {observation_space.shape}")
+        self.network = build(network, self.rules)
+        self.optimizer = optimizer_class(
+            self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs
+        )
+
+    def _misfit(self, cause: object) -> ValueError:
+        return ValueError(
+            f"NetworkPolicy expects the planes of {self.rules.to_text()}, but {cause}. For other "
+            'rules give it policy_kwargs={"rules": env.rules}. Take off any wrapper that changes '
+            "the planes, and give VecNormalize norm_obs=False"
+        )
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {
+            "observation_space": self.observation_space,
+            "action_space": self.action_space,
+            "lr_schedule": self._dummy_schedule,
+            "rules": self.rules,
+            "network": self._given_network,
+            "optimizer_class": self.optimizer_class,
+            "optimizer_kwargs": self.optimizer_kwargs,
+        }
+
+    def _judge(self, planes: Any, action_masks: Any) -> tuple[Tensor, Tensor]:
+        """The logits, very low for illegal ids, and the observer's values, (n, 1)."""
+        try:  # where masks are given, one row is enough to notice a wrapper
+            positions = decode(planes if action_masks is None else planes[:1], self.rules)
+        except ValueError as error:
+            raise self._misfit(error) from None
+        masks = torch.as_tensor(positions.action_mask() if action_masks is None else action_masks)
+        masks = masks.to(planes.device, torch.int8).reshape(len(planes), -1)
+        outputs = self.network(planes.to(torch.int8), masks)
+        logits, values = check_shapes(outputs, len(planes), self.rules)
+        logits = logits.masked_fill(masks == 0, -1e8)
+        if not (logits.detach().amax(1).sum() + values.detach().sum()).isfinite():
+            raise ValueError("the network gave NaN or inf: try a lower learning_rate")
+        return logits, values[:, :1]
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Ids, (n,), values, (n, 1), and the ids' log-probabilities, (n,)."""
+        logits, values = self._judge(obs, action_masks)
+        if deterministic:
+            actions = logits.argmax(1, keepdim=True)
+        else:  # as `torch.multinomial`, with one random number for a row and not one for each id
+            totals = logits.softmax(1).cumsum(1)
+            drawn = (1 - torch.rand_like(values)) * totals[:, -1:]
+            actions = torch.searchsorted(totals, drawn)
+        return actions[:, 0], values, logits.log_softmax(1).gather(1, actions)[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Values, (n, 1), the ids' log-probabilities, (n,), and the entropies, (n,)."""
+        logits, values = self._judge(obs, action_masks)
+        log_probs = logits.log_softmax(1)
+        floored = log_probs.clamp(min=-40)  # exp is slow on what would underflow
+        entropy = -(floored.exp() * floored).sum(1)
+        return values, log_probs.gather(1, actions.long().view(-1, 1))[:, 0], entropy
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
+        """Over the legal ids. Without masks, they are worked out from the planes."""
+        logits = self._judge(obs, action_masks)[0]
+        return MaskableCategoricalDistribution(logits.shape[1]).proba_distribution(logits)
+
+    def predict_values(self, obs: Any) -> Tensor:
+        """The observer's values, (n, 1)."""
+        return self._judge(obs, None)[1]

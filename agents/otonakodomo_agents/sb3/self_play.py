@@ -1,0 +1,81 @@
+"""Self-play for the single-seat views."""
+
+import copy
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.callbacks import BaseCallback
+
+from otonakodomo_env import Agent
+from otonakodomo_env._util.checks import check_float, check_int, seed_key
+
+from .agent import from_sb3
+
+
+class SelfPlay(BaseCallback):
+    """A callback that makes a frozen copy of the model the opponent, and renews it as it learns.
+
+    It works on `SB3VecEnv`, and on any `VecEnv` of `Otonakodomo-v0`. Snapshots sample their ids.
+
+    Args:
+        every: the steps from one snapshot to the next, each of which brings a new opponent.
+        latest: how often that is the new snapshot, and not one from the pool.
+        pool_size: how many snapshots the pool keeps, evenly drawn from the whole run.
+        seed: decides the draws and the snapshots' samples; by default the model's seed does.
+
+    Attributes:
+        pool: the snapshots, as agents.
+
+    Example:
+        >>> from sb3_contrib import MaskablePPO
+        >>> from otonakodomo_env.sb3 import SB3VecEnv
+        >>> model = MaskablePPO("MlpPolicy", SB3VecEnv(8), n_steps=8)
+        >>> model = model.learn(128, callback=SelfPlay(every=64))
+    """
+
+    def __init__(
+        self, every: int = 20_000, latest: float = 0.8, pool_size: int = 10, seed: int | None = None
+    ) -> None:
+        super().__init__()
+        self._every = check_int("every", every, 1)
+        self._latest = check_float("latest", latest, 0, 1)
+        self._pool_size = check_int("pool_size", pool_size, 1)
+        self._seed = None if seed is None else seed_key(seed)
+        self.pool: list[Agent] = []
+        self._taken = 0
+
+    def _on_training_start(self) -> None:
+        if not self._taken:
+            seed = seed_key(self.model.seed) if self._seed is None else self._seed
+            self._rng = np.random.default_rng([seed, 1])  # unlike the environment's own draws
+        try:
+            self.training_env.env_method("get_wrapper_attr", "opponent")
+        except AttributeError:
+            raise ValueError("SelfPlay needs SB3VecEnv, or a VecEnv of Otonakodomo-v0") from None
+        from_sb3(self.model)  # refuses changed observations, which snapshots would not be given
+        self._renew()
+
+    def _on_step(self) -> bool:
+        if self.num_timesteps >= self._due:
+            self._renew()
+        return True
+
+    def _renew(self) -> None:
+        frozen = SimpleNamespace(policy=_frozen(self.model.policy))
+        newest: Agent = from_sb3(frozen, deterministic=False, seed=int(self._rng.integers(2**63)))
+        from_pool = self.pool and self._rng.random() >= self._latest
+        opponent = self.pool[self._rng.integers(len(self.pool))] if from_pool else newest
+        self.training_env.env_method("set_wrapper_attr", "opponent", opponent)
+        self._taken, self._due = self._taken + 1, self.model.num_timesteps + self._every
+        if len(self.pool) < self._pool_size:
+            self.pool.append(newest)
+        elif (place := self._rng.integers(self._taken)) < self._pool_size:  # reservoir sampling
+            self.pool[place] = newest
+
+
+def _frozen(policy: Any) -> Any:
+    """A copy without the optimiser, or the last distribution, which cannot be copied."""
+    distribution = getattr(getattr(policy, "action_dist", None), "distribution", None)
+    left_out = {id(part): None for part in (policy.optimizer, distribution) if part is not None}
+    return copy.deepcopy(policy, left_out).requires_grad_(False)
