@@ -1,8 +1,12 @@
 """For Stable-Baselines3: a native `VecEnv`, and a feature extractor for the planes.
 
-env = SB3VecEnv(64, opponent="greedy", shaping=1.0, gamma=0.99)
-extractor = {"features_extractor_class": PlanesExtractor}
-MaskablePPO("MlpPolicy", env, gamma=0.99, policy_kwargs=extractor).learn(1_000_000)
+    from otonakodomo_agents.sb3 import NetworkPolicy
+
+    env = SB3VecEnv(512, opponent="greedy:epsilon=0.25", shaping=4, gamma=1)
+    model = MaskablePPO(NetworkPolicy, env, gamma=1, ...)
+
+docs/sb3.md has the whole recipe. Give a learner an opponent that it can beat, and no discount: one
+that always loses, with a discount, learns to put off the loss.
 """
 
 from typing import Any

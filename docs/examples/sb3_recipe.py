@@ -1,4 +1,4 @@
-"""Stock MaskablePPO learns to beat `greedy`, from the planes, in a few minutes on one core.
+"""Stock MaskablePPO learns to beat `greedy`, from the planes, in about a minute on one core.
 
 python sb3_recipe.py
 otonakodomo match recipe.zip greedy --trust-pickle
@@ -18,7 +18,7 @@ ENV = {"num_envs": 512, "opponent": "greedy:epsilon=0.25", "shaping": 4, "gamma"
 PPO = {"gamma": 1, "gae_lambda": 0.85, "n_steps": 16, "batch_size": 512, "n_epochs": 1}
 PPO |= {"ent_coef": 0.03, "vf_coef": 2, "max_grad_norm": 100}
 PPO |= {"learning_rate": lambda remaining: 0.012 * max(remaining, 0.02)}
-STEPS = 1_500_000
+STEPS = 1_000_000
 
 if __name__ == "__main__":
     model = MaskablePPO(NetworkPolicy, SB3VecEnv(**ENV), seed=0, verbose=1, **PPO)

@@ -42,12 +42,17 @@ TEST_SEED = 10**9
 
 
 def against(agent, rival, games):
-    """The shares of wins and of the distance covered, with the seats taken in turn."""
+    """Means over games in which the agent takes each seat in turn."""
     seats = np.arange(games) % 2
-    seating = np.stack([seats, 1 - seats], 1)
-    final = play_games([agent, make(rival, 0)], seating, Rules(), TEST_SEED).final
-    covered = Progress.of(final).distance_covered[np.arange(games), seats]
-    return float(np.mean(final.winner == seats)), round(float(covered.mean()), 3)
+    seating, own = np.stack([seats, 1 - seats], 1), (np.arange(games), seats)
+    final, steps, _ = play_games([agent, make(rival, 0)], seating, Rules(), TEST_SEED)
+    figures = {
+        f"wins_against_{rival}": final.winner == seats,
+        "distance_covered": Progress.of(final).distance_covered[own],
+        "steps_a_game": steps[own],
+        "rounds": final.rounds,
+    }
+    return {name: round(float(values.mean()), 3) for name, values in figures.items()}
 
 
 class Measure(BaseCallback):
@@ -67,9 +72,8 @@ class Measure(BaseCallback):
 
     def _on_training_end(self):
         self.seconds += time.process_time() - self.since
-        wins, covered = against(from_sb3(self.model), "greedy", self.games)
         row = {"steps": self.model.num_timesteps, "seconds": round(self.seconds, 1)}
-        self.rows.append(row | {"wins_against_greedy": wins, "distance_covered": covered})
+        self.rows.append(row | against(from_sb3(self.model), "greedy", self.games))
         print(self.rows[-1], flush=True)
         self.since = time.process_time()
 
@@ -84,6 +88,7 @@ def parse(words=None):
     parser.add_argument("--policy", choices=POLICIES, default="network")
     parser.add_argument("--opponent", default=RECIPE["ENV"]["opponent"], help="a spec, or self")
     parser.add_argument("--shaping", type=float, default=RECIPE["ENV"]["shaping"])
+    parser.add_argument("--gamma", type=float, default=RECIPE["PPO"]["gamma"])
     parser.add_argument("--nearest", type=int, metavar="ROUNDS", help="the nearest wins after them")
     parser.add_argument("--endgames", action="store_true", help="start 1 to 15 rounds from the end")
     return parser.parse_args(words)
@@ -91,7 +96,8 @@ def parse(words=None):
 
 def run(given):
     rules = Rules(limit="nearest", max_rounds=given.nearest) if given.nearest else Rules()
-    options, callbacks = RECIPE["ENV"] | {"shaping": given.shaping, "rules": rules}, []
+    options = RECIPE["ENV"] | {"shaping": given.shaping, "gamma": given.gamma, "rules": rules}
+    callbacks = []
     if given.opponent == "self":
         callbacks.append(SelfPlay())
     else:
@@ -100,12 +106,13 @@ def run(given):
         parts = [endgames(255, rounds, rules, seed=rounds) for rounds in (1, 2, 3, 4, 6, 9, 15)]
         options["starts"] = States.concatenate(parts)
     policy, changes = POLICIES[given.policy]
-    settings = RECIPE["PPO"] | {"policy_kwargs": {"rules": rules} if policy is NetworkPolicy else {}}
-    model = MaskablePPO(policy, SB3VecEnv(**options), seed=given.seed, **settings | changes)
+    own = {"rules": rules} if policy is NetworkPolicy else {}
+    settings = RECIPE["PPO"] | {"gamma": given.gamma, "policy_kwargs": own} | changes
+    model = MaskablePPO(policy, SB3VecEnv(**options), seed=given.seed, **settings)
     measure = Measure(given.steps, given.points, given.games)
     model.learn(given.steps, callback=[measure, *callbacks])
     if measure.rows[-1]["wins_against_greedy"] < 0.05:
-        print("wins and distance covered against random:", against(from_sb3(model), "random", 100))
+        print(against(from_sb3(model), "random", 100))
     if given.out:
         given.out.mkdir(parents=True, exist_ok=True)
         with (given.out / "metrics.csv").open("w", newline="", encoding="utf-8") as file:

@@ -13,7 +13,7 @@ from helpers import ROOT
 
 EXAMPLES = ROOT / "docs" / "examples"
 RUNS = ["sb3_maskable fork", "sb3_maskable spawn", "sb3_plain", "torchrl_ppo", "tianshou_dqn"]
-RUNS += ["cleanrl_ppo --steps 20000", "rllib_selfplay"]
+RUNS += ["cleanrl_ppo --steps 20000", "rllib_selfplay", "sb3_recipe"]
 
 
 def test_no_example_is_left_out():
