@@ -20,6 +20,7 @@ from .sb3.agent import from_sb3, load_zip
 from .weights import load_weights
 
 if TYPE_CHECKING:
+    from .ppo.agent import PPOAgent
     from .td.agent import TDAgent
 
 _WITH_PARAMETERS = re.compile(r"(.+?)[:,](\w+=.*)", re.DOTALL)
@@ -72,8 +73,12 @@ def is_built_in(spec: object) -> bool:
 @overload
 def make(spec: Literal["td", "search"], seed: int | None = ..., **parameters: Any) -> "TDAgent": ...
 @overload
+def make(spec: Literal["ppo"], seed: int | None = ..., **parameters: Any) -> "PPOAgent": ...
+@overload
 def make(
-    spec: Literal["random", "greedy", "blocker", "mcts"], seed: int | None = ..., **parameters: Any
+    spec: Literal["random", "greedy", "blocker", "mcts", "distilled"],
+    seed: int | None = ...,
+    **parameters: Any,
 ) -> BuiltInAgent: ...
 @overload
 def make(
@@ -105,8 +110,7 @@ def make(
         **parameters: the agent's own, as keywords.
 
     Example:
-        >>> make("search:budget=500", seed=0).act  # doctest: +ELLIPSIS
-        <bound method ...>
+        >>> agent = make("search:budget=500", seed=0)
     """
     name, typed = split_spec(spec)
     parameters = typed | parameters

@@ -26,6 +26,10 @@ def test_a_users_program_passes_strict_mypy(tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(PROGRAM)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MYPYPATH", os.pathsep.join([str(ROOT), str(ROOT / "agents")]))
-    options = ["--strict", "--follow-imports=silent", f"--cache-dir={ROOT / '.mypy_cache' / 'user'}"]
+    options = [
+        "--strict",
+        "--follow-imports=silent",
+        f"--cache-dir={ROOT / '.mypy_cache' / 'user'}",
+    ]
     report, _, status = api.run([*options, "mine.py"])
     assert status == 0, report

@@ -10,7 +10,7 @@ from stable_baselines3.common.policies import BasePolicy
 from torch import Tensor
 
 from otonakodomo_env import Rules
-from otonakodomo_env.nn import PolicyNetwork, decode
+from otonakodomo_env.nn import decode
 
 from ..policies import check_shapes
 from ..ppo.networks import build
@@ -65,7 +65,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         self.rules, self._given_network = Rules.of(rules), network
         if observation_space.shape != self.rules.observation_shape:
             raise self._misfit(f"the observations have shape {observation_space.shape}")
-        self.network = build(PolicyNetwork if network is None else network, self.rules, width=0)
+        self.network = build(network, self.rules)
         self.optimizer = optimizer_class(
             self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs
         )
