@@ -16,7 +16,7 @@ ALGORITHMS = {
         "ppo.learner:PPOLearner",
         "torch",
         {
-            "steps": 8_000_000,
+            "steps": 6_000_000,
             "network": "",
             "width": 64,
             "learning_rate": 6e-3,

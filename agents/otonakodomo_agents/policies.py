@@ -9,7 +9,7 @@ import numpy as np
 
 from otonakodomo_env import Rules, States
 from otonakodomo_env._util.checks import brief, check_bool
-from otonakodomo_env.engine import Array
+from otonakodomo_env.engine import Array, kernel
 
 from .base import BuiltInAgent
 from .torch_state import playing
@@ -32,24 +32,44 @@ def check_shapes(outputs: Any, count: int, rules: Rules) -> tuple[Any, Any]:
     return outputs[0], outputs[1]
 
 
-def legal_logits(logits: Array, values: Array, action_mask: Array) -> Array:
-    """The logits, with -inf for illegal ids, if they and the values are numbers."""
-    masked = np.where(action_mask, logits, -np.inf)
-    for name, numbers in (("logits of legal ids", masked.max(1)), ("values", values.sum(1))):
-        if not np.isfinite(numbers).all():
-            row = np.isfinite(numbers).argmin()
-            raise ValueError(f"a policy's {name} must be finite, and row {row} has {numbers[row]}")
-    return masked
+@kernel
+def _pick(logits: Array, masks: Array, draws: Array, actions: Array, log_probs: Array) -> None:
+    """With no `draws`, the highest legal logit. NaN or infinity gives a NaN log-probability."""
+    for row in range(len(logits)):
+        highest, total, drawn = -np.inf, 0.0, 0.0
+        for action in range(masks.shape[1]):
+            if masks[row, action] and logits[row, action] > highest:
+                highest, actions[row] = logits[row, action], action
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                total += np.exp(logits[row, action] - highest)
+        for action in range(masks.shape[1] if len(draws) else 0):
+            if masks[row, action]:
+                drawn += np.exp(logits[row, action] - highest)
+                if drawn > draws[row] * total:
+                    actions[row] = action
+                    break
+        log_probs[row] = logits[row, actions[row]] - highest - np.log(total)
 
 
-def sample(logits: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """An id from each row's softmax, and the log of its probability."""
-    rows = np.arange(len(logits))
-    weights = np.exp(logits - logits.max(1, keepdims=True))
-    totals = weights.cumsum(1)
-    drawn = (1 - rng.random((len(logits), 1), np.float32)) * totals[:, -1:]
-    actions = (totals >= drawn).argmax(1)
-    return actions, np.log(weights[rows, actions] / totals[:, -1])
+def choose(
+    logits: Array, values: Array, masks: Array, rng: np.random.Generator | None
+) -> tuple[Array, Array]:
+    """A sampled legal id for each row, or with no `rng` the likeliest; and its log-probability."""
+    actions, log_probs = np.zeros(len(masks), np.int64), np.empty(len(masks), np.float32)
+    draws = rng.random(len(masks)) if rng else np.empty(0)
+    _pick(np.require(logits, np.float32, "CW"), masks, draws, actions, log_probs)
+    for row in np.flatnonzero(~np.isfinite(log_probs + values.sum(1))):
+        wrong = np.isnan(log_probs[row])
+        name, numbers = (
+            ("logits of legal ids", logits[row][masks[row] > 0])
+            if wrong
+            else ("values", values[row])
+        )
+        raise ValueError(
+            f"a policy's {name} must be finite, and row {row} has {brief(numbers.tolist())}"
+        )
+    return actions, log_probs
 
 
 class ModulePolicy:
@@ -103,8 +123,7 @@ class PolicyAgent(BuiltInAgent):
         outputs = self._policy_for(states.rules)(seen["observation"], seen["action_mask"].copy())
         checked = check_shapes(outputs, len(states), states.rules)
         logits, values = (np.asarray(_as_array(output), np.float32) for output in checked)
-        logits = legal_logits(logits, values, seen["action_mask"])
-        return sample(logits, self._rng)[0] if self._rng else logits.argmax(1)
+        return choose(logits, values, seen["action_mask"], self._rng)[0]
 
 
 def from_policy(

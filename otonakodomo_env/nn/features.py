@@ -68,9 +68,10 @@ OPTION_SLOTS = 6
 #: An option with one top, or with one pose where its id chooses that.
 ENTRY = np.dtype(
     [
-        ("position", np.int32),
-        ("context", np.int32),  # numbers the (position, acting colour, purple die taken)
-        ("action", np.int32),  # the id that starts it
+        ("position", np.uint32),
+        ("context", np.uint32),  # numbers the (position, acting colour)
+        ("face", np.uint32),  # numbers the (position, acting colour, purple die taken)
+        ("action", np.uint32),  # the id that starts it
         ("rows", np.uint16, OPTION_SLOTS),
     ],
     align=True,
@@ -224,9 +225,10 @@ def write_faces(state: State, tables: Tables, places: Array, faces: Array) -> No
 
 @compiled
 def write_plain_entry(state: State, tables: Tables, option: Option, entry: State) -> None:
-    """For a pass, a discard or a roll, which concern no die. `entry.context` is the position's."""
+    """For a pass, a discard or a roll, which concern no die."""
     own = state.may_act != 0 and not has(state.may_act, tables.first_colour[state.player])
-    entry.context += own * FACES + (0 if option.kind == Kind.ROLL else option.target - 1)
+    entry.context = np.int64(entry.position) * tables.actions + own
+    entry.face = entry.context * FACES + (0 if option.kind == Kind.ROLL else option.target - 1)
     entry.action = next_step(state, tables, option, 0)
     for slot in range(OPTION_SLOTS):
         entry.rows[slot] = KIND  # which no option has: set-up's roll
@@ -238,13 +240,13 @@ def write_entries(
     state: State, tables: Tables, places: Array, options: Array, position: int, entries: Array
 ) -> int:
     """Describe one position's options, and return how many entries that took."""
-    written, context = 0, position * tables.actions * FACES
+    written, context = 0, position * tables.actions
     die, stage, tops = NO_DIE, 0, 0
     for index in range(len(options)):
         option = options[index]
         kind, colour = np.int64(option.kind), option.die // DICE
         if kind == Kind.ROLL or kind == Kind.PASS or kind == Kind.DISCARD:
-            entries[written].position, entries[written].context = position, context
+            entries[written].position = position
             write_plain_entry(state, tables, option, entries[written])
             written += 1
             continue
@@ -272,7 +274,7 @@ def write_entries(
             taken = after if kind == Kind.SET or kind == Kind.SWAP or state.warp else before
             entry = entries[written]
             entry.position, entry.action = position, action
-            entry.context = context + own * FACES + taken - 1
+            entry.context, entry.face = context + own, (context + own) * FACES + taken - 1
             rows, change = entry.rows, (kind * FACES + before - 1) * FACES + after - 1
             rows[0] = start + FROM_STANCE + stance_of(stage, before)
             rows[1] = start + FROM_STAGE + stage

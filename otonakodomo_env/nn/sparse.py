@@ -1,5 +1,7 @@
 """Modules that sum a few rows of a table: far cheaper on a CPU than a dense first layer."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -10,10 +12,9 @@ from ..engine.options import MAX_OPTIONS, OPTION
 from ..engine.state import FACES, SCRATCH, Array
 from . import features
 from .positions import Positions, decode
-from .sums import LANES, pool_options, sum_rows
+from .sums import LANES, LIMIT, pool_options, sum_rows
 
 ENTRIES_EXPECTED = 64  # in a position
-TINY = 1e-36  # what an id with no option pools, so that its logit is finite
 
 
 class SparseRows(nn.Module):
@@ -105,11 +106,11 @@ class ActionHead(nn.Module):
                 f"not {tuple(context.shape)}"
             )
         by_colour = context if context.ndim == 3 else context[:, None]
-        contexts = (sum_rows(self.rows, faces) + by_colour[:, :, None]).flatten(0, 2)
+        contexts = by_colour.expand(count, colours, LANES).flatten(0, 1)
+        inputs = self.rows, contexts, sum_rows(self.rows, faces).flatten(0, 2), self.outputs
         shape = count, self.rules.num_actions
-        pooled, gains = pool_options(entries, shape, self.rows, contexts, self.outputs)
-        totals = pooled.detach().sum(1)
-        return (pooled + TINY).log(), gains / totals.masked_fill(totals == 0, 1)
+        pooled, gains = pool_options(entries, shape, *inputs)
+        return pooled.log(), gains / pooled.detach().sum(1).clamp(min=math.exp(-LIMIT))
 
 
 def _table(rows: int, width: int, deviation: float) -> nn.Parameter:

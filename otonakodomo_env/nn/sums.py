@@ -20,6 +20,7 @@ from .features import OPTION_SLOTS
 LANES = 32  # floats that are added at once; the width of the options' table
 LIMIT = 60.0  # of an option's score, so that its exponential fits a float32
 NEGLIGIBLE = 1e-3  # of the mean: an option with a smaller gradient is left out of the backward pass
+TINY = 1e-36  # what an id with no option pools, so that its logit is finite
 ZERO = np.float32(0)
 
 
@@ -86,18 +87,19 @@ def sum_rows(table: Tensor, rows: Array) -> Tensor:
 
 
 @compiled(fastmath=True, inline=True)
-def _hidden(table: Array, contexts: Array, entry: Any, lane: int) -> Any:
-    total = contexts[np.uint32(entry.context), lane]
+def _hidden(table: Array, contexts: Array, faces: Array, entry: Any, lane: int) -> Any:
+    total = contexts[entry.context, lane] + faces[entry.face, lane]
     for slot in range(OPTION_SLOTS):
         total += table[entry.rows[slot], lane]
     return total if total > 0 else ZERO
 
 
 @compiled(fastmath=True, inline=True)
-def _outputs(table: Array, contexts: Array, head: Array, entry: Any) -> tuple[Any, Any]:
+def _outputs(inputs: tuple[Array, ...], entry: Any) -> tuple[Any, Any]:
+    table, contexts, faces, head = inputs
     score = gain = ZERO
     for lane in range(LANES):
-        hidden = _hidden(table, contexts, entry, lane)
+        hidden = _hidden(table, contexts, faces, entry, lane)
         score += hidden * head[0, lane]
         gain += hidden * head[1, lane]
     return score, gain
@@ -107,10 +109,9 @@ def _outputs(table: Array, contexts: Array, head: Array, entry: Any) -> tuple[An
 def _pool(
     inputs: tuple[Array, ...], entries: Array, weights: Array, pooled: Array, gains: Array
 ) -> None:
-    table, contexts, head = inputs
     for index in range(len(entries)):
         entry = entries[index]
-        score, gain = _outputs(table, contexts, head, entry)
+        score, gain = _outputs(inputs, entry)
         weight = np.exp(np.float32(-LIMIT if score < -LIMIT else LIMIT if score > LIMIT else score))
         weights[index] = weight
         pooled[entry.position, entry.action] += weight
@@ -127,7 +128,7 @@ def _pool_backward(
     gradients: tuple[Array, ...],
     lanes: Array,
 ) -> None:
-    (table, contexts, head), (of_table, of_contexts, of_head) = inputs, gradients
+    (table, contexts, faces, head), (of_table, of_contexts, of_faces, of_head) = inputs, gradients
     total = 0.0
     for index in range(len(entries)):
         total += abs(weights[index] * of_pooled[entries[index].position, entries[index].action])
@@ -140,6 +141,7 @@ def _pool_backward(
         for lane in range(LANES):
             lanes[lane] = 0
         add_lanes(lanes, 0, contexts, entry.context)
+        add_lanes(lanes, 0, faces, entry.face)
         for slot in range(OPTION_SLOTS):
             add_lanes(lanes, 0, table, entry.rows[slot])
         for lane in range(len(lanes)):
@@ -150,6 +152,7 @@ def _pool_backward(
                 hidden > 0
             )
         add_lanes(of_contexts, entry.context, lanes, 0)
+        add_lanes(of_faces, entry.face, lanes, 0)
         for slot in range(OPTION_SLOTS):
             add_lanes(of_table, entry.rows[slot], lanes, 0)
 
@@ -159,7 +162,7 @@ class _PoolOptions(torch.autograd.Function):
     def forward(ctx: Any, entries: Array, shape: tuple[int, int], *inputs: Tensor) -> Any:
         ctx.save_for_backward(*inputs)
         ctx.entries, ctx.weights = entries, np.empty(len(entries), np.float32)
-        pooled, gains = inputs[0].new_zeros(shape), inputs[0].new_zeros(shape[0])
+        pooled, gains = inputs[0].new_full(shape, TINY), inputs[0].new_zeros(shape[0])
         _pool(tuple(map(_array, inputs)), entries, ctx.weights, pooled.numpy(), gains.numpy())
         return pooled, gains
 
@@ -173,23 +176,30 @@ class _PoolOptions(torch.autograd.Function):
 
 
 def pool_options(
-    entries: Array, shape: tuple[int, int], table: Tensor, contexts: Tensor, head: Tensor
+    entries: Array,
+    shape: tuple[int, int],
+    table: Tensor,
+    contexts: Tensor,
+    faces: Tensor,
+    head: Tensor,
 ) -> tuple[Tensor, Tensor]:
-    """An entry's rows and context are summed; after a ReLU, `head` gives its score and its gain.
+    """Sum each entry's rows, context and face. After a ReLU, `head` gives its score and gain.
 
     Returns the sums of exp(score) by position and id, which have `shape`, and of gain * exp(score)
     by position. The second has no gradient with respect to the scores.
     """
     if _is_compiled(table) and _is_compiled(contexts):
-        return _PoolOptions.apply(entries, shape, table, contexts, head)
-    position, context, action = (
+        return _PoolOptions.apply(entries, shape, table, contexts, faces, head)
+    position, context, face, action = (
         torch.from_numpy(entries[name].astype(np.int64)).to(table.device)
-        for name in ("position", "context", "action")
+        for name in ("position", "context", "face", "action")
     )
-    hidden = (contexts[context] + sum_rows(table, entries["rows"].astype(np.int16))).relu()
+    hidden = (
+        contexts[context] + faces[face] + sum_rows(table, entries["rows"].astype(np.int16))
+    ).relu()
     scores, gains = (hidden @ head.T).to(table).unbind(1)
     weights = (scores.detach().clamp(-LIMIT, LIMIT) + (scores - scores.detach())).exp()
-    pooled = table.new_zeros(shape).index_put((position, action), weights, accumulate=True)
+    pooled = table.new_full(shape, TINY).index_put((position, action), weights, accumulate=True)
     return pooled, table.new_zeros(shape[0]).index_add(0, position, weights.detach() * gains)
 
 

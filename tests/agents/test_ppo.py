@@ -33,10 +33,9 @@ def played(rules, steps=150):
 
 
 def test_it_learns_from_the_planes(tmp_path):
-    """Random play wins no game against greedy. Seeds 0 to 2 gave SEEDS."""
-    settings = Settings(
-        steps=400_000, num_envs=256, batch_size=512, intervals=1, eval_games=2, threads=1
-    )
+    """Seeds 0 to 2 won 26% to 35%. A network that has learned nothing wins no game."""
+    quick = {"num_envs": 256, "rollout": 16, "batch_size": 1024, "learning_rate": 0.015}
+    settings = Settings(steps=300_000, intervals=1, eval_games=2, threads=1, **quick)
     agent = make(train(settings, tmp_path, progress=False))
     assert win_and_draw_rates(agent, make("greedy", 0), Rules(), 400, 99)[0] >= 0.15
 

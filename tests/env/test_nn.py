@@ -131,7 +131,7 @@ def test_damaged_planes_are_refused_or_stay_within_the_tables(states):
             continue
         faces, entries = sparse._describe_options(found)
         assert max(faces.max(), entries["rows"].max(initial=0)) < sizes[2]
-        assert np.isin(entries["context"], range(faces[..., 0].size)).all()
+        assert np.isin(entries["face"], range(faces[..., 0].size)).all()
         assert np.isin(entries["action"], range(rules.num_actions)).all()
         assert network(found)[1].isfinite().all()
     assert 0 < refused < 3 * len(states)

@@ -25,6 +25,15 @@ GPU_BATCH = 8192  # with less, `PolicyNetwork` is not worth sending to a GPU
 METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 
 
+def _log_softmax(logits: torch.Tensor, row: torch.Tensor, rows: int) -> torch.Tensor:
+    """Of a flat list of logits, among those of the same `row`."""
+    logits = logits.clamp(min=-1e9)  # a network may rule out a legal id
+    highest = logits.new_full((rows,), -1e9).scatter_reduce(0, row, logits.detach(), "amax")
+    shifted = logits - highest.index_select(0, row)
+    totals = logits.new_zeros(rows).scatter_add(0, row, shifted.exp())
+    return shifted - totals.index_select(0, row).log()
+
+
 class PPOLearner:
     """With several threads, the next rollout is played while the last one is learned from."""
 
@@ -96,26 +105,28 @@ class PPOLearner:
         self, samples: Samples, rows: Any, chose: Any, deviation: float, progress: float
     ) -> torch.Tensor:
         """Where the learner did not choose, a row stands for the position before its roll."""
-        columns = [column.take(rows, 0) for column in samples[:6]]
-        undo_roll(columns[0], columns[1], ~chose)
-        planes, masks, actions, old_log_probs, advantages, returns, weights = (
-            torch.from_numpy(column).to(self._device)
-            for column in (*columns, np.float32(chose / max(1, chose.sum())))
+        planes, masks, actions, *columns = (column.take(rows, 0) for column in samples[:6])
+        undo_roll(planes, masks, ~chose)
+        legal = np.flatnonzero(masks.view(bool))  # a tenth of all ids, so the rest are left out
+        row, ids = np.divmod(legal, masks.shape[1])
+        weights = np.float32(chose / max(1, chose.sum()))
+        taken = np.flatnonzero(ids == actions[row])
+        rare = weights[row] * (ids >= RARE_IDS.start) * (ids < RARE_IDS.stop)
+        old_log_probs, advantages, returns = columns[0][chose], columns[1][chose], columns[2]
+        send = self._send
+
+        logits, values = self._network(send(planes), send(masks))
+        log_probs = _log_softmax(
+            logits.flatten().index_select(0, send(legal)).float(), send(row), len(rows)
         )
-        logits, values = self._network(planes, masks)
-        log_probs = logits.float().masked_fill(masks == 0, -1e9).log_softmax(1)
-        log_ratio = log_probs.gather(1, actions[:, None])[:, 0] - old_log_probs
-        ratio, gain, clip = (
-            (log_ratio * (weights > 0)).exp(),
-            advantages / deviation,
-            self._settings.clip,
-        )
-        policy_loss = -torch.min(ratio * gain, ratio.clamp(1 - clip, 1 + clip) * gain) @ weights
-        value_loss = (values - returns).square().mean()
-        entropy = -(log_probs.clamp(min=-40).exp() * log_probs * masks).sum(1) @ weights
-        rare = (log_probs[:, RARE_IDS] * masks[:, RARE_IDS]).sum(1) @ weights
+        log_ratio = log_probs.index_select(0, send(taken)) - send(old_log_probs)
+        ratio, gain, clip = log_ratio.exp(), send(advantages / deviation), self._settings.clip
+        share = send(weights[chose])
+        policy_loss = -torch.min(ratio * gain, ratio.clamp(1 - clip, 1 + clip) * gain) @ share
+        value_loss = (values - send(returns)).square().mean()
+        entropy = -(log_probs.exp() * log_probs) @ send(weights[row])
         with torch.no_grad():
-            drift = (ratio - 1 - log_ratio) @ weights, ((ratio - 1).abs() > clip).float() @ weights
+            drift = (ratio - 1 - log_ratio) @ share, ((ratio - 1).abs() > clip).float() @ share
             figures = torch.stack([policy_loss, value_loss.float(), entropy, *drift]).cpu().numpy()
         if not np.isfinite(figures).all():
             raise ValueError(
@@ -124,8 +135,11 @@ class PPOLearner:
             )
         self._sums, self._updates = self._sums + figures, self._updates + 1
         bonus = self._settings.entropy * (1 - (1 - LAST_ENTROPY) * progress) * entropy
-        bonus = bonus + RARE_BONUS * (1 - progress) * rare
+        bonus = bonus + RARE_BONUS * (1 - progress) * (log_probs @ send(rare))
         return policy_loss + VALUE_WEIGHT / deviation * value_loss - bonus
+
+    def _send(self, array: Any) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device)
 
     def metrics(self) -> Row:
         row = dict(zip(METRICS, (self._sums / max(1, self._updates)).tolist(), strict=True))

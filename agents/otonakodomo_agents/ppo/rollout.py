@@ -8,7 +8,7 @@ import torch
 from otonakodomo_env import BatchEnv, Plane
 from otonakodomo_env.engine import Array, Phase
 
-from ..policies import check_shapes, legal_logits, sample
+from ..policies import check_shapes, choose
 from ..settings import Settings
 
 POOL_PLANES = slice(Plane.POOL_1, Plane.POOL_6 + 1)
@@ -93,7 +93,7 @@ class Actor:
     def try_network(self) -> None:
         """Raise now what a faulty network would raise in the first rollout."""
         logits, values = self._judge(self.network, *self._step[:2])
-        legal_logits(logits, values, self._step.action_mask)
+        choose(logits, values, self._step.action_mask, None)
 
     def _judge(self, network: Any, planes: Array, masks: Array) -> tuple[Array, Array]:
         inputs = (torch.from_numpy(array).to(self._device) for array in (planes, masks))
@@ -102,7 +102,7 @@ class Actor:
 
     def _act(self, network: Any, planes: Array, masks: Array) -> tuple[Array, Array, Array]:
         logits, values = self._judge(network, planes, masks)
-        return *sample(legal_logits(logits, values, masks), self._rng), values
+        return *choose(logits, values, masks, self._rng), values
 
     @torch.no_grad()
     def collect(self, shaping: float) -> Samples:
