@@ -1,6 +1,5 @@
 """The measurements. Each part returns figures by name; a name ends with its unit."""
 
-import csv
 import itertools
 import json
 import os
@@ -27,6 +26,7 @@ from ..tournaments.run import match
 from . import peers
 from .kernels import play_out, write_all_planes
 from .timing import Work, aec_work, rates
+from .training import maskable_speed, own_speed
 
 Figures = dict[str, float]
 GAMES = 1024
@@ -227,24 +227,14 @@ def tournament(seconds: float) -> Figures:
     return figures
 
 
-def _ppo(seconds: float, where: str, **options: Any) -> Figures:
-    """The first interval, which compiles, is left out."""
-    steps = round(seconds * 600 * options.get("num_envs", 512))
-    settings = otonakodomo_agents.Settings(steps=steps, intervals=3, eval_games=2, **options)
-    with tempfile.TemporaryDirectory() as folder:
-        model = otonakodomo_agents.train(settings, folder, progress=False)
-        with model.with_name("metrics.csv").open() as file:
-            first, *_, last = csv.DictReader(file)
-    steps, taken = (float(last[key]) - float(first[key]) for key in ("steps", "seconds"))
-    return {
-        f"PPO training on the {where}, steps/s": steps / taken,
-        f"the environment's share of PPO training on the {where}, %": 100
-        * float(last["environment_share"]),
-    }
-
-
 def training(seconds: float) -> Figures:
-    return _ppo(max(seconds, 0.5), "CPU", device="cpu")
+    settings = otonakodomo_agents.Settings(steps=round(600_000 * max(seconds, 0.2)), device="cpu")
+    ours, stock = own_speed(settings), maskable_speed(settings)
+    return {
+        "PPO training, steps/s": ours,
+        "MaskablePPO with the same network, steps/s": stock,
+        "PPO training against MaskablePPO, times": ours / stock,
+    }
 
 
 def cuda(seconds: float) -> Figures:
@@ -258,4 +248,6 @@ def cuda(seconds: float) -> Figures:
         return steps
 
     found = rates(seconds, {f"BatchEnv on {torch.cuda.get_device_name()}, steps/s": finished})
-    return found | _ppo(max(seconds, 0.5), "GPU", device="cuda", num_envs=16384, batch_size=32768)
+    large = {"steps": round(2_000_000 * max(seconds, 0.5)), "num_envs": 8192, "batch_size": 16384}
+    speed = own_speed(otonakodomo_agents.Settings(device="cuda", **large))
+    return found | {"PPO training on the GPU, steps/s": speed}
