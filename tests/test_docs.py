@@ -32,7 +32,7 @@ def test_every_public_name_has_an_example_that_runs(module, tmp_path, monkeypatc
                 assert not runner.run(test).failed, name
 
 
-@pytest.mark.parametrize("page", ["index.md", "environment.md", "states.md"])
+@pytest.mark.parametrize("page", ["index.md", "environment.md", "states.md", "training.md"])
 def test_a_pages_code_runs(page):
     blocks = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL
