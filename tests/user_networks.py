@@ -7,7 +7,7 @@ from otonakodomo_env.nn import OneHotSquares
 
 
 class Conv(nn.Module):
-    """With the things that make weights awkward: counts, dropout, and a mask of -inf."""
+    """With what makes weights awkward: counts, dropout, a lazy layer and a mask of -inf."""
 
     def __init__(self, rules, channels=2):
         super().__init__()
@@ -18,7 +18,7 @@ class Conv(nn.Module):
             nn.BatchNorm2d(channels),
             nn.Flatten(),
             nn.Dropout(0.1),
-            nn.Linear(channels * rules.size**2, self.ids + rules.players),
+            nn.LazyLinear(self.ids + rules.players),
         )
         self.register_buffer("large", torch.tensor([2**40 + 1]))
         self.register_buffer("blocked", torch.tensor(-torch.inf))

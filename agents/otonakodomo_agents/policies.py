@@ -58,7 +58,7 @@ def choose(
     """A sampled legal id for each row, or with no `rng` the likeliest; and its log-probability."""
     actions, log_probs = np.zeros(len(masks), np.int64), np.empty(len(masks), np.float32)
     draws = rng.random(len(masks)) if rng else np.empty(0)
-    _pick(np.require(logits, np.float32, "CW"), masks, draws, actions, log_probs)
+    _pick(np.require(logits, np.float32, ["C", "W"]), masks, draws, actions, log_probs)
     for row in np.flatnonzero(~np.isfinite(log_probs + values.sum(1))):
         wrong = np.isnan(log_probs[row])
         name, numbers = (

@@ -36,7 +36,7 @@ class Pool:
 
     def draw(self, progress: float, rng: np.random.Generator, into: Any) -> None:
         """Take a snapshot if one is due, and load any of them `into` another network."""
-        if (period := int(progress * TAKEN)) > self._period:
+        if (period := int(progress * TAKEN)) != self._period:
             self._snapshots = [*self._snapshots, arrays_of(self._network.state_dict())][-SNAPSHOTS:]
             self._period = period
         into.load_state_dict(tensors_of(self._snapshots[rng.integers(len(self._snapshots))]))

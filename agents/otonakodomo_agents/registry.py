@@ -58,18 +58,6 @@ def split_spec(spec: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     return found[1], parameters
 
 
-def is_built_in(spec: object) -> bool:
-    """Whether `make` would run only this package's code."""
-    if not isinstance(spec, str):
-        return False
-    name, parameters = split_spec(spec)
-    if "network" in parameters:
-        return False
-    if name in names():
-        return registered_factory(name).__module__.startswith(f"{__package__}.")
-    return os.path.exists(name) and Path(name).suffix.lower() != ".zip"  # noqa: PTH110
-
-
 @overload
 def make(spec: Literal["td", "search"], seed: int | None = ..., **parameters: Any) -> "TDAgent": ...
 @overload

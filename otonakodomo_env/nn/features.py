@@ -6,7 +6,9 @@ belong to no square. A block for each square, or pair of mirror images, follows.
 """
 
 import functools
+from collections.abc import Callable
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +32,9 @@ from ..engine.state import (
 )
 from ..engine.steps import is_turning
 from ..engine.tables import turned_squares
+
+# To compiled code, `int` of a byte is still unsigned.
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 def _starts(*sizes: int) -> tuple[int, ...]:
@@ -128,7 +133,7 @@ def colours_to_act(state: State, tables: Tables) -> int:
     """Those that have yet to take one of the purple dice now left."""
     if not Phase.ACT <= state.phase <= Phase.SWAP_PARTNER_POSE and state.phase != Phase.DISCARD:
         return 0
-    colours = np.int64(tables.owned[state.player] if state.actions_left == 2 else state.may_act)
+    colours = wide(tables.owned[state.player] if state.actions_left == 2 else state.may_act)
     player = next_player(tables, state.player)
     while player != state.dealer:
         colours |= tables.owned[player]
@@ -142,15 +147,15 @@ def write_board(state: State, tables: Tables, observer: int, rows: Array) -> Non
     for face in range(FACES):
         rows[face] = face * VALUES + state.pool[face]
     turn = (
-        np.int64(state.phase),
-        np.int64(seat_seen(tables, observer, state.player)),
-        np.int64(seat_seen(tables, observer, state.dealer)),
-        np.int64(cube_seen(state, tables, observer)),
-        np.int64(colours_seen(tables, observer, state.qualified)),
-        np.int64(colours_seen(tables, observer, state.may_act)),
-        np.int64(state.actions_left),
-        np.int64(state.swapped),
-        np.int64(2 * state.warp + state.extra),
+        wide(state.phase),
+        wide(seat_seen(tables, observer, state.player)),
+        wide(seat_seen(tables, observer, state.dealer)),
+        wide(cube_seen(state, tables, observer)),
+        wide(colours_seen(tables, observer, state.qualified)),
+        wide(colours_seen(tables, observer, state.may_act)),
+        wide(state.actions_left),
+        wide(state.swapped),
+        wide(2 * state.warp + state.extra),
     )
     for slot, value in enumerate(turn, FACES):
         rows[slot] = slot * VALUES + value
@@ -194,7 +199,7 @@ def write_rows(
         write_board(state, tables, observer, board[row])
         to_act, first = colours_to_act(state, tables), tables.first_colour[observer]
         for colour in range(tables.colours):
-            rows = colours[row, (colour - np.int64(first)) % np.int64(tables.colours)]
+            rows = colours[row, (colour - wide(first)) % wide(tables.colours)]
             write_colour(state, tables, places, colour, has(to_act, colour), rows)
 
 
@@ -227,7 +232,7 @@ def write_faces(state: State, tables: Tables, places: Array, faces: Array) -> No
 def write_plain_entry(state: State, tables: Tables, option: Option, entry: State) -> None:
     """For a pass, a discard or a roll, which concern no die."""
     own = state.may_act != 0 and not has(state.may_act, tables.first_colour[state.player])
-    entry.context = np.int64(entry.position) * tables.actions + own
+    entry.context = wide(entry.position) * tables.actions + own
     entry.face = entry.context * FACES + (0 if option.kind == Kind.ROLL else option.target - 1)
     entry.action = next_step(state, tables, option, 0)
     for slot in range(OPTION_SLOTS):
@@ -244,7 +249,7 @@ def write_entries(
     die, stage, tops = NO_DIE, 0, 0
     for index in range(len(options)):
         option = options[index]
-        kind, colour = np.int64(option.kind), option.die // DICE
+        kind, colour = wide(option.kind), option.die // DICE
         if kind == Kind.ROLL or kind == Kind.PASS or kind == Kind.DISCARD:
             entries[written].position = position
             write_plain_entry(state, tables, option, entries[written])
@@ -252,7 +257,7 @@ def write_entries(
             continue
         kind = TURNING if is_turning(state) else kind
         if option.die != die:  # the colour as it would be without this die
-            die = np.int64(option.die)
+            die = wide(option.die)
             stage = stage_of(state, tables, colour, die)
             tops = travelling_tops(state, tables, colour, die)
         own, before = int(colour != tables.first_colour[state.player]), top(state.pose[die])
@@ -262,7 +267,7 @@ def write_entries(
         end = (
             OPTION_FIXED + (places[colour, option.target if moving else origin] >> 1) * OPTION_BLOCK
         )
-        poses = np.int64(option.poses)
+        poses = wide(option.poses)
         while poses:
             pose = lowest(poses)
             action, after = next_step(state, tables, option, pose), top(pose)

@@ -24,7 +24,10 @@ TINY = 1e-36  # what an id with no option pools, so that its logit is finite
 ZERO = np.float32(0)
 
 
-@intrinsic
+_intrinsic: Any = intrinsic
+
+
+@_intrinsic
 def add_lanes(context: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
     """Add the `j`-th LANES floats of array `b` to the `i`-th of `a`, as one vector."""
 
@@ -168,10 +171,12 @@ class _PoolOptions(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, *of_outputs: Tensor) -> Any:
+    def backward(ctx: Any, of_pooled: Tensor, of_gains: Tensor) -> Any:
         inputs = tuple(map(_array, ctx.saved_tensors))
         gradients, lanes = tuple(map(np.zeros_like, inputs)), np.empty(LANES, np.float32)
-        _pool_backward(inputs, ctx.entries, ctx.weights, *map(_array, of_outputs), gradients, lanes)
+        _pool_backward(
+            inputs, ctx.entries, ctx.weights, _array(of_pooled), _array(of_gains), gradients, lanes
+        )
         return None, None, *map(torch.from_numpy, gradients)
 
 

@@ -78,7 +78,7 @@ def test_weights_of_the_wrong_kind_or_width(tmp_path):
 
 def test_shipped_weights_are_small():
     sizes = [path.stat().st_size for path in SHIPPED.glob("*.safetensors")]
-    assert len(sizes) == 6 and sum(sizes) < 15e6
+    assert len(sizes) == 9 and sum(sizes) < 15e6
 
 
 @pytest.mark.parametrize("algorithm", [MaskablePPO, PPO, DQN])

@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import sb3_contrib  # noqa: F401 (importing it draws from `random`, which is no doing of training)
 import torch
 
 import user_networks
 from helpers import DATA
-from otonakodomo_agents import Settings, from_policy, make, resume, train
+from otonakodomo_agents import Settings, from_policy, identify, make, resume, train
 from otonakodomo_agents.playing import win_and_draw_rates
 from otonakodomo_agents.ppo.rollout import Transitions, advantages, is_just_rolled, undo_roll
-from otonakodomo_agents.registry import is_built_in
 from otonakodomo_agents.weights import load_weights
 from otonakodomo_env import BatchEnv, Plane, Rules, States
 from otonakodomo_experiments.cli import main
@@ -110,7 +110,7 @@ def test_a_users_network_trains_stops_resumes_and_plays(tmp_path, capsys):
     assert make(f"{run}:network={CONV}").policy(*seen.values())[1] == pytest.approx(
         expected, abs=1e-5
     )
-    assert not is_built_in(f"{run}:network={CONV}")
+    assert not identify(f"{run}:network={CONV}").built_in
     with pytest.raises(ValueError, match=r"layers.1.bias is \(2,\) there and \(3,\) here"):
         make(run, network="user_networks:wider")
 
@@ -129,7 +129,7 @@ def test_no_file_causes_an_import(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("network", "cause", "at_once"),
     [
-        ("user_networks:OneValue", r"values must have shape \(16, 2\).*not \(16,\)", True),
+        ("user_networks:OneValue", r"values must have shape \(5, 2\).*not \(5,\)", True),
         ("user_networks:NanLogits", "logits of legal ids must be finite.*nan", True),
         ("user_networks:Missing", "cannot import", True),
         ("user_networks.py:Conv", "as user_networks:Conv", True),

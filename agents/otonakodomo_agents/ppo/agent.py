@@ -1,7 +1,6 @@
 """The agent that plays a policy trained by `PPOLearner`."""
 
 import dataclasses
-import os
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from ..base import BuiltInAgent
 from ..distilled.agent import DistilledAgent
 from ..policies import ModulePolicy, Policy, PolicyAgent
 from ..torch_state import playing, seeded
-from ..weights import SHIPPED, Weights, given_weights, load_weights, shipped_weights
+from ..weights import Weights, given_weights, load_weights, shipped_weights
 from .networks import build, load_into
 
 
@@ -56,42 +55,50 @@ class TrainedPolicy:
 
 
 class PPOAgent(PolicyAgent):
+    """Plays a policy that learned from the planes, by self-play PPO.
+
+    Args:
+        seed: decides the samples.
+        weights: a file or a run's folder; by default the shipped policy for the players at hand.
+        deterministic: play the most likely legal id, and not a sample.
+        network: the one that the run was given, if any.
+
+    Attributes:
+        policy: a function from planes and masks to logits and values, all NumPy arrays.
+    """
+
     policy: TrainedPolicy
+
+    def __init__(
+        self,
+        seed: int | None = None,
+        weights: Any = None,
+        deterministic: bool = True,
+        network: Any = None,
+    ) -> None:
+        require("torch", "train")
+        found = given_weights("ppo", weights)
+        if found and found.notes["network"] and network is None:
+            raise ValueError(
+                f"{found.source} was trained with the network {brief(found.notes['network'])}. A "
+                "file never causes an import, so name that yourself: add :network=module:Class to "
+                "the path, or pass network= to make"
+            )
+        if network is not None and not found:
+            raise ValueError("network needs weights: give the path of its run in place of ppo")
+        super().__init__(TrainedPolicy(found, network), seed, deterministic)
+        if found and network is not None:
+            self.policy.under(found.rules)  # so that a wrong one is refused now
 
     def _policy_for(self, rules: Rules) -> Policy:
         return self.policy.under(rules)
 
 
 def make_ppo(
-    seed: int | None = None,
-    weights: str | os.PathLike[str] | Weights | None = None,
-    deterministic: bool = True,
-    network: Any = None,
+    seed: int | None = None, weights: Any = None, deterministic: bool = True, network: Any = None
 ) -> BuiltInAgent:
-    """The agent `ppo`. Weights that release 0.1 called so are played by `distilled`.
-
-    Args:
-        seed: decides the samples.
-        weights: a file or a run's folder; by default the shipped policy for the players at hand.
-        deterministic: play the most likely legal id, and not a sample.
-        network: the one that a run was given, if any.
-    """
-    require("torch", "train")
+    """The agent `ppo`. Weights that release 0.1 called so are played by `distilled`."""
     found = weights if weights is None or isinstance(weights, Weights) else load_weights(weights)
     if found and found.algo == "distilled" and network is None:
         return DistilledAgent(seed, found, deterministic)
-    if not found and not (SHIPPED / "ppo-2p.safetensors").exists():  # TODO: until they are trained
-        return DistilledAgent(seed, None, deterministic)
-    found = given_weights("ppo", found)
-    if found and found.notes["network"] and network is None:
-        raise ValueError(
-            f"{found.source} was trained with the network {brief(found.notes['network'])}. A file "
-            "never causes an import, so name that yourself: add :network=module:Class to the path, "
-            "or pass network= to make"
-        )
-    if network is not None and not found:
-        raise ValueError("network needs weights: give the path of its run in place of ppo")
-    policy = TrainedPolicy(found, network)
-    if found and network is not None:
-        policy.under(found.rules)  # so that a wrong one is refused now
-    return PPOAgent(policy, seed, deterministic)
+    return PPOAgent(seed, found, deterministic, network)

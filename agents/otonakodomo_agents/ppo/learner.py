@@ -1,6 +1,5 @@
 """Self-play PPO, for any network with a policy's signature."""
 
-import copy
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -47,10 +46,9 @@ class PPOLearner:
         self._overlap, self._workers = threads > 1, ThreadPoolExecutor(min(threads, 2))
         with using_threads(1), seeded(settings.seed, device=device):
             self._network = build(network, self._rules, settings.width).to(device).train()
-            self._actor = Actor(settings, *(copy.deepcopy(self._network) for _ in "12"), device)
+            self._actor = Actor(settings, self._network, device)
             self._pool = Pool(self._network)
-            self._start()
-            self._actor.try_network()
+        self._start()
         if not (learned := [p for p in self._network.parameters() if p.requires_grad]):
             raise ValueError("the network has no parameters to train")
         self._optimizer = torch.optim.Adam(learned, betas=(0.9, 0.99), fused=True)
@@ -109,7 +107,7 @@ class PPOLearner:
         undo_roll(planes, masks, ~chose)
         legal = np.flatnonzero(masks.view(bool))  # a tenth of all ids, so the rest are left out
         row, ids = np.divmod(legal, masks.shape[1])
-        weights = np.float32(chose / max(1, chose.sum()))
+        weights = (chose / max(1, chose.sum())).astype(np.float32)
         taken = np.flatnonzero(ids == actions[row])
         rare = weights[row] * (ids >= RARE_IDS.start) * (ids < RARE_IDS.stop)
         old_log_probs, advantages, returns = columns[0][chose], columns[1][chose], columns[2]

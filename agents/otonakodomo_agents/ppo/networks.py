@@ -3,10 +3,13 @@
 import copy
 from typing import Any
 
-from otonakodomo_env import Rules
+import numpy as np
+
+from otonakodomo_env import Rules, States
 from otonakodomo_env._util.checks import brief
 
 from ..imports import IMPORTED, import_attribute, name_of
+from ..policies import from_policy
 from ..weights import Weights
 
 
@@ -24,7 +27,7 @@ def build(network: Any, rules: Rules, width: int = 64) -> Any:
             raise ValueError(f"give the network {name} as {found[1][:-3]}:{found[2]}")
         network = import_attribute(found[1], found[2])
     if isinstance(network, torch.nn.Module):
-        return copy.deepcopy(network)
+        return _tried(copy.deepcopy(network), rules)
     if not callable(network):
         raise ValueError(f"network must be a class or module:Class, not {brief(network)}")
     try:
@@ -33,6 +36,12 @@ def build(network: Any, rules: Rules, width: int = 64) -> Any:
         raise ValueError(f"cannot make the network as {name}(rules): {error}") from error
     if not isinstance(module, torch.nn.Module):
         raise ValueError(f"{name}(rules) must give a torch module, not {brief(module)}")
+    return _tried(module, rules)
+
+
+def _tried(module: Any, rules: Rules) -> Any:
+    """A first call names a wrong shape or a NaN at once, and gives lazy layers their weights."""
+    from_policy(module).act_many(States.start(5, rules).roll(np.random.default_rng(0)))
     return module
 
 

@@ -1,5 +1,7 @@
 """Plays the games of self-play, and turns them into samples in which every seat learns."""
 
+import copy
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,11 +73,32 @@ class Samples(NamedTuple):
     games_ended: int
 
 
+class Decision(NamedTuple):
+    """One step of every game."""
+
+    mask: Array  # int8 (games, ids)
+    player: Array  # int64 (games,)
+    learning: Array  # bool (games,): the learner chose, and no opponent from the pool
+    action: Array  # int64 (games,)
+    log_prob: Array  # float32 (games,)
+    values: Array  # float32 (games, players), in turn order from `player`
+    potentials: Array  # float32 (games, seats), already weighted
+
+
+def _stacked(by_time: Sequence[Sequence[Array]]) -> list[Array]:
+    return [np.stack(field) for field in zip(*by_time, strict=True)]
+
+
+def _rows(array: Array) -> Array:
+    return np.ascontiguousarray(array).reshape(-1, *array.shape[2:])
+
+
 class Actor:
     """`network` plays every seat or, in the pool's rollouts, one seat against `past`."""
 
-    def __init__(self, settings: Settings, network: Any, past: Any, device: Any) -> None:
-        self.network, self.past, self._device = network.eval(), past.eval(), device
+    def __init__(self, settings: Settings, network: Any, device: Any) -> None:
+        self.network, self.past = copy.deepcopy(network).eval(), copy.deepcopy(network).eval()
+        self._device = device
         self._settings, self._rules, games = settings, settings.rules, settings.num_envs
         self._batch = BatchEnv(games, self._rules, threads=1)
         self._own_seat = np.arange(games) % self._rules.players
@@ -89,12 +112,6 @@ class Actor:
         self._step = self._batch.reset(seed, game_numbers=steps_done * games + np.arange(games))
         self._rng = np.random.default_rng([seed, steps_done])
 
-    @torch.no_grad()
-    def try_network(self) -> None:
-        """Raise now what a faulty network would raise in the first rollout."""
-        logits, values = self._judge(self.network, *self._step[:2])
-        choose(logits, values, self._step.action_mask, None)
-
     def _judge(self, network: Any, planes: Array, masks: Array) -> tuple[Array, Array]:
         inputs = (torch.from_numpy(array).to(self._device) for array in (planes, masks))
         logits, values = check_shapes(network(*inputs), len(planes), self._rules)
@@ -104,43 +121,50 @@ class Actor:
         logits, values = self._judge(network, planes, masks)
         return *choose(logits, values, masks, self._rng), values
 
+    def _play(self, planes: Array, shaping: float) -> tuple[Decision, list[Array]]:
+        """Fill `planes`, and stack the rest by time. The last decision is not played."""
+        against_past = self._rng.random() < self._settings.pool
+        decisions, results = [], []
+        for t in range(len(planes)):
+            planes[t], mask, player = self._step.observation, *map(np.array, self._step[1:3])
+            actions, log_probs, values = self._act(self.network, planes[t], mask)
+            learning = (player == self._own_seat) | (not against_past)
+            potentials = shaping * self._batch.potentials()
+            decisions.append(
+                Decision(mask, player, learning, actions, log_probs, values, potentials)
+            )
+            if t < len(planes) - 1:
+                if (past := ~learning).any():
+                    actions[past] = self._act(self.past, planes[t, past], mask[past])[0]
+                self._step = self._batch.step(actions, out=self._step)
+                results.append([np.array(field) for field in self._step[3:]])
+        return Decision(*_stacked(decisions)), _stacked(results)
+
     @torch.no_grad()
     def collect(self, shaping: float) -> Samples:
         """Play `rollout` steps of every game."""
         self._buffers.reverse()
-        planes, length, played, results = self._buffers[0], self._settings.rollout, [], []
-        against_past = self._rng.random() < self._settings.pool
-        for t in range(length + 1):
-            planes[t], mask, player = self._step[:3]
-            actions, log_probs, values = self._act(self.network, planes[t], mask)
-            potentials = shaping * self._batch.potentials()
-            others = against_past & (player != self._own_seat)
-            played.append(
-                [np.array(a) for a in (mask, player, others, log_probs, values, potentials)]
-            )
-            if t < length:
-                if others.any():
-                    actions[others] = self._act(self.past, planes[t, others], mask[others])[0]
-                self._step = self._batch.step(actions, out=self._step)
-                results.append([actions, *map(np.array, self._step[3:])])
-        masks, player, others, log_probs, values, potentials = map(
-            np.stack, zip(*played, strict=True)
-        )
-        actions, *outcomes = map(np.stack, zip(*results, strict=True))
+        planes = self._buffers[0]
+        made, outcomes = self._play(planes, shaping)
+        rolled, expected = is_just_rolled(planes), made.values.copy()
+        expected[rolled] = self._values_before_roll(planes[rolled], made.mask[rolled])
 
-        rolled, expected = is_just_rolled(planes), values.copy()
-        expected[rolled] = self._values_before_roll(planes[rolled], masks[rolled])
+        # The network's values start with the player to act, and rewards go by seat.
         seats, players = np.arange(self._rules.players), self._rules.players
-        by_seat = (seats - player[..., None]) % players
-        steps = Transitions(
-            *(np.take_along_axis(v, by_seat, 2) for v in (values, expected)), potentials, *outcomes
-        )
+        by_seat, in_turn = ((seats + sign * made.player[..., None]) % players for sign in (-1, 1))
+        values, expected = (np.take_along_axis(v, by_seat, 2) for v in (made.values, expected))
+        steps = Transitions(values, expected, made.potentials, *outcomes)
         gains = advantages(steps, self._settings.gamma, self._settings.trace)
-        gains = np.take_along_axis(gains, (seats + player[:-1, :, None]) % players, 2)
-        columns = planes, masks, actions, log_probs, gains[..., 0], gains + values[:-1]
+        gains = np.take_along_axis(gains, in_turn[:-1], 2)
+        free = made.learning & (made.mask.sum(2, np.uint8) > 1)
         return Samples(
-            *(column[:length].reshape(-1, *column.shape[2:]) for column in columns),
-            choices=np.flatnonzero(((masks.sum(2, np.uint8) > 1) & ~others)[:-1]),
+            planes=_rows(planes[:-1]),
+            masks=_rows(made.mask[:-1]),
+            actions=_rows(made.action[:-1]),
+            log_probs=_rows(made.log_prob[:-1]),
+            advantages=_rows(gains[..., 0]),
+            returns=_rows(gains + made.values[:-1]),
+            choices=np.flatnonzero(free[:-1]),
             rolls=np.flatnonzero(rolled[:-1]),
             games_ended=int((steps.terminated | steps.truncated).sum()),
         )

@@ -28,10 +28,11 @@ def maskable_speed(settings: Settings) -> float:
     from otonakodomo_agents.sb3 import NetworkPolicy
     from otonakodomo_env.sb3 import SB3VecEnv
 
-    shaping = {"shaping": settings.shaping, "gamma": settings.gamma}
     model = MaskablePPO(
         NetworkPolicy,
-        SB3VecEnv(settings.num_envs, opponent="random", **shaping),
+        SB3VecEnv(
+            settings.num_envs, opponent="random", shaping=settings.shaping, gamma=settings.gamma
+        ),
         learning_rate=settings.learning_rate,
         n_steps=settings.rollout,
         batch_size=settings.batch_size,
