@@ -111,17 +111,16 @@ def test_td_has_an_opinion_at_every_moment(players):
     chances = td.win_chances(states)
     assert np.allclose(chances.sum(1), 1) and chances[-1, games[-1].winner] == 1
     assert np.array_equal(chances[::7], [td.win_chances(game) for game in games[::7]])
-    rolling = states.phase == "roll"
-    parent, probability, after = states[rolling].possible_rolls()
-    expected = np.zeros((rolling.sum(), players))
-    np.add.at(expected, parent, probability[:, None] * td.win_chances(after))
-    assert np.abs(expected - chances[rolling]).mean() < 0.04
+    # Where dice are due it says what it thought when the last option was chosen.
+    rows = np.flatnonzero((states.dice_to_roll[1:] > 0) & (states.phase[:-1] != "cube_pose"))
+    assert len(rows) > 10
+    assert np.array_equal(chances[rows + 1], td.win_chances(states[rows + 1], states.player[rows]))
 
 
 @pytest.mark.parametrize("spec", ["greedy", "td", "search:budget=300", "mcts:simulations=20"])
 def test_an_agent_takes_the_lead_in_the_last_action_under_the_nearest_limit(spec):
     fields = {"max_rounds": 1, "limit": "nearest", "player": 1, "actions_left": 1, "pool": 6}
-    game, agent = position(**fields), make(spec, 0)
+    game, agent = position("d \n 4 R6n2", **fields), make(spec, 0)
     assert {option.game.winner for option in game.options()} == {None, 0, 1}
     while not game.is_over:
         game.apply(agent.act(game))
