@@ -134,7 +134,7 @@ pyspiel.register_game(_TYPE, _SpielGame)
 def to_state(game: Game) -> Any:
     """An OpenSpiel state at a copy of the position, with no history.
 
-    Example:
+    Examples:
         >>> to_state(Game()).is_chance_node()
         True
     """
@@ -148,7 +148,7 @@ class BotAgent:
         make_bot: `make_bot(spiel_game, seat)` is called once for each `Rules` and seat. For a bot
             that can play any seat it may be `make_bot(spiel_game)`, called once for each `Rules`.
 
-    Example:
+    Examples:
         >>> agent = BotAgent(lambda game, seat: pyspiel.make_uniform_random_bot(seat, 0))
     """
 
@@ -252,7 +252,7 @@ def mcts_agent(seed: int | None = None, simulations: int = 20) -> BotAgent:
         seed: decides the playouts.
         simulations: for each step.
 
-    Example:
+    Examples:
         >>> agent = mcts_agent(seed=0, simulations=100)
     """
     from open_spiel.python.algorithms import mcts

@@ -55,7 +55,7 @@ class SB3VecEnv(VecEnv):
         rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
         **options: those of `Otonakodomo-v0`, such as `opponent` and `starts`, and `threads`.
 
-    Example:
+    Examples:
         >>> env = SB3VecEnv(4, opponent="random")
         >>> env.reset().shape, env.action_masks().shape
         ((4, 24, 9, 9), (4, 115))
@@ -200,7 +200,7 @@ class PlanesExtractor(BaseFeaturesExtractor):
         observation_space: that of the environment, (planes, size, size).
         features_dim: the width of its output, (n, features_dim).
 
-    Example:
+    Examples:
         >>> from sb3_contrib import MaskablePPO
         >>> extractor = {"features_extractor_class": PlanesExtractor}
         >>> model = MaskablePPO("MlpPolicy", SB3VecEnv(2), n_steps=32, policy_kwargs=extractor)

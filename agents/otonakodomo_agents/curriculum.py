@@ -35,7 +35,7 @@ def endgames(
         agent: who plays every seat: a spec, as `make` takes, or an agent.
         seed: decides the games.
 
-    Example:
+    Examples:
         >>> import gymnasium
         >>> envs = gymnasium.make_vec("Otonakodomo-v0", 8, starts=endgames(100, rounds=3, seed=0))
     """

@@ -19,7 +19,7 @@ class Played(NamedTuple):
         steps: int64 (games, players): how many each seat took.
         seconds: float64 (games, players): each call's time, shared among its games.
 
-    Example:
+    Examples:
         >>> play_games([make("greedy")], [[0, 0]] * 3, Rules(), seed=0).steps.shape
         (3, 2)
     """
@@ -51,7 +51,7 @@ def play_games(
         watch: called before each step with the positions of the games still running, those games'
             indices, and the ids that they are about to play.
 
-    Example:
+    Examples:
         >>> from otonakodomo_agents import make
         >>> play_games([make("greedy"), make("random")], [[0, 1], [1, 0]], Rules(), 0).final.winner
         array([0, 1])

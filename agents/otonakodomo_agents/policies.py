@@ -138,7 +138,7 @@ def from_policy(
         seed: decides the samples.
         deterministic: play the most likely legal id, and not a sample.
 
-    Example:
+    Examples:
         >>> from otonakodomo_env import BatchEnv
         >>> def uniform(observation, action_mask):
         ...     return np.zeros(action_mask.shape), np.zeros((len(observation), 2))

@@ -30,7 +30,7 @@ _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 def names() -> list[str]:
     """The names that `make` knows: the built-in agents, and those that other packages add.
 
-    Example:
+    Examples:
         >>> "greedy" in names()
         True
     """
@@ -40,7 +40,7 @@ def names() -> list[str]:
 def split_spec(spec: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     """A spec's name or path, and its parameters, as `make` reads them.
 
-    Example:
+    Examples:
         >>> split_spec("search:budget=500")
         ('search', {'budget': 500})
     """
@@ -97,7 +97,7 @@ def make(
         trust_pickle: allow a `.zip`.
         **parameters: the agent's own, as keywords.
 
-    Example:
+    Examples:
         >>> agent = make("search:budget=500", seed=0)
     """
     name, typed = split_spec(spec)

@@ -80,7 +80,7 @@ def dataset(
         progress: show a bar.
         **rule_options: `rules`, or its keywords.
 
-    Example:
+    Examples:
         ```python
         dataset(["td", "greedy"], "runs/games", games=10_000)
         ```

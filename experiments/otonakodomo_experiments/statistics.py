@@ -100,7 +100,7 @@ class SequentialTest:
         beta: the chance of "not stronger" when it wins `0.5 + margin` of them or more.
         margin: the smallest lead that matters.
 
-    Example:
+    Examples:
         >>> SequentialTest(margin=0.1).verdict(won=30, lost=10)
         'stronger'
     """

@@ -32,7 +32,7 @@ class Observation(TypedDict):
         observation: int8 (planes, size, size); `Plane` names the planes.
         action_mask: int8 (ids,): 1 for each legal id.
 
-    Example:
+    Examples:
         >>> Game().observe()["observation"].shape
         (24, 9, 9)
     """
@@ -50,7 +50,7 @@ class Option(NamedTuple):
         name: their names, such as "c3 d5 2n6".
         game: the position after them.
 
-    Example:
+    Examples:
         >>> game = Game(Rules(players=3))
         >>> game.roll([3, 3, 1, 6, 2])
         >>> game.options()[0][:3]
@@ -71,7 +71,7 @@ class Game(Position):
     Args:
         rules: by default `Rules()`.
 
-    Example:
+    Examples:
         >>> game = Game(Rules(players=3))
         >>> game.roll([3, 3, 1, 6, 2])
         >>> game.apply(game.action_id("3n1"))
@@ -158,7 +158,7 @@ class Game(Position):
     def roll_seeded(self, seed: int, game_number: int = 0) -> None:
         """Roll, if dice are due, what the environments roll now in a game of a seed.
 
-        Example:
+        Examples:
             >>> game = Game()
             >>> game.roll_seeded(7)
             >>> len(game.pool)

@@ -21,7 +21,7 @@ class Progress(NamedTuple):
         qualified: bool: a colour of the player has met the entry condition.
         cube_taken: bool: the cube has left the centre, to any player. Nobody can win before that.
 
-    Example:
+    Examples:
         >>> Progress.of(States.start(1)).distance_covered
         array([[0., 0.]], dtype=float32)
     """

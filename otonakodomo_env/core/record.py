@@ -25,7 +25,7 @@ class Record:
         steps: each an action id, the faces of a roll, or "forfeit".
         players: a name for each seat.
 
-    Example:
+    Examples:
         >>> record = Record(Rules(), [(1, 2, 3, 4, 5), 0])
         >>> Record.from_text(record.to_text()).game.pool
         [2, 3, 4, 5]

@@ -39,7 +39,7 @@ class Rules:
         limit: who wins at the round limit: with "draw" nobody, and with "nearest" the one player
             with the least distance still to go.
 
-    Example:
+    Examples:
         >>> Rules(players=3, board="11x11").observation_shape
         (24, 11, 11)
     """

@@ -31,7 +31,7 @@ class Options(NamedTuple):
         after: the positions that they lead to.
         kind: text (m,), as `Option.kind`.
 
-    Example:
+    Examples:
         >>> options = States.start(2).roll([[1, 1, 1, 1, 1], [6, 6, 6, 6, 6]]).options()
         >>> options.parent, options.steps[:, 0]
         (array([0, 0, 0, 0, 1, 1, 1, 1]), array([ 0,  1,  2,  3, 20, 21, 22, 23]))
@@ -51,7 +51,7 @@ class Rolls(NamedTuple):
         probability: float64 (m,). Those of one position add up to 1.
         after: the positions that they lead to.
 
-    Example:
+    Examples:
         >>> parent, probability, after = States.start(1).possible_rolls()
         >>> len(after), round(float(probability.sum()), 9)
         (252, 1.0)
@@ -67,7 +67,7 @@ class States:
 
     Index them as a NumPy array is indexed, and get `States`. A result of over 4 GiB is refused.
 
-    Example:
+    Examples:
         >>> states = States.start(1024, players=2).roll(np.random.default_rng(0))
         >>> options = states.options()
         >>> options.after.observe()["observation"].shape[1:]

@@ -15,7 +15,7 @@ WORDS = 4  # in `State.legal`
 def lowest(context: Any, bits: Any) -> Any:
     """The smallest member of a set that is not empty.
 
-    Example:
+    Examples:
         ```python
         while poses:
             pose, poses = lowest(poses), poses & poses - 1
@@ -33,7 +33,7 @@ def lowest(context: Any, bits: Any) -> Any:
 def count(context: Any, bits: Any) -> Any:
     """How many members a set has.
 
-    Example:
+    Examples:
         ```python
         choices = count(option.poses)
         ```
@@ -49,7 +49,7 @@ def count(context: Any, bits: Any) -> Any:
 def has(bits: int, member: int) -> bool:
     """Whether a set, held as the bits of an integer, has a member.
 
-    Example:
+    Examples:
         ```python
         has(option.poses, pose), has(state.qualified, colour)
         ```
@@ -61,7 +61,7 @@ def has(bits: int, member: int) -> bool:
 def top(pose: int) -> int:
     """The top face of a pose, 1 to 6.
 
-    Example:
+    Examples:
         ```python
         face = top(state.pose[die])
         ```

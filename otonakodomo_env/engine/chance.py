@@ -16,7 +16,7 @@ REPLACEMENT_STREAM = 2
 def mix(key: int, counter: int) -> int:
     """Output number `counter` of the SplitMix64 generator seeded with `key`, as an int64.
 
-    Example:
+    Examples:
         ```python
         index = mix(seed, step) % total
         ```
@@ -43,7 +43,7 @@ def game_key(seed: int, number: int) -> int:
 def roll_dice(state: State, tables: Tables, key: int) -> None:
     """Roll the dice in place, if any are due. They follow from the integer `key` and the round.
 
-    Example:
+    Examples:
         ```python
         roll_dice(trial[0], tables, mix(seed, sample))
         ```

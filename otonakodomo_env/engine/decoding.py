@@ -114,7 +114,7 @@ def read_planes(planes: Array, tables: Tables, state: State) -> int:
     It returns -1 for planes that show no position; `state` must not be used then. With 2 or 4
     players the observer always comes out as seat 0. The round, which they do not show, is 0.
 
-    Example:
+    Examples:
         ```python
         if read_planes(planes[row], tables, state) >= 0:
             find_arrivals(state, tables, scratch, die)

@@ -45,7 +45,7 @@ def colour_distance(state: State, tables: Tables, colour: int) -> int:
 
     It includes the run to the centre, and the fetching of the cube if that is in the way.
 
-    Example:
+    Examples:
         ```python
         before = colour_distance(state, tables, die // DICE)
         ```
@@ -104,7 +104,7 @@ def shorter_route(front: int, left: int, right: int, run: int) -> int:
 def player_distance(state: State, tables: Tables, player: int) -> float:
     """The mean distance of a player's colours, each of which gets one action a round.
 
-    Example:
+    Examples:
         ```python
         lead = player_distance(state, tables, 1) - player_distance(state, tables, 0)
         ```

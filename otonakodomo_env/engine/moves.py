@@ -18,7 +18,7 @@ def find_arrivals(state: State, tables: Tables, scratch: Scratch, die: int) -> N
     The squares are then `scratch.reached[: scratch.reached_count]`, and `scratch.arrivals[square]`
     is the set of poses in which it can get to each.
 
-    Example:
+    Examples:
         ```python
         find_arrivals(state, tables, scratch, die)
         can_win = scratch.arrivals[tables.centre] != 0

@@ -24,7 +24,7 @@ from .steps import is_turning
 class Plane(IntEnum):
     """The channels of an observation. docs/environment.md gives each one's values.
 
-    Example:
+    Examples:
         >>> int(Game().observe()["observation"][Plane.PLAYERS, 0, 0])
         2
     """
@@ -171,7 +171,7 @@ def write_dice(state: State, tables: Tables, observer: int, planes: Array) -> No
 def write_planes(state: State, tables: Tables, observer: int, planes: Array) -> None:
     """Write every byte of an observation, int8 (planes, size * size), in a seat's view.
 
-    Example:
+    Examples:
         ```python
         write_planes(state, tables, state.player, planes[row])
         ```

@@ -34,7 +34,7 @@ from .steps import die_being_turned, is_turning, pool_poses
 class Kind(IntEnum):
     """The kinds of option. `Game.options` and `States.options` give their names in lower case.
 
-    Example:
+    Examples:
         ```python
         if option.kind == Kind.MOVE and option.target == tables.centre: ...
         ```
@@ -115,7 +115,7 @@ def list_options(state: State, tables: Tables, scratch: Scratch, options: Array)
     A swap has one row for each pair of dice. Its facings are options of their own, at the two
     steps that ask for them.
 
-    Example:
+    Examples:
         ```python
         for index in range(list_options(state, tables, scratch, options)):
             option = options[index]
@@ -150,7 +150,7 @@ def play_option(state: State, tables: Tables, option: Option, pose: int) -> None
 
     Facings that a swap has still to choose are left as they come with the exchange.
 
-    Example:
+    Examples:
         ```python
         trial[0] = state  # a copy
         play_option(trial[0], tables, option, lowest(option.poses))
@@ -183,7 +183,7 @@ def play_option(state: State, tables: Tables, option: Option, pose: int) -> None
 def next_step(state: State, tables: Tables, option: Option, pose: int) -> int:
     """The action id that takes `state` one step along an option, towards one of its poses.
 
-    Example:
+    Examples:
         ```python
         actions[row] = next_step(state, tables, option, pose)
         ```

@@ -55,7 +55,7 @@ def list_occupants(state: State, tables: Tables) -> None:
 def dice_to_roll(state: State, tables: Tables) -> int:
     """How many dice are due; 0 when a player is to act, or the game is over.
 
-    Example:
+    Examples:
         ```python
         if dice_to_roll(state, tables): ...  # a chance node
         ```
@@ -305,7 +305,7 @@ def note_entry(state: State, tables: Tables, colour: int) -> None:
 def centre_is_open(state: State, tables: Tables, die: int) -> bool:
     """Whether a die may cross the centre, and win by ending on it.
 
-    Example:
+    Examples:
         ```python
         is_runner = centre_is_open(state, tables, die)
         ```
@@ -347,7 +347,7 @@ def may_cube_move_to(state: State, tables: Tables, square: int) -> bool:
 def winner(state: State, tables: Tables) -> int:
     """The seat that has won, or -1. A forfeit has a winner only where one other player is left.
 
-    Example:
+    Examples:
         ```python
         if winner(trial[0], tables) == state.player: ...
         ```

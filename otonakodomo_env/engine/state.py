@@ -41,7 +41,7 @@ NOBODY = -1  # in place of a winner
 class Phase(IntEnum):
     """What the next step decides. docs/environment.md describes each.
 
-    Example:
+    Examples:
         ```python
         if state.phase == Phase.ACT: ...
         ```
@@ -68,7 +68,7 @@ class Phase(IntEnum):
 class Ending(IntEnum):
     """Why a game is over.
 
-    Example:
+    Examples:
         ```python
         while state.ending == Ending.NONE: ...
         ```
@@ -85,7 +85,7 @@ class Ending(IntEnum):
 class Ground(IntEnum):
     """The kinds of square.
 
-    Example:
+    Examples:
         ```python
         on_side = tables.ground[0, square] == Ground.SIDE
         ```

@@ -70,7 +70,7 @@ def in_threads(
         threads: at most this many; by default one for each core, or NUMBA_NUM_THREADS.
         least: the rows that are worth waking a thread for: about 40 microseconds of work.
 
-    Example:
+    Examples:
         >>> in_threads(lambda first, last: last - first, 10, threads=2, least=1)
         [5, 5]
     """

@@ -40,7 +40,7 @@ class DicemondEnv(AECEnv):
         starts: positions to start from: game number `g` starts from `starts[g % len(starts)]`.
         progress: put the fields of each agent's `Progress` in its `info`.
 
-    Example:
+    Examples:
         >>> aec = raw_env(players=3)
         >>> aec.reset(seed=0)
         >>> observation, reward, terminated, truncated, info = aec.last()
@@ -259,7 +259,7 @@ raw_env = DicemondEnv
 def env(rules: Rules | None = None, **options: Any) -> DicemondEnv:
     """The PettingZoo environment. It takes the arguments of `raw_env`.
 
-    Example:
+    Examples:
         >>> env(players=4, max_rounds=50).possible_agents
         ['player_0', 'player_1', 'player_2', 'player_3']
     """

@@ -16,7 +16,7 @@ from .batch import BatchEnv
 class Agent(Protocol):
     """Anything with `act`. For speed it may also have `act_many(states)`, int64 (n,).
 
-    Example:
+    Examples:
         >>> class First:
         ...     def act(self, game):
         ...         return game.legal_actions()[0]
@@ -35,7 +35,7 @@ def act_many(agent: Agent, states: States) -> Array:
     That is its own `act_many(states)`, or else `act_batch(batch, indices)`, or else `act(game)`.
     None of them is given anything that knows the dice to come.
 
-    Example:
+    Examples:
         >>> class First:
         ...     def act(self, game):
         ...         return game.legal_actions()[0]

@@ -37,7 +37,7 @@ class BatchStep(NamedTuple):
         truncated: bool (games,): stopped by the round limit, where that is a draw.
         action_ended: bool (games,): the step completed a move, set, warp or pass.
 
-    Example:
+    Examples:
         >>> BatchEnv(4).reset().player
         array([0, 0, 0, 0])
     """
@@ -69,7 +69,7 @@ class BatchEnv:
         starts: positions that games start from, in place of the empty board; see `reset`.
         warn: whether the first illegal action that does not raise gets a warning.
 
-    Example:
+    Examples:
         >>> batch = BatchEnv(1024, players=2, seed=0)
         >>> step = batch.reset()
         >>> step = batch.step(batch.random_actions())

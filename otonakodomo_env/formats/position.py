@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
         winner: a seat, or None.
         offender: the seat that forfeited, or None.
 
-    Example:
+    Examples:
         >>> game = Game()
         >>> game.forfeit()
         >>> game.outcome
@@ -47,7 +47,7 @@ class Die(NamedTuple):
         north: the face to the north.
         east: the face to the east.
 
-    Example:
+    Examples:
         >>> game = Game()
         >>> game.roll([1, 2, 3, 4, 5])
         >>> game.apply(game.action_id("1n4"))

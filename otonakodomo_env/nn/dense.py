@@ -24,7 +24,7 @@ class OneHotSquares(nn.Module):
     Attributes:
         channels: how many there are.
 
-    Example:
+    Examples:
         >>> from otonakodomo_env import BatchEnv, Rules
         >>> from torch import nn
         >>> squares = OneHotSquares(Rules())
@@ -70,7 +70,7 @@ class DieTokens(nn.Module):
         rules: those of the games.
         width: of a token.
 
-    Example:
+    Examples:
         >>> from otonakodomo_env import BatchEnv, Rules
         >>> from torch import nn
         >>> tokens, squares = DieTokens(Rules(), 32)(BatchEnv(8).reset().observation)

@@ -14,7 +14,7 @@ class PolicyNetwork(nn.Module):
         rules: those of the games.
         width: of the dense layers. Multiples of 64 are much the fastest.
 
-    Example:
+    Examples:
         >>> from otonakodomo_env import BatchEnv, Rules
         >>> step = BatchEnv(8, players=3).reset()
         >>> logits, values = PolicyNetwork(Rules(players=3))(step.observation, step.action_mask)

@@ -37,7 +37,7 @@ class Positions(NamedTuple):
         records: `engine.STATE` (n,), for kernels of your own. Their `legal` is not filled in.
         observers: int64 (n,): the seat in each record whose view the planes were.
 
-    Example:
+    Examples:
         >>> from otonakodomo_env import BatchEnv, Rules
         >>> decode(BatchEnv(8).reset().observation, Rules()).potentials().shape
         torch.Size([8, 2])
@@ -86,7 +86,7 @@ def decode(observation: Tensor | Array | Positions, rules: Rules) -> Positions:
         observation: int8 (n, planes, size, size). `Positions` are returned as they are.
         rules: those of the games.
 
-    Example:
+    Examples:
         >>> from otonakodomo_env import BatchEnv, Rules
         >>> decode(BatchEnv(8).reset().observation, Rules()).action_mask().shape
         torch.Size([8, 115])

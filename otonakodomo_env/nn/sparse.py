@@ -29,7 +29,7 @@ class SparseRows(nn.Module):
         width: of the board's sum. Multiples of 32 are much the fastest, here and below.
         colour_width: of each colour's sum.
 
-    Example:
+    Examples:
         >>> from otonakodomo_env import BatchEnv, Rules
         >>> board, colours = SparseRows(Rules())(BatchEnv(8).reset().observation)
         >>> board.shape, colours.shape
@@ -66,7 +66,7 @@ class ActionHead(nn.Module):
     Args:
         rules: those of the games.
 
-    Example:
+    Examples:
         >>> import torch
         >>> from otonakodomo_env import BatchEnv, Rules
         >>> context = torch.zeros(8, ActionHead.WIDTH)

@@ -2,7 +2,7 @@
 
 `Game.to_svg()` and `Game.to_image()` draw a position. The names here also tell what happened.
 
-Example:
+Examples:
     >>> from otonakodomo_env import Record, Rules, render
     >>> record = Record(Rules(), [(1, 2, 3, 3, 6), 8], players=["Ann", "Bo"])
     >>> for event in render.list_events(record.positions(), record.steps):

@@ -33,7 +33,7 @@ class Event(Generic[P]):
         squares: where its die began and ended, or the two squares of a swap; else one or none.
         faces: the dice that it rolled, or the purple die that it took.
 
-    Example:
+    Examples:
         >>> from otonakodomo_env import Game
         >>> game = Game()
         >>> game.roll([2, 2, 3, 5, 6])

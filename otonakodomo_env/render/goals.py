@@ -31,7 +31,7 @@ class Goal(NamedTuple):
 def list_goals(position: Position) -> list[Goal]:
     """The goal of each colour in play, in a `Game`.
 
-    Example:
+    Examples:
         >>> from otonakodomo_env import Game
         >>> list_goals(Game())[0].task
         'needs 3 more in its far corner'

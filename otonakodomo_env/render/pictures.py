@@ -25,7 +25,7 @@ def board_svg(
         events: what led to it. They are marked in black, and numbered if there are several.
         planned: what could be played in it, marked in purple.
 
-    Example:
+    Examples:
         >>> from otonakodomo_env import Game
         >>> board_svg(Game())[:4]
         '<svg'

@@ -60,7 +60,7 @@ def describe(position: Position, names: Sequence[str] | None = None) -> str:
         position: a `Game`.
         names: one for each seat; by default "Player 0" and so on. "You" is addressed as such.
 
-    Example:
+    Examples:
         >>> from otonakodomo_env import Game
         >>> describe(Game(), ["Ann", "Bo"])
         'Set-up: Ann to roll'

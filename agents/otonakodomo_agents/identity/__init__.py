@@ -33,7 +33,7 @@ class Identity(NamedTuple):
         files: the files that its spec names, by their text there.
         modules: the source files of the user's code that it runs, by their import paths.
 
-    Example:
+    Examples:
         >>> identify("search:budget=500")[1:3]
         ('search', {'budget': 500})
     """
@@ -55,7 +55,7 @@ def identify(agent: Any, rules: Rules | None = None) -> Identity:
         agent: a spec, as `make` takes, or an agent.
         rules: the game's, which decide the shipped weights that it would use.
 
-    Example:
+    Examples:
         >>> identify("search:budget=15000").digest == identify("search").digest
         True
     """

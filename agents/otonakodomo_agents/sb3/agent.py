@@ -146,7 +146,7 @@ def from_sb3(
         transform: a function from the planes, int8 (games, planes, size, size), to what the model
             takes, such as the `normalize_obs` of its `VecNormalize`.
 
-    Example:
+    Examples:
         >>> from sb3_contrib import MaskablePPO
         >>> from otonakodomo_env.sb3 import SB3VecEnv
         >>> agent = from_sb3(MaskablePPO("MlpPolicy", SB3VecEnv(2), n_steps=32))

@@ -30,7 +30,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         optimizer_class: as in Stable-Baselines3.
         optimizer_kwargs: likewise.
 
-    Example:
+    Examples:
         >>> from sb3_contrib import MaskablePPO
         >>> from otonakodomo_env.sb3 import SB3VecEnv
         >>> env = SB3VecEnv(8, players=3)

@@ -27,7 +27,7 @@ class SelfPlay(BaseCallback):
     Attributes:
         pool: the snapshots, as agents.
 
-    Example:
+    Examples:
         >>> from sb3_contrib import MaskablePPO
         >>> from otonakodomo_env.sb3 import SB3VecEnv
         >>> model = MaskablePPO("MlpPolicy", SB3VecEnv(8), n_steps=8)

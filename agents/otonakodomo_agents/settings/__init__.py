@@ -66,7 +66,7 @@ class Settings:
     A setting that is left out takes the algorithm's default, or stays None where it has no use.
     `imitate` or `teacher` makes the algorithm `distilled`, which release 0.1 called `ppo`.
 
-    Example:
+    Examples:
         >>> Settings(players=3, minutes=10).rules.players
         3
     """

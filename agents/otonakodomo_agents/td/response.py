@@ -80,7 +80,7 @@ def best_response(
         seed: decides their dice.
         progress: show a bar.
 
-    Example:
+    Examples:
         ```python
         response = make(best_response(make("greedy"), Rules(), "response.safetensors"))
         ```

@@ -50,7 +50,7 @@ def train(
             raises, the run stops; `resume` can continue it.
         progress: show a progress bar.
 
-    Example:
+    Examples:
         >>> train(Settings(players=3), "runs/three", callback=print)  # doctest: +SKIP
     """
     if not isinstance(settings, Settings):
@@ -79,7 +79,7 @@ def resume(
         callback: as for `train`.
         progress: show a progress bar.
 
-    Example:
+    Examples:
         >>> resume("runs/three")  # doctest: +SKIP
     """
     path = check_path("the run", folder) / "settings.toml"

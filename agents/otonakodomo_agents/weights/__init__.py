@@ -38,7 +38,9 @@ class Weights(NamedTuple):
     def check_fit(self, rules: Rules, shapes: Mapping[str, tuple[int, ...]]) -> None:
         """Refuse rules under which the tensors have the wrong shapes, and warn of other rules."""
         found = {name: self.tensors[name].shape for name in shapes if name in self.tensors}
-        same = dataclasses.replace(self.rules, max_rounds=rules.max_rounds) == rules
+        same = (
+            dataclasses.replace(self.rules, max_rounds=rules.max_rounds, limit=rules.limit) == rules
+        )
         if found != shapes and same:
             raise ValueError(f"{self.source} is damaged: its tensors are not those of {self.algo}")
         difference = f"was trained with {self.rules.to_text()}, and this game has "

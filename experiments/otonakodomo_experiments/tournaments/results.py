@@ -23,7 +23,7 @@ class Results:
 
     Indexing it by an agent's name gives that agent's `Standing`.
 
-    Example:
+    Examples:
         >>> from otonakodomo_experiments import match
         >>> results = match(["greedy", "random"], games=10)
         >>> "greedy" in results, results["greedy"].win_rate.rate

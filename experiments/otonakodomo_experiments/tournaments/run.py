@@ -78,7 +78,7 @@ def tournament(agents: Agents, **options: Any) -> Results:
         records: also save each game's record there.
         progress: show a bar.
 
-    Example:
+    Examples:
         >>> tournament(["greedy", "random"], games=10)["greedy"].wins
         10.0
     """
@@ -93,7 +93,7 @@ def match(agents: Agents, *, sequential: SequentialTest | None = None, **options
         agents: 2 to 4, as for `tournament`. By default there is a seat for each.
         sequential: stop once this test is settled; `games` is then the most to play.
 
-    Example:
+    Examples:
         >>> match(["td", "greedy"], sequential=SequentialTest()).verdict
         'stronger'
     """

@@ -34,7 +34,7 @@ def compiled(function: Any = None, /, *, fastmath: bool = False, inline: bool = 
         fastmath: floats may be summed in any order, so that loops over them use vector code.
         inline: always put its code in its callers.
 
-    Example:
+    Examples:
         >>> @compiled
         ... def colour_of(die):
         ...     return die // DICE
@@ -62,7 +62,7 @@ def kernel(function: Any = None, /, *, allocates: bool = False, nogil: bool = Tr
         allocates: it makes or returns arrays. Reference counting then costs more than the rules.
         nogil: other Python threads may run meanwhile.
 
-    Example:
+    Examples:
         >>> @kernel
         ... def count_options(records, tables, scratch, options, out):
         ...     for row in range(len(records)):
