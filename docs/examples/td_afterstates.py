@@ -99,5 +99,5 @@ class Agent:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     began = time.process_time()
-    torch.save(train(int(sys.argv[1]) if sys.argv[1:] else 2000).state_dict(), "td_afterstates.pt")
+    torch.save(train(int(sys.argv[1]) if sys.argv[1:] else 1500).state_dict(), "td_afterstates.pt")
     print(f"Trained in {time.process_time() - began:.0f} s of CPU time.")

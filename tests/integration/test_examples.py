@@ -14,6 +14,7 @@ from helpers import ROOT
 EXAMPLES = ROOT / "docs" / "examples"
 RUNS = ["sb3_maskable fork", "sb3_maskable spawn", "sb3_plain", "torchrl_ppo", "tianshou_dqn"]
 RUNS += ["cleanrl_ppo --steps 20000", "rllib_selfplay", "sb3_recipe"]
+RUNS += ["td_afterstates 20", "compiled_agent", "mctx_search"]
 
 
 def test_no_example_is_left_out():
@@ -21,8 +22,9 @@ def test_no_example_is_left_out():
 
 
 @pytest.mark.parametrize("run", RUNS)
-def test_example(run, tmp_path):
+def test_example(run, tmp_path, monkeypatch, ray_home):
     name, *arguments = run.split()
+    monkeypatch.setenv("HOME", str(ray_home))
     script = shutil.copy(EXAMPLES / f"{name}.py", tmp_path)
     # RLlib pins an older Gymnasium, so .ci/run gives it an environment of its own.
     python = os.environ.get("RLLIB_PYTHON", sys.executable) if "rllib" in name else sys.executable

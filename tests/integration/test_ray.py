@@ -27,16 +27,14 @@ def node(tmp_path_factory):
     """The folder of the workers, which have a mine.py of their own."""
     folder = tmp_path_factory.mktemp("node")
     (folder / "mine.py").write_text("raise KeyError('the wrong copy')")
-    # Without this file in its home, Ray asks the clouds' metadata addresses where it is running.
-    (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
     return folder
 
 
 @pytest.fixture(scope="module")
-def address(node):
+def address(node, ray_home):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(node))
-        patch.setenv("HOME", str(node))
+        patch.setenv("HOME", str(ray_home))
         patch.chdir(node)
         cluster = ray.init(
             "local", num_cpus=1, include_dashboard=False, _node_ip_address="127.0.0.1"

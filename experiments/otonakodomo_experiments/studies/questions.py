@@ -20,7 +20,7 @@ from .observed import CUBE_MOVE, ROLL_EXTRA, SWAP, self_play
 
 Jobs = list[Callable[[], list[Finding]]]
 PLAYERS = (2, 3, 4)
-AGENTS = ("search", "td", "ppo", "mcts", "greedy", "blocker", "random")
+AGENTS = ("search", "td", "distilled", "mcts", "greedy", "blocker", "random")
 SLOW = ("search", "mcts")
 VARIANTS = {
     "as shipped": Rules(),
