@@ -156,7 +156,7 @@ def test_the_released_ppo_is_distilled():
 
 def test_only_td_can_teach(tmp_path):
     with pytest.raises(ValueError, match="teacher must be td or the path of td weights"):
-        train(Settings(imitate=0.5, teacher="greedy"), tmp_path / "run")
+        train(Settings(teacher="greedy"), tmp_path / "run")
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])

@@ -2,7 +2,6 @@
 
 import copy
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import torch
 from torch import Tensor
 
 from otonakodomo_env import BatchEnv, States
-from otonakodomo_env._util.checks import brief
 
 from ..learner import Row
 from ..pool import Pool, arrays_of, tensors_of
@@ -43,11 +41,6 @@ class DistilledLearner:
             self._network = self._ppo.policy.network
             self._pool, self._past = Pool(self._network), copy.deepcopy(self._network)
         self._blocker = BlockerAgent(settings.seed)
-        if settings.teacher != "td" and settings.imitate and not Path(settings.teacher).exists():
-            raise ValueError(
-                f"teacher must be td or the path of td weights, not {brief(settings.teacher)}: "
-                "its estimates of the outcome are imitated too, and no other agent has them"
-            )
         if settings.imitate:
             self._teacher = TDAgent(weights=None if settings.teacher == "td" else settings.teacher)
             self._teacher.win_chances(States.start(1, self._rules))  # refuses rules that do not fit

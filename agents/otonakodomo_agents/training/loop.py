@@ -55,6 +55,11 @@ def train(
     """
     if not isinstance(settings, Settings):
         raise ValueError(f"expected Settings, such as Settings(algo='td'), not {brief(settings)}")
+    if settings.teacher not in (None, "td") and not os.path.exists(settings.teacher):  # noqa: PTH110
+        raise ValueError(
+            f"teacher must be td or the path of td weights, not {brief(settings.teacher)}: "
+            "its estimates of the outcome are imitated too, and no other agent has them"
+        )
     if network is not None:
         settings = dataclasses.replace(settings, network=name_of(network))
     _check_hooks(settings, network, callback)
