@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 
@@ -25,7 +26,11 @@ from otonakodomo_env.sb3 import PlanesExtractor, SB3VecEnv
 RECIPE = runpy.run_path(str(Path(__file__).parent.parent / "examples" / "sb3_recipe.py"))
 POLICIES = {  # and what each changes in the recipe's settings
     "network": (NetworkPolicy, {}),
-    "mlp": ("MlpPolicy", {"learning_rate": 1e-3, "vf_coef": 0.5, "max_grad_norm": 0.5}),
+    "mlp": (
+        "MlpPolicy",
+        {"learning_rate": 1e-3, "gae_lambda": 0.6, "vf_coef": 0.5, "ent_coef": 0.01}
+        | {"max_grad_norm": 0.5, "policy_kwargs": {"activation_fn": torch.nn.ReLU}},
+    ),
     "extractor": (
         "MlpPolicy",
         {

@@ -13,7 +13,8 @@ from otonakodomo_env import BatchEnv, Game, States
 states, batch = States.start(4), BatchEnv(4)
 make("td").win_chances(Game()), make("search", 0, budget=9).win_chances(states)
 make("td:seed=1").win_chances(states)
-make("ppo").policy(*states.observe().values()), make("runs/mine").policy
+seen = states.observe()
+make("ppo").policy(seen["observation"], seen["action_mask"]), make("runs/mine").policy
 make("greedy").act_many(states), make("greedy:epsilon=0.5").act_batch(batch)
 make("distilled").act_many(states), make("m.zip", trust_pickle=True).act_many(states)
 make("greedy").win_chances(states)  # type: ignore[attr-defined]
