@@ -1,7 +1,5 @@
 """Modules that sum a few rows of a table: far cheaper on a CPU than a dense first layer."""
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -12,7 +10,7 @@ from ..engine.options import MAX_OPTIONS, OPTION
 from ..engine.state import FACES, SCRATCH, Array
 from . import features
 from .positions import Positions, decode
-from .sums import LANES, LIMIT, pool_options, sum_rows
+from .sums import LANES, pool_options, sum_rows
 
 ENTRIES_EXPECTED = 64  # in a position
 
@@ -60,7 +58,7 @@ class ActionHead(nn.Module):
     The engine lists where each die can get to, and with which tops. Each such option sums your
     context and rows for what it does: from where, to where, the tops, the colour's progress, and
     which other dice want the purple die that it takes. A ReLU and a dot product give its score,
-    and an id's logit is the log-sum-exp of its options' scores. So choosing a die is worth about
+    and an id's logit is the log-sum-exp of its options' scores, less the best score of all. So choosing a die is worth about
     as much as the best place that it can reach.
 
     Args:
@@ -110,7 +108,7 @@ class ActionHead(nn.Module):
         inputs = self.rows, contexts, sum_rows(self.rows, faces).flatten(0, 2), self.outputs
         shape = count, self.rules.num_actions
         pooled, gains = pool_options(entries, shape, *inputs)
-        return pooled.log(), gains / pooled.detach().sum(1).clamp(min=math.exp(-LIMIT))
+        return pooled.log(), gains / pooled.detach().sum(1).clamp(min=1)
 
 
 def _table(rows: int, width: int, deviation: float) -> nn.Parameter:

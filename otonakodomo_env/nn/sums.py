@@ -18,7 +18,7 @@ from ..engine.state import Array
 from .features import OPTION_SLOTS
 
 LANES = 32  # floats that are added at once; the width of the options' table
-LIMIT = 60.0  # of an option's score, so that its exponential fits a float32
+LIMIT = 60.0  # how far an option may score below the best, so that its weight fits a float32
 NEGLIGIBLE = 1e-3  # of the mean: an option with a smaller gradient is left out of the backward pass
 TINY = 1e-36  # what an id with no option pools, so that its logit is finite
 ZERO = np.float32(0)
@@ -110,15 +110,22 @@ def _outputs(inputs: tuple[Array, ...], entry: Any) -> tuple[Any, Any]:
 
 @kernel
 def _pool(
-    inputs: tuple[Array, ...], entries: Array, weights: Array, pooled: Array, gains: Array
+    inputs: tuple[Array, ...], entries: Array, work: Array, pooled: Array, gains: Array
 ) -> None:
-    for index in range(len(entries)):
-        entry = entries[index]
-        score, gain = _outputs(inputs, entry)
-        weight = np.exp(np.float32(-LIMIT if score < -LIMIT else LIMIT if score > LIMIT else score))
-        weights[index] = weight
-        pooled[entry.position, entry.action] += weight
-        gains[entry.position] += weight * gain
+    """`work` is (2, entries). Its first row is left with their weights."""
+    weights, own_gains, first = work[0], work[1], 0
+    while first < len(entries):
+        position, last, best = entries[first].position, first, np.float32(-np.inf)
+        while last < len(entries) and entries[last].position == position:
+            weights[last], own_gains[last] = _outputs(inputs, entries[last])
+            best = weights[last] if weights[last] > best else best
+            last += 1
+        for index in range(first, last):
+            behind = weights[index] - best
+            weights[index] = np.exp(np.float32(-LIMIT) if behind < -LIMIT else behind)
+            pooled[position, entries[index].action] += weights[index]
+            gains[position] += weights[index] * own_gains[index]
+        first = last
 
 
 @kernel
@@ -164,9 +171,10 @@ class _PoolOptions(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, entries: Array, shape: tuple[int, int], *inputs: Tensor) -> Any:
         ctx.save_for_backward(*inputs)
-        ctx.entries, ctx.weights = entries, np.empty(len(entries), np.float32)
+        work = np.empty((2, len(entries)), np.float32)
+        ctx.entries, ctx.weights = entries, work[0]
         pooled, gains = inputs[0].new_full(shape, TINY), inputs[0].new_zeros(shape[0])
-        _pool(tuple(map(_array, inputs)), entries, ctx.weights, pooled.numpy(), gains.numpy())
+        _pool(tuple(map(_array, inputs)), entries, work, pooled.numpy(), gains.numpy())
         return pooled, gains
 
     @staticmethod
@@ -190,8 +198,10 @@ def pool_options(
 ) -> tuple[Tensor, Tensor]:
     """Sum each entry's rows, context and face. After a ReLU, `head` gives its score and gain.
 
-    Returns the sums of exp(score) by position and id, which have `shape`, and of gain * exp(score)
-    by position. The second has no gradient with respect to the scores.
+    An entry's weight is exp(its score less the best in its position): only differences matter, so
+    in a long run the scores drift far from 0. Returns the sums of the weights by position and id,
+    which have `shape`, and of gain * weight by position. The second has no gradient with respect
+    to the scores. The entries of a position must be together.
     """
     if _is_compiled(table) and _is_compiled(contexts):
         return _PoolOptions.apply(entries, shape, table, contexts, faces, head)
@@ -203,7 +213,12 @@ def pool_options(
         contexts[context] + faces[face] + sum_rows(table, entries["rows"].astype(np.int16))
     ).relu()
     scores, gains = (hidden @ head.T).to(table).unbind(1)
-    weights = (scores.detach().clamp(-LIMIT, LIMIT) + (scores - scores.detach())).exp()
+    best = table.new_full(shape[:1], -torch.inf).scatter_reduce(
+        0, position, scores.detach(), "amax"
+    )
+    weights = (
+        (scores.detach() - best[position]).clamp(min=-LIMIT) + (scores - scores.detach())
+    ).exp()
     pooled = table.new_full(shape, TINY).index_put((position, action), weights, accumulate=True)
     return pooled, table.new_zeros(shape[0]).index_add(0, position, weights.detach() * gains)
 

@@ -145,3 +145,14 @@ def test_wrong_planes_are_named(module):
         made(planes / 255)
     with pytest.raises(ValueError, match=r"\(n, 24, 9, 9\), not \(24, 9, 9\)"):
         made(planes[0])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_scores_may_drift_far_from_zero(sign, dtype):
+    """Nothing in a policy's loss holds their common part down."""
+    head, planes = seeded(ActionHead, Rules()).to(dtype), BatchEnv(8, seed=0).reset().observation
+    head.outputs.data[0, 0], context = sign, torch.ones(8, 32, dtype=dtype)
+    near = head(context, planes)[0]
+    context[:, 0] = 500
+    assert torch.allclose(head(context, planes)[0], near, atol=1e-3)
