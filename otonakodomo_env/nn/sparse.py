@@ -58,8 +58,8 @@ class ActionHead(nn.Module):
     The engine lists where each die can get to, and with which tops. Each such option sums your
     context and rows for what it does: from where, to where, the tops, the colour's progress, and
     which other dice want the purple die that it takes. A ReLU and a dot product give its score,
-    and an id's logit is the log-sum-exp of its options' scores, less the best score of all. So choosing a die is worth about
-    as much as the best place that it can reach.
+    and an id's logit is the log-sum-exp of its options' scores, less the best score of all. So
+    choosing a die is worth about as much as the best place that it can reach.
 
     Args:
         rules: those of the games.
