@@ -17,7 +17,7 @@ def _environments() -> None:
     aec = env(RULES, shaping=1, gamma=1)
     aec.reset(seed=0)
     while not aec.game.is_over:
-        aec.observe(aec.agent_selection)
+        aec.observe(aec.agent_selection), aec.game.legal_actions()
         aec.step(aec.game.options()[0].steps[0])
     Game.from_text(aec.game.to_text()).to_svg()
     (game := Game(RULES)).roll([1] * game.dice_to_roll)
@@ -44,6 +44,9 @@ def compile_ahead() -> None:
         best_response(make("random"), Rules(max_rounds=1), Path(folder, "response"), games=2)
         runs = [Settings(algo="td", games=1, max_rounds=1, intervals=1, eval_games=2)]
         if find_spec("torch"):
+            from otonakodomo_env.nn import decode
+
+            decode(Game().observe()["observation"][None], Rules()).action_mask()
             runs.append(Settings(steps=1, num_envs=8, max_rounds=1, intervals=1, eval_games=2))
         for settings in runs:
             train(settings, Path(folder, settings.algo), progress=False)

@@ -160,6 +160,11 @@ def list_events(positions: Iterable[P], steps: Sequence[Any]) -> list[Event[P]]:
     Args:
         positions: the start, and the position after each step, as from `Record.positions()`.
         steps: as in `Record.steps`.
+
+    Examples:
+        >>> record = Record(Rules(), [(1, 2, 3, 4, 5), 0])
+        >>> len(list_events(record.positions(), record.steps))
+        2
     """
     games, events, first = list(positions), [], 0
     if len(games) != len(steps) + 1:

@@ -18,6 +18,10 @@ class Goal(NamedTuple):
         sides: on how many of its sides.
         squares: the squares that it needs next.
         task: what it has to do next, in a few words.
+
+    Examples:
+        >>> list_goals(Game())[1].colour
+        'yellow'
     """
 
     colour: str

@@ -38,7 +38,12 @@ def board_svg(
 
 
 def square_box(position: Position, square: str) -> tuple[float, float, float]:
-    """The left, top and side of a square such as "c3", in the units of `board_svg`'s viewBox."""
+    """The left, top and side of a square such as "c3", in the units of `board_svg`'s viewBox.
+
+    Examples:
+        >>> square_box(Game(), "c3")[2]
+        64
+    """
     check_kind("position", position)
     check_kind("square", square, str)
     x, y = centre_of(square_number(square, position._size), position._size)
@@ -46,7 +51,12 @@ def square_box(position: Position, square: str) -> tuple[float, float, float]:
 
 
 def die_svg(die: Die) -> str:
-    """One die as SVG, as `board_svg` draws it."""
+    """One die as SVG, as `board_svg` draws it.
+
+    Examples:
+        >>> die_svg(Die("red", "c3", 1, 4, 5))[:4]
+        '<svg'
+    """
     check_kind("die", die, Die)
     shapes = list(die_shapes(die, (CELL / 2, CELL / 2), large_print=True))
     label = f"{die.colour}, {die.top} on top, {die.north} to the north"
@@ -62,6 +72,10 @@ def event_image(event: Event | Position, names: Sequence[str] | None = None) -> 
 
     Returns:
         A uint8 array (height, width, 3), of one size throughout a game.
+
+    Examples:
+        >>> event_image(Game()).dtype
+        dtype('uint8')
     """
     from . import raster  # Pillow is slow to import
 
