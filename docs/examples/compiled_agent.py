@@ -46,6 +46,6 @@ class Agent:
 
 
 if __name__ == "__main__":
-    final = play_games([Agent(), make("random")], [[0, 1]] * 100, Rules(), seed=0).final
+    final = play_games([Agent(), make("random", 0)], [[0, 1]] * 100, Rules(), seed=0).final
     print(f"It won {np.mean(final.winner == 0):.0%} of 100 games against random.")
     assert np.mean(final.winner == 0) > 0.9

@@ -71,6 +71,6 @@ class Agent:
 
 if __name__ == "__main__":
     rules = Rules(max_rounds=5, limit="nearest")
-    final = play_games([Agent(), make("random")], [[0, 1]] * BATCH, rules, seed=0).final
+    final = play_games([Agent(), make("random", 0)], [[0, 1]] * BATCH, rules, seed=0).final
     print(f"After 5 rounds it led random in {np.sum(final.winner == 0)} of {BATCH} games.")
     assert np.mean(final.winner == 0) > 0.8

@@ -357,6 +357,6 @@ def test_the_report(page, tmp_path):
     agents = {"<img src=x>": "random", "greedy": "greedy", "td": "td", "ppo": "ppo"}
     tournament(agents, games=60, out=tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator("td", has_text="<img src=x>")).to_have_count(1)
+    expect(page.locator("td", has_text="<img src=x>")).to_have_count(2)  # rating, progress
     assert page.locator("img").count() == 0
     check_layout(page, "report")
