@@ -78,7 +78,7 @@ class States:
     _records: Array
     _rules: Rules
 
-    def __init__(self, *_: Any, **__: Any) -> None:
+    def __new__(cls, *_: Any, **__: Any) -> Self:
         raise TypeError("use States.start(count), States.of(games) or States.from_array(...)")
 
     @classmethod
