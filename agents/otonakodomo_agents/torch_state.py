@@ -1,16 +1,18 @@
 """torch keeps its thread count and generators in globals, which belong to the user's program."""
 
 import contextlib
+import multiprocessing
+import os
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from otonakodomo_env._util.checks import brief
-from otonakodomo_env._util.forks import fork_safe_torch
 from otonakodomo_env._util.locks import fork_safe_lock
 
 FEW_POSITIONS = 2048  # are judged sooner on one thread
+_FIRST_PROCESS = os.getpid()
 _lock = fork_safe_lock()
 
 
@@ -24,6 +26,19 @@ def using_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def fork_safe_torch() -> contextlib.AbstractContextManager[None]:
+    """In a child process, run torch on one thread for a while.
+
+    A forked child inherits OpenMP's pool without its threads, and would wait for them for ever.
+    """
+    import torch
+
+    is_child = os.getpid() != _FIRST_PROCESS or multiprocessing.parent_process() is not None
+    if is_child and torch.get_num_threads() > 1:
+        return using_threads(1)
+    return contextlib.nullcontext()
 
 
 @contextlib.contextmanager

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from otonakodomo_env import BatchEnv, Game, Rules, States
 from otonakodomo_env._util.checks import brief, check_bool, seed_key
-from otonakodomo_env._util.forks import fork_safe_torch
 from otonakodomo_env._util.locks import fork_safe_lock
 
 from ..base import as_states, check_awaiting_action
+from ..torch_state import fork_safe_torch
 from .inputs import check_fit, planes_trained_on
 
 Transform = Callable[[NDArray[np.int8]], Any]
