@@ -6,14 +6,14 @@ so take positions from `States.records` and tables from `Rules.tables`.
 """
 
 from .bits import count, has, lowest, top
-from .chance import mix, roll_dice
+from .chance import mix, play_roll, roll_dice
 from .decoding import read_planes
 from .distance import colour_distance, player_distance
 from .jit import compiled, kernel
 from .moves import find_arrivals
 from .observation import write_planes
 from .options import MAX_OPTIONS, OPTION, Kind, Option, list_options, next_step, play_option
-from .rules import centre_is_open, dice_to_roll, winner
+from .rules import centre_is_open, dice_to_roll, reward, winner
 from .state import (
     COLOURS,
     DICE,
@@ -31,6 +31,7 @@ from .state import (
     State,
     Tables,
 )
+from .steps import list_steps, play_step
 from .threads import in_threads
 
 __all__ = [
@@ -63,12 +64,16 @@ __all__ = [
     "in_threads",
     "kernel",
     "list_options",
+    "list_steps",
     "lowest",
     "mix",
     "next_step",
     "play_option",
+    "play_roll",
+    "play_step",
     "player_distance",
     "read_planes",
+    "reward",
     "roll_dice",
     "top",
     "winner",

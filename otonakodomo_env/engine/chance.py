@@ -4,7 +4,7 @@ import numpy as np
 
 from .jit import compiled
 from .rules import accept_roll, dice_to_roll
-from .state import COLOURS, DICE, FACES, Phase, State, Tables
+from .state import COLOURS, DICE, FACES, Array, Phase, State, Tables
 
 # Keys that keep apart the uses of one seed.
 DICE_STREAM = 0
@@ -54,4 +54,20 @@ def roll_dice(state: State, tables: Tables, key: int) -> None:
         roll = mix(key, state.die // DICE if setup else COLOURS + state.rounds)
         for number in range(dice):
             state.pool[below(mix(roll, number), FACES)] += 1
+        accept_roll(state, tables)
+
+
+@compiled
+def play_roll(state: State, tables: Tables, faces: Array) -> None:
+    """Give the dice that are due the first of `faces`, each from 1 to 6, in place.
+
+    Examples:
+        ```python
+        play_roll(trial[0], tables, rolls[index])
+        ```
+    """
+    dice = dice_to_roll(state, tables)
+    if dice:
+        for number in range(dice):
+            state.pool[faces[number] - 1] += 1
         accept_roll(state, tables)

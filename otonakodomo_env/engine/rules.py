@@ -361,6 +361,13 @@ def winner(state: State, tables: Tables) -> int:
 
 @compiled
 def reward(state: State, tables: Tables, player: int) -> float:
+    """A seat's reward for the outcome; 0 until there is one, and in a draw.
+
+    Examples:
+        ```python
+        values[seat] = reward(trial[0], tables, seat)
+        ```
+    """
     if state.phase != Phase.OVER or state.ending == Ending.TIE:
         return 0.0
     share = 1.0 if player == state.player else -1.0 / (tables.players - 1)

@@ -15,6 +15,7 @@ from .state import (
     SQUARE,
     SWAP,
     TAKE,
+    Array,
     Phase,
     Scratch,
     State,
@@ -158,3 +159,37 @@ def apply(state: State, tables: Tables, scratch: Scratch, action: int) -> bool:
     else:
         rules.lead(state, action == ROLL_EXTRA)
     return False
+
+
+@compiled
+def list_steps(state: State, tables: Tables, scratch: Scratch, ids: Array) -> int:
+    """Write the legal action ids in rising order, and return how many. `state` is written to.
+
+    There are none where dice are due or the game is over, and `Rules.num_actions` at most.
+
+    Examples:
+        ```python
+        is_forced = list_steps(trial[0], tables, scratch, ids) == 1
+        ```
+    """
+    list_legal(state, tables, scratch)
+    listed = 0
+    for word in range(WORDS):
+        bits = state.legal[word]
+        while bits:
+            ids[listed] = 64 * word + lowest(bits)
+            bits &= bits - np.uint64(1)
+            listed += 1
+    return listed
+
+
+@compiled
+def play_step(state: State, tables: Tables, scratch: Scratch, action: int) -> bool:
+    """Play a legal action id in place, and say whether it completed an action.
+
+    Examples:
+        ```python
+        play_step(trial[0], tables, scratch, ids[0])
+        ```
+    """
+    return apply(state, tables, scratch, action)

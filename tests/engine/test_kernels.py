@@ -8,9 +8,9 @@ import sys
 import numpy as np
 import pytest
 
-from helpers import BOARDS, decisions, position, record_of
+from helpers import BOARDS, decisions, position, record_of, steps_of
 from otonakodomo_agents import make, play_games
-from otonakodomo_env import Rules, States
+from otonakodomo_env import Game, Rules, States
 from otonakodomo_env.engine import (
     MAX_OPTIONS,
     OPTION,
@@ -20,9 +20,13 @@ from otonakodomo_env.engine import (
     in_threads,
     kernel,
     list_options,
+    list_steps,
     next_step,
     play_option,
+    play_roll,
+    play_step,
     read_planes,
+    reward,
     write_planes,
 )
 
@@ -100,6 +104,30 @@ def test_compiled_options_are_a_games_options():
                 found.add(steps)
         assert found == {steps for steps, option in wanted.items() if option.kind != "swap"}
     assert kinds == {kind.name.lower() for kind in Kind}
+
+
+@kernel
+def _advance(records, tables, scratch, step, ids, rewards):
+    """`step` is an id, or faces."""
+    if len(step) == 1:
+        play_step(records[0], tables[0], scratch[0], step[0])
+    else:
+        play_roll(records[0], tables[0], step)
+    for seat in range(len(rewards)):
+        rewards[seat] = reward(records[0], tables[0], seat)
+    return list_steps(records[0], tables[0], scratch[0], ids)
+
+
+@pytest.mark.parametrize("rules", [Rules(2), Rules(3, max_rounds=9, board=BOARDS["13x13"])])
+def test_compiled_steps_are_a_games_steps(rules):
+    game, records = Game(rules), States.start(1, rules).records.copy()
+    scratch, ids = np.zeros(1, SCRATCH), np.zeros(rules.num_actions, np.int64)
+    for step in steps_of(rules, seed=2):
+        (game.roll if game.dice_to_roll else game.apply)(step)
+        rewards = np.empty(rules.players)
+        listed = _advance(records, rules.tables, scratch, np.atleast_1d(step), ids, rewards)
+        assert ids[:listed].tolist() == game.legal_actions() and rewards.tolist() == game.rewards()
+        assert States._of(rules, records.copy()) == States.of([game])
 
 
 @kernel
