@@ -55,9 +55,13 @@ def _first_idle(records: Array) -> int:
     return -1
 
 
-def check_awaiting_action(states: States) -> None:
+def check_states(states: States) -> None:
     if not isinstance(states, States):
         raise ValueError(f"expected States, such as States.of(games), not {brief(states)}")
+
+
+def check_awaiting_action(states: States) -> None:
+    check_states(states)
     if (row := _first_idle(states.records)) >= 0:
         game, where = states.game(row), f" in position {row}" * (len(states) > 1)
         cause = f"player {game.player} must first roll {game.dice_to_roll} dice"

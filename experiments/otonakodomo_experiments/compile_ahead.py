@@ -40,6 +40,7 @@ def compile_ahead() -> None:
         with contextlib.suppress(ModuleNotFoundError):  # it needs torch
             make(spec).act_many(States.start(1).roll(np.random.default_rng(0)))
     make("td").win_chances(States.start(1))
+    make("td").round_chances(States.start(1))
     with tempfile.TemporaryDirectory() as folder:
         best_response(make("random"), Rules(max_rounds=1), Path(folder, "response"), games=2)
         runs = [Settings(algo="td", games=1, max_rounds=1, intervals=1, eval_games=2)]

@@ -10,6 +10,8 @@ from otonakodomo_env._util.checks import check_float
 from otonakodomo_env.engine import Array
 
 ELO = 400 / math.log(10)
+FOLDS = 5  # of the samples, for fitting the weight of luck
+MAX_LUCK_WEIGHT = 1.5  # a perfect judge's is 1
 
 
 class Rate(NamedTuple):
@@ -30,19 +32,80 @@ def rate(hits: Array, trials: Array | int = 1, counts: Array | int = 1) -> Rate:
     seen among the samples (as Korn and Graubard do for surveys). One more sample of the largest
     variance is added, so that a few that happen to agree do not pass for certainty.
     """
-    from scipy import special  # slow to import, and an agent's process has no need of it
-
     hits, trials, counts = np.broadcast_arrays(hits, trials, counts)
     total, samples = float(counts @ trials), float(counts @ (trials > 0))
     if not total:
         return Rate(0.0, 0.0, 1.0)
     mean = min(1.0, float(counts @ hits) / total)
-    spread, size = mean * (1 - mean), samples
-    if spread > 1e-12:
-        squares = counts @ (hits - mean * trials) ** 2 + spread * (total / samples) ** 2
-        size = spread * total**2 / squares
+    return jeffreys(mean, _size(mean, counts @ (hits - mean * trials) ** 2, total, samples))
+
+
+def _size(mean: float, squares: float, total: float, samples: float) -> float:
+    """How many independent trials are worth `total` whose samples' errors have these `squares`."""
+    spread = mean * (1 - mean)
+    if spread <= 1e-12:
+        return samples
+    return float(spread * total**2 / (squares + spread * (total / samples) ** 2))
+
+
+def jeffreys(mean: float, size: float) -> Rate:
+    from scipy import special  # slow to import, and an agent's process has no need of it
+
     low, high = special.betaincinv(mean * size + 0.5, (1 - mean) * size + 0.5, [0.025, 0.975])
     return Rate(mean, min(mean, float(low)), max(mean, float(high)))
+
+
+def luck_sums(hits: Array, trials: Array, luck: Array, first: int = 0) -> Array:
+    """What `without_luck` needs of samples number `first` and on. Those of more samples add to it.
+
+    For each fold, it is the sums of the products of (1, trials, hits, luck): (FOLDS, 4, 4).
+    """
+    columns, sums = np.stack([trials > 0, trials, hits, luck], 1), np.zeros((FOLDS, 4, 4))
+    np.add.at(sums, (first + np.arange(len(hits))) % FOLDS, columns[:, None] * columns[..., None])
+    return sums
+
+
+def without_luck(sums: Array) -> tuple[float, float, float]:
+    """The rate with luck taken out, how many independent trials it is worth, and the plain rate's.
+
+    Luck is a control variate. Its weight in each fold is fitted on the other folds, so that it
+    cannot bias the rate.
+    """
+    whole = sums.sum(0)
+    (samples, total, hits, _), luck = whole[0], sums[:, 0, 3]
+    weights = np.array([_luck_weight(whole - fold) for fold in sums])
+
+    def estimate(weights: Array) -> tuple[float, float]:
+        mean = float(np.clip((hits - weights @ luck) / total, 0, 1))
+        error = np.stack(np.broadcast_arrays(0, -mean, 1, -weights), 1)  # as a mix of the columns
+        return mean, _size(mean, np.einsum("fi,fij,fj", error, sums, error), total, samples)
+
+    (mean, size), (_, plain_size) = estimate(weights), estimate(0 * weights)
+    return mean, max(size, plain_size), plain_size
+
+
+def _luck_weight(sums: Array) -> float:
+    """The slope of hits on luck. It shrinks to 0 as it nears three times its standard error."""
+    (samples, total, hits, _), luck_squares = sums[0], sums[3, 3]
+    if samples < 2 * FOLDS or luck_squares < 1e-12:
+        return 0.0
+    error = np.array([0, -hits / total, 1, 0])
+    slope = error @ sums[3] / luck_squares
+    variance = (error @ sums @ error / luck_squares - slope**2) / (samples - 2)
+    return min(max(0.0, slope - 9 * variance / slope), MAX_LUCK_WEIGHT) if slope > 1e-9 else 0.0
+
+
+def adjusted_rate(sums: Array, plain: Rate) -> tuple[Rate, float]:
+    """The rate with luck taken out, and how many times the trials a plain one would need for it.
+
+    Its variance is at most the plain rate's, so its interval is never left the wider of the two.
+    """
+    mean, size, plain_size = without_luck(sums)
+    if math.isclose(mean, plain.rate, abs_tol=1e-12) and math.isclose(size, plain_size):
+        return plain, 1.0
+    _, low, high = jeffreys(mean, size)
+    scale = min(1.0, (plain.high - plain.low) / (high - low))
+    return Rate(mean, mean - scale * (mean - low), mean + scale * (high - mean)), size / plain_size
 
 
 def ratings(circles: Array, scores: Array, counts: Array, anchor: int | None) -> Array:

@@ -9,6 +9,7 @@ from otonakodomo_env import Game, Rules, States
 from otonakodomo_env._util.checks import check_seats
 from otonakodomo_env.engine import (
     DICE,
+    STATE,
     Array,
     Ending,
     Phase,
@@ -18,9 +19,10 @@ from otonakodomo_env.engine import (
     dice_to_roll,
     kernel,
     next_step,
+    play_option,
 )
 
-from ..base import BuiltInAgent, as_states
+from ..base import BuiltInAgent, as_states, check_states
 from ..lookahead import try_option
 from ..weights import given_weights, shipped_weights
 from .features import row_count
@@ -68,6 +70,22 @@ def _estimate(
         write_chances(network, scorer, state, tables[0], viewer, chances[row])
 
 
+@kernel
+def _estimate_round(
+    network: Network, scorers: Array, records: Array, tables: Array, games: Array, chances: Array
+) -> None:
+    scorer, game = scorers[0], games[0]
+    for row in range(len(records)):
+        clear_sum(network, scorer)
+        games[0] = records[row]
+        viewer = last_chooser(game, tables[0])
+        while game.ending == Ending.NONE and not dice_to_roll(game, tables[0]):
+            viewer = game.player
+            index, pose = td_option(network, scorer, game, tables[0])
+            play_option(game, tables[0], scorer.options[0, index], pose)
+        write_chances(network, scorer, game, tables[0], viewer, chances[row])
+
+
 class TDAgent(BuiltInAgent):
     """Plays the option after which its network most expects to win. It does not use its seed.
 
@@ -103,6 +121,17 @@ class TDAgent(BuiltInAgent):
         network = self._network(rules)
         _estimate(network, new_scorer(), states.records, rules.tables, viewers, chances)
         return chances if isinstance(game, States) else chances[0].tolist()
+
+    def round_chances(self, states: States) -> Array:
+        """`win_chances`, float32 (n, players), once `td` has played on until dice are due.
+
+        That takes longer, but tells far better what a roll is worth.
+        """
+        check_states(states)
+        rules, chances = states.rules, np.empty((len(states), states.rules.players), np.float32)
+        network, games = self._network(rules), np.zeros(1, STATE)
+        _estimate_round(network, new_scorer(), states.records, rules.tables, games, chances)
+        return chances
 
     def _network(self, rules: Rules) -> Network:
         if rules not in self._networks:

@@ -12,15 +12,23 @@ from .flags import AGENT, Given, Parser, declare_games
 RESUMES = "the same command resumes from it"
 
 
+def declare_workers(parser: Parser) -> None:
+    parser.add_argument("--workers", type=int, help="processes (default: 1)")
+    parser.add_argument("--ray", metavar="ADDRESS", help="play on this Ray cluster")
+    text = f"seconds a step for agents not built in; 0: none (default: {Options.time_limit:g})"
+    parser.add_argument("--time-limit", type=float, help=text)
+
+
 def _declare_contest(parser: Parser, players: str) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT", help=AGENT)
     declare_games(parser, players, f"at each table (default: {Options.games})")
     text = "give every game dice of its own, and not one deal to each rotation of the seats"
     parser.add_argument("--no-duplicate", dest="duplicate", action="store_false", help=text)
-    parser.add_argument("--workers", type=int, help="processes (default: 1)")
-    parser.add_argument("--ray", metavar="ADDRESS", help="play on this Ray cluster")
-    text = f"seconds a step for agents not built in; 0: none (default: {Options.time_limit:g})"
-    parser.add_argument("--time-limit", type=float, help=text)
+    text = "also give win rates with the luck of the dice taken out, which need fewer games"
+    parser.add_argument("--luck-adjusted", action="store_true", help=text)
+    text = "of that luck: an agent with win_chances, such as a td run (default: td)"
+    parser.add_argument("--judge", metavar="AGENT", help=text)
+    declare_workers(parser)
     parser.add_argument("--json", action="store_true", help="print only JSON")
     text = f"a folder for the games and the report; {RESUMES}"
     parser.add_argument("--out", metavar="DIR", help=text)

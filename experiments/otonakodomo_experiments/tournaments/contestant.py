@@ -2,6 +2,7 @@
 
 import copy
 import sysconfig
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ import otonakodomo_agents
 from otonakodomo_env import Game, Rules, States, act_many
 from otonakodomo_env.engine import Array
 
+from .luck import judged
 from .plan import Entrant
 
 
@@ -50,14 +52,19 @@ class Contestant:
         with self._blamed("in a game"):
             return self._ask(states)
 
-    def answer(self, states: States) -> Array | str:
-        """Legal ids, or what went wrong."""
+    def judge(self, states: States) -> Array:
+        with self._blamed("as the judge of luck"):
+            return judged(self._name, self._agent, states)
+
+    def answer(self, states: States) -> tuple[Array | str, float]:
+        """Legal ids, or what went wrong; and the CPU time that it took."""
+        start = time.process_time()
         try:
-            return self._ask(states)
+            return self._ask(states), time.process_time() - start
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            return _described(error)
+            return _described(error), time.process_time() - start
 
     def _ask(self, states: States) -> Array:
         actions = act_many(self._agent, states)

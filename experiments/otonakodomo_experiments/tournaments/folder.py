@@ -51,6 +51,8 @@ class _Work(msgspec.Struct):
     sequential: dict[str, float] | None
     duplicate: bool = True
     tables: int | None = None
+    luck_adjusted: bool = False
+    judge: str | None = None  # the digest of its identity
 
 
 class _Progress(msgspec.Struct):
@@ -70,7 +72,7 @@ class Folder:
     """`tally` has the games so far, and `plan` the names under which the folder began."""
 
     def __init__(self, path: Path, plan: Plan, test: SequentialTest | None) -> None:
-        self.plan, self.tally = plan, Tally.empty(len(plan.entrants))
+        self.plan, self.tally = plan, Tally.empty(len(plan.entrants), bool(plan.judge))
         self._path, self._test, self._saved = path, test, 0.0
         self._games, self._faults = Journal(path / "games.csv"), Journal(path / "faults.jsonl")
         self._journals = [self._games, self._faults]  # none, if it has nothing more to write
@@ -126,7 +128,8 @@ class Folder:
         agents = [(entrant.name, entrant.identity.digest) for entrant in plan.entrants]
         options = plan.games, plan.seed, plan.time_limit, plan.records
         test = vars(self._test) if self._test else None
-        return _Work(agents, plan.rules, *options, test, plan.duplicate, len(plan.tables))
+        luck = bool(plan.judge), plan.judge.identity.digest if plan.judge else None
+        return _Work(agents, plan.rules, *options, test, plan.duplicate, len(plan.tables), *luck)
 
     def _write_progress(self, sizes: dict[str, int]) -> None:
         work = msgspec.structs.asdict(self._work()) | {"rules": dataclasses.asdict(self.plan.rules)}
@@ -195,7 +198,8 @@ class Folder:
         other = difference(msgspec.structs.asdict(stored), asked) or next(
             filter(None, agents), None
         )
-        return "other tables" if other and other.startswith("tables") else other
+        plainly = {"tables": "other tables", "judge": "another judge of luck"}
+        return other and plainly.get(other.split()[0], other)
 
     def _has_ended(self) -> bool:
         if self._test and self._test.verdict(*self.tally.leads()):

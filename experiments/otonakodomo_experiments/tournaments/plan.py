@@ -106,6 +106,7 @@ def balanced_tables(agents: int, players: int) -> tuple[tuple[int, ...], ...]:
 
 class Chunk(NamedTuple):
     number: int
+    table: int
     first_game: int
     deals: Array  # int64 (games,): the game number of each game's dice
     seating: Array  # int64 (games, players): the entrant in each seat
@@ -123,10 +124,17 @@ class Plan:
     records: bool
     duplicate: bool = True  # else every game has dice of its own
     chunk_games: int = CHUNK_GAMES
+    judge: Entrant | None = None  # of luck
+    unjudged: frozenset[int] = frozenset()  # tables whose luck is not worth its time
 
     @property
     def names(self) -> list[str]:
         return [entrant.name for entrant in self.entrants]
+
+    @property
+    def involved(self) -> tuple[Entrant, ...]:
+        """The entrants, and then the judge if there is one."""
+        return (*self.entrants, self.judge) if self.judge else self.entrants
 
     @property
     def games(self) -> int:
@@ -151,6 +159,5 @@ class Plan:
         seating = circles[own % len(circles)][:, rotations].reshape(-1, players)
         before = start * len(self.tables) + table * len(own)
         games = before * players + np.arange(len(seating))
-        return Chunk(
-            number, before * players, games // players if self.duplicate else games, seating
-        )
+        deals = games // players if self.duplicate else games
+        return Chunk(number, table, before * players, deals, seating)

@@ -49,7 +49,7 @@ def _warm_up(states: States) -> bool:
     return _resident.try_out()
 
 
-def _ask_resident(states: States) -> Array | str:
+def _ask_resident(states: States) -> tuple[Array | str, float]:
     return _resident.answer(states)
 
 
@@ -65,7 +65,10 @@ class Referee:
 
     def begin(self, seed: int) -> None:
         """Make the agent afresh. A failure here is an error, and no forfeit."""
-        self._seed = seed
+        self._seed, self.cpu_seconds = seed, 0.0
+        self._start()
+
+    def _start(self) -> None:
         try:
             self._make()
         except (TimeoutError, RemoteDiedError) as error:
@@ -88,23 +91,24 @@ class Referee:
         if again:  # so that the trial leaves no trace in its play
             self._make()
 
-    def _ask(self, states: States) -> Array | str:
+    def _ask(self, states: States) -> tuple[Array | str, float]:
         if not self._apart:
             return self._local.answer(states)
         if not self._remote:
-            self.begin(self._seed)
+            self._start()
         assert self._remote
         try:  # a batch that takes longer than one step may is asked again, game by game
             return self._remote.call(_ask_resident, states, timeout=self._plan.time_limit)
         except (TimeoutError, RemoteDiedError) as error:
             self.close()
-            return f"{type(error).__name__}: {error}"
+            return f"{type(error).__name__}: {error}", 0.0
 
     def act(self, game: Game) -> int:
         return int(self.act_many(States.of([game]))[0])
 
     def act_many(self, states: States) -> Array:
-        answer = self._ask(states)
+        answer, seconds = self._ask(states)
+        self.cpu_seconds += seconds
         if not isinstance(answer, str):
             return answer
         if len(states) == 1:

@@ -38,7 +38,7 @@ from .results import Results
 from .scoring import summarise
 from .table import Table
 from .tally import Deals, Tally, deals_of
-from .workers import in_processes, on_ray
+from .workers import pool
 
 SEQUENTIAL_CHUNK_GAMES = 36  # few are then played after the test is settled
 
@@ -57,6 +57,8 @@ class Options:
     out: str | os.PathLike[str] | None = None
     records: bool = False
     progress: bool = False
+    luck_adjusted: bool = False
+    judge: Any = None
 
 
 def tournament(agents: Agents, **options: Any) -> Results:
@@ -77,6 +79,8 @@ def tournament(agents: Agents, **options: Any) -> Results:
         out: a folder for the games, the results and the report. The same call resumes from it.
         records: also save each game's record there.
         progress: show a bar.
+        luck_adjusted: also give each agent's win rate with the luck of the dice taken out.
+        judge: of that luck, which it implies: an agent with `win_chances(states)`; `td` by default.
 
     Examples:
         >>> tournament(["greedy", "random"], games=10)["greedy"].wins
@@ -119,14 +123,18 @@ def _sorted_out(
     return entrants_from(specs, rules), rules, Options(**{k: given[k] for k in own if k in given})
 
 
-def _run(
+def planned(
     entrants: tuple[Entrant, ...],
     tables: tuple[tuple[int, ...], ...],
     rules: Rules,
-    test: SequentialTest | None,
     options: Options,
-) -> Results:
-    limit, out = options.time_limit, options.out
+    chunk_games: int,
+) -> Plan:
+    """The plan, once every option has been checked."""
+    limit, judge = options.time_limit, None
+    if check_bool("luck_adjusted", options.luck_adjusted) or options.judge is not None:
+        spec = "td" if options.judge is None else options.judge
+        (judge,) = entrants_from(by_name([spec], least=1), rules)
     plan = Plan(
         entrants,
         tables,
@@ -137,18 +145,32 @@ def _run(
         trust_pickle=options.trust_pickle is True,
         records=bool(options.records),
         duplicate=check_bool("duplicate", options.duplicate),
-        chunk_games=SEQUENTIAL_CHUNK_GAMES if test else CHUNK_GAMES,
+        chunk_games=chunk_games,
+        judge=judge,
     )
-    names, workers = plan.names, check_int("workers", options.workers, 1, 1024)
-    if plan.records and out is None:
+    workers = check_int("workers", options.workers, 1, 1024)
+    if plan.records and options.out is None:
         raise ValueError("records need a folder to be saved in: give out")
     if plan.time_limit or min(workers, plan.chunks) > 1 or options.ray:
-        _check_picklable(entrants)
+        _check_picklable(plan.involved)
+    return plan
 
+
+def _run(
+    entrants: tuple[Entrant, ...],
+    tables: tuple[tuple[int, ...], ...],
+    rules: Rules,
+    test: SequentialTest | None,
+    options: Options,
+) -> Results:
+    plan = planned(
+        entrants, tables, rules, options, SEQUENTIAL_CHUNK_GAMES if test else CHUNK_GAMES
+    )
+    names, out = plan.names, options.out
     with ExitStack() as stack:
         table = stack.enter_context(closing(Table(plan)))
         table.check()
-        tally, folder = Tally.empty(len(entrants)), None
+        tally, folder = Tally.empty(len(entrants), bool(plan.judge)), None
         if out is not None:
             folder = stack.enter_context(Folder.open(check_path("out", out), plan, test))
             tally, plan = folder.tally, folder.plan
@@ -157,15 +179,12 @@ def _run(
                 logging.getLogger("otonakodomo").warning(f"{out} has {tally.games:,} games already")
         settled = test and test.verdict(*tally.leads())
         numbers = range(0) if settled else range(tally.chunks, plan.chunks)
-        if options.ray and numbers:
-            reports = on_ray(plan, numbers, options.ray)
-        else:
-            reports = in_processes(plan, numbers, table, max(1, min(workers, len(numbers))))
+        workers = max(1, min(options.workers, len(numbers)))
         bar = tqdm(
             total=plan.games, initial=tally.games, unit=" games", disable=not options.progress
         )
-        with bar, closing(reports):
-            for report in reports:
+        with bar, pool(table, workers, options.ray if numbers else None) as play:
+            for report in play(numbers):
                 chunk = plan.chunk(report.number)
                 if test:
                     games = _games_needed(test, tally, deals_of(chunk, report.codes))

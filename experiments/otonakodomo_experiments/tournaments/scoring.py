@@ -1,12 +1,13 @@
 """Turns a tally into results."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from otonakodomo_env.engine import Array
 
-from ..statistics import SequentialTest, rate, ratings
+from ..statistics import SequentialTest, adjusted_rate, rate, ratings
 from .plan import Entrant, Plan
 from .results import Results
 from .standings import Standing
@@ -40,7 +41,11 @@ def summarise(
             [round(x / totals[0], 6) for x in tally.progress[index]] if tally.progress else []
         )
         elo, low, high = elos[index].tolist()
-        standings.append(Standing(name, elo, low, high, *totals, forfeits, win_rate, *progress))
+        standing = Standing(name, elo, low, high, *totals, forfeits, win_rate, *progress)
+        if tally.luck:
+            adjusted, gain = adjusted_rate(np.array(tally.luck[index]), win_rate)
+            standing = replace(standing, adjusted_win_rate=adjusted, luck_gain=round(gain, 2))
+        standings.append(standing)
         matrix[name] = {
             rival: rate(won, seats * players, counts * theirs.any(1))
             for rival, theirs in zip(names, seated, strict=True)

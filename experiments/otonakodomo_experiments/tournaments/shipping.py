@@ -26,7 +26,7 @@ class Shipment(NamedTuple):
 
 
 def pack(plan: Plan) -> Shipment:
-    identities = [entrant.identity for entrant in plan.entrants]
+    identities = [entrant.identity for entrant in plan.involved]
     files = {text: path.read_bytes() for i in identities for text, path in i.files.items()}
     modules = {name: path.read_bytes() for i in identities for name, path in i.modules.items()}
     return Shipment(__version__, cloudpickle.dumps(plan), files, modules)
@@ -49,11 +49,12 @@ def unpacked(shipment: Shipment) -> Iterator[Plan]:
         _forget(shipment)
         try:
             plan = pickle.loads(shipment.plan)
-            entrants = tuple(
+            here = [
                 _relocated(entrant, shipment, root / str(index), plan)
-                for index, entrant in enumerate(plan.entrants)
-            )
-            yield dataclasses.replace(plan, entrants=entrants)
+                for index, entrant in enumerate(plan.involved)
+            ]
+            judge = here.pop() if plan.judge else None
+            yield dataclasses.replace(plan, entrants=tuple(here), judge=judge)
         finally:
             sys.path[:] = before
             _forget(shipment)

@@ -22,6 +22,9 @@ class Standing:
     `distance_covered` and `qualified` are means of its `Progress` at the ends of its games, and
     `took_cube` is the share in which the cube went to it. These three are None for games that
     release 0.1 played, and so take no part in comparisons.
+
+    With `luck_adjusted`, `adjusted_win_rate` has the luck of the dice taken out, and is as precise
+    as a plain rate from `luck_gain` times the games.
     """
 
     agent: str
@@ -36,3 +39,5 @@ class Standing:
     distance_covered: float | None = field(default=None, compare=False)
     qualified: float | None = field(default=None, compare=False)
     took_cube: float | None = field(default=None, compare=False)
+    adjusted_win_rate: Rate | None = None
+    luck_gain: float | None = None

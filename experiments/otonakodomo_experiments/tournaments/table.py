@@ -8,7 +8,9 @@ from otonakodomo_agents import play_games
 from otonakodomo_env import Progress, Record, States
 from otonakodomo_env.engine import Array
 
-from .plan import Plan, agent_seed
+from .contestant import Contestant, trial_position
+from .luck import Judge, Luck
+from .plan import Entrant, Plan, agent_seed
 from .referee import Referee
 from .standings import Fault
 
@@ -29,6 +31,8 @@ class Report(NamedTuple):
     seconds: Array  # float64 (games, players)
     progress: Array  # float64 (games, players, 3): the last fields of a `Standing`
     records: list[str]
+    cpu_seconds: Array  # float64 (games, players): each agent's, shared equally among its seats
+    luck: Array  # float64 (games, players); 0 where it was not judged
 
     def first(self, games: int, first_game: int) -> Self:
         """Of the chunk's first `games` only."""
@@ -50,6 +54,12 @@ class Table:
         """Raise now if an agent cannot be made, or cannot play under these rules."""
         for entrant, referee in enumerate(self._referees[:: self.plan.rules.players]):
             referee.begin(agent_seed(self.plan.seed, 0, entrant))
+        if self.plan.judge:
+            self._judge(self.plan.judge, 0)(trial_position(self.plan.rules))
+
+    def _judge(self, judge: Entrant, seed: int) -> Judge:
+        judge.check_unchanged(modules=False)
+        return Contestant(judge, seed, self.plan.rules, self.plan.trust_pickle).judge
 
     def play(self, number: int) -> Report:
         plan, chunk, players = self.plan, self.plan.chunk(number), self.plan.rules.players
@@ -62,8 +72,14 @@ class Table:
         names, faults = np.array(plan.names, object)[chunk.seating], list[Fault]()
         history: list[list[int]] = [[] for _ in chunk.deals]
         holders = np.full(len(chunk.deals), -1)  # of the cube: a position forgets who has spent it
+        luck = None
+        if plan.judge and chunk.table not in plan.unjudged:
+            seed = agent_seed(plan.seed, number, len(plan.entrants))
+            luck = Luck(self._judge(plan.judge, seed), len(chunk.deals), plan.rules, seed)
 
         def note(states: States, games: Array, actions: Array) -> None:
+            if luck:
+                luck.watch(states, games, actions)
             holders[games] = np.maximum(holders[games], states.cube)
             if plan.records:
                 for game, action in zip(games.tolist(), actions.tolist(), strict=True):
@@ -81,6 +97,9 @@ class Table:
         final, games = played.final, zip(history, chunk.deals.tolist(), names.tolist(), strict=True)
         progress = Progress.of(final)
         took_cube = np.maximum(holders, final.cube)[:, None] == np.arange(players)
+        cpu_seconds = np.zeros(seating.shape)
+        for index, referee in present.items():
+            cpu_seconds[seating == index] = referee.cpu_seconds / np.sum(seating == index)
         return Report(
             number,
             sorted(faults),
@@ -95,6 +114,8 @@ class Table:
                 Record.from_seed(plan.rules, actions, plan.seed, deal, seated).to_text()
                 for actions, deal, seated in (games if plan.records else ())
             ],
+            cpu_seconds,
+            luck.total() if luck else np.zeros(seating.shape),
         )
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from otonakodomo_env.engine import Array
 
+from ..statistics import luck_sums
 from .plan import Chunk
 from .standings import Fault
 from .table import DRAW, FORFEIT, Report
@@ -66,6 +67,14 @@ def deals_of(chunk: Chunk, codes: Array) -> Deals:
     return Deals(np.ones(len(circle), int), circle, codes.reshape(-1, players))
 
 
+def _luck_sums(chunk: Chunk, report: Report, seats: Array) -> Array:
+    """Of the entrant that had `seats`, bool (games, players), with a sample for each deal."""
+    wins = deals_of(chunk, report.codes).by_seat
+    own, luck = seats.reshape(wins.shape), report.luck.reshape(wins.shape)
+    hits, trials, lucks = ((own * values).sum((1, 2)) for values in (wins, 1, luck))
+    return luck_sums(hits, trials, lucks, first=chunk.first_game // seats.shape[1])
+
+
 class _Stored(TypedDict):
     steps: list[int]
     seconds: list[float]
@@ -74,6 +83,7 @@ class _Stored(TypedDict):
     kinds: list[tuple[tuple[int, ...], int]]
     lengths: list[tuple[int, int]]
     faults: list[Fault]
+    luck: NotRequired[list[Any] | None]
 
 
 @dataclass
@@ -85,14 +95,16 @@ class Tally:
     kinds: Counter[tuple[int, ...]] = field(default_factory=Counter)  # circle, then codes
     lengths: Counter[int] = field(default_factory=Counter)  # games, by rounds
     faults: list[Fault] = field(default_factory=list)
+    luck: list[Any] | None = None  # `luck_sums` by entrant, if luck is judged
 
     @property
     def games(self) -> int:
         return self.lengths.total()
 
     @classmethod
-    def empty(cls, entrants: int) -> Self:
-        return cls([0] * entrants, [0.0] * entrants, [[0.0] * 3] * entrants)
+    def empty(cls, entrants: int, judged: bool = False) -> Self:
+        luck = [0.0] * entrants if judged else None
+        return cls([0] * entrants, [0.0] * entrants, [[0.0] * 3] * entrants, luck=luck)
 
     def count(self, chunk: Chunk, codes: Array, rounds: Array) -> None:
         """Add a chunk's outcomes."""
@@ -111,6 +123,9 @@ class Tally:
             if self.progress:
                 sums = report.progress[seats].sum(0) + self.progress[entrant]
                 self.progress[entrant] = sums.tolist()
+            if self.luck:
+                sums = _luck_sums(chunk, report, seats) + self.luck[entrant]
+                self.luck[entrant] = sums.tolist()
         self.faults = (self.faults + report.faults)[:FAULTS_KEPT]
 
     def deals(self) -> Deals:

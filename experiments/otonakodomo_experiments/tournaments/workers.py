@@ -1,10 +1,11 @@
-"""The ways to get a plan's chunks played. Each yields the reports in order."""
+"""The ways to get a plan's chunks played. Each keeps its workers until its block ends."""
 
 import queue
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from otonakodomo_env._util.checks import brief
@@ -16,8 +17,13 @@ from .shipping import Shipment, pack, unpacked
 from .table import Report, Table
 
 T = TypeVar("T")
-Reports = Generator[Report, None, None]
+Play = Callable[[Iterable[int]], Iterator[Report]]  # gives those chunks' reports, in order
 RETRIES = 3  # of a chunk whose worker died
+
+
+def pool(table: Table, workers: int, ray: str | None) -> AbstractContextManager[Play]:
+    """Workers for the plan of `table`. A single one is that table, in this process."""
+    return _on_ray(table.plan, ray) if ray else _in_processes(table, workers)
 
 
 def _ahead(start: Callable[[int], T], numbers: Iterable[int], window: int) -> Iterator[T]:
@@ -43,10 +49,10 @@ def _play(number: int) -> Report:
     return _table.play(number)
 
 
-def in_processes(plan: Plan, numbers: range, table: Table, workers: int) -> Reports:
-    """A single worker is `table`, in this process."""
+@contextmanager
+def _in_processes(table: Table, workers: int) -> Iterator[Play]:
     if workers == 1:
-        yield from map(table.play, numbers)
+        yield partial(map, table.play)
         return
     table.close()
     remotes = [Remote() for _ in range(workers)]
@@ -59,7 +65,7 @@ def in_processes(plan: Plan, numbers: range, table: Table, workers: int) -> Repo
         index, ready = idle.get()
         try:
             if not ready:
-                remotes[index].call(_set_up, plan)
+                remotes[index].call(_set_up, table.plan)
                 ready = True
             return remotes[index].call(_play, number)
         except RemoteDiedError as error:
@@ -72,8 +78,8 @@ def in_processes(plan: Plan, numbers: range, table: Table, workers: int) -> Repo
 
     threads = ThreadPoolExecutor(workers)
     try:
-        for future in _ahead(lambda number: threads.submit(play, number), numbers, 4 * workers):
-            yield future.result()
+        start = partial(threads.submit, play)
+        yield lambda numbers: (future.result() for future in _ahead(start, numbers, 4 * workers))
     finally:
         stopping = True
         threads.shutdown(wait=False, cancel_futures=True)
@@ -86,7 +92,8 @@ def _play_shipped(shipment: Shipment, number: int) -> Report:
         return table.play(number)
 
 
-def on_ray(plan: Plan, numbers: range, address: str) -> Reports:
+@contextmanager
+def _on_ray(plan: Plan, address: str) -> Iterator[Play]:
     """Each node needs this package. The agents' files and modules are sent to it."""
     ray: Any = require("ray", "ray")
     connecting, running = not ray.is_initialized(), set()
@@ -95,15 +102,18 @@ def on_ray(plan: Plan, numbers: range, address: str) -> Reports:
         running.add(result := task.remote(shared, number))
         return result
 
-    if connecting:
-        ray.init(address, log_to_driver=False, logging_level="ERROR")
-    try:
-        task, shared = ray.remote(max_retries=RETRIES)(_play_shipped), ray.put(pack(plan))
+    def play(numbers: Iterable[int]) -> Iterator[Report]:
         window = 4 * max(1, int(ray.cluster_resources().get("CPU", 1)))
         for result in _ahead(start, numbers, window):
             report = ray.get(result)
             running.remove(result)
             yield report
+
+    if connecting:
+        ray.init(address, log_to_driver=False, logging_level="ERROR")
+    try:
+        task, shared = ray.remote(max_retries=RETRIES)(_play_shipped), ray.put(pack(plan))
+        yield play
     except ray.exceptions.RayError as error:
         cause = getattr(error, "cause", None)
         if isinstance(cause, ValueError | OSError | ImportError):
