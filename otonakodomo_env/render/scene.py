@@ -128,9 +128,10 @@ def _board(position: Position) -> Iterator[Shape]:
     size, table = position._size, position._tables[0]
     middle = centre_of(size * size // 2, size)
     yield Box(middle, size * CELL + 2, size * CELL + 2, GRID)
+    grounds, colours = table["ground"][0].tolist(), table["ground_colour"][0].tolist()
     for square in range(size * size):
         x, y = at = centre_of(square, size)
-        ground, colour = table["ground"][0, square], table["ground_colour"][0, square]
+        ground, colour = grounds[square], colours[square]
         name = COLOUR_NAMES[colour - 1]
         body, side, tint, _ = PAINT[name]
         letter = "#86620a" if name == "yellow" else side

@@ -1,5 +1,6 @@
 """A picture as SVG."""
 
+import functools
 from html import escape
 
 from .shapes import Box, Line, Picture, Point, Shape, Text
@@ -11,7 +12,7 @@ def to_svg(picture: Picture, label: str) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{left} {top} {width} {height}" '
         f'width="{width}" height="{height}" role="img" aria-label="{escape(label)}" '
         'font-family="Helvetica, Arial, sans-serif" stroke-linecap="round" stroke-linejoin="round">'
-        + "".join(map(element, shapes))
+        + "".join(_recurring(s) if isinstance(s, Box | Text) else element(s) for s in shapes)
         + "</svg>"
     )
 
@@ -38,6 +39,10 @@ def element(shape: Shape) -> str:
             f'stroke-width="{shape.thickness:g}"/>'
         )
     return f'<polygon points="{_points(shape.points)}" fill="{shape.fill}"/>'
+
+
+#: Most shapes of a game's pictures are the same in all of them.
+_recurring = functools.lru_cache(maxsize=4096)(element)
 
 
 def _points(points: list[Point]) -> str:
