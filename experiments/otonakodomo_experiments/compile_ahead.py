@@ -42,7 +42,7 @@ def compile_ahead() -> None:
     make("td").win_chances(States.start(1))
     make("td").round_chances(States.start(1))
     with tempfile.TemporaryDirectory() as folder:
-        best_response(make("random"), Rules(max_rounds=1), Path(folder, "response"), games=2)
+        best_response(make("random"), RULES, Path(folder, "response"), games=2, spoiler=True)
         runs = [Settings(algo="td", games=1, max_rounds=1, intervals=1, eval_games=2)]
         if find_spec("torch"):
             from otonakodomo_env.nn import decode

@@ -1,43 +1,44 @@
-"""Learns a best response: TD(λ) in one seat, against any frozen agent in the others."""
+"""Learns a response to a frozen agent: a `td` network that plays to win, or only not to lose."""
 
+import math
 import os
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from otonakodomo_env import Agent, Rules, States
-from otonakodomo_env._util.checks import check_int, check_path
-from otonakodomo_env.engine import Array, kernel
+from otonakodomo_env._util.checks import (
+    brief,
+    check_bool,
+    check_float,
+    check_int,
+    check_path,
+    seed_key,
+)
+from otonakodomo_env.engine import Array
 
+from ..lookahead import local
 from ..playing import play_games, rotating_seats
+from ..scripted.blocker import posts_for
 from ..settings import Settings
-from ..weights import Weights, save_weights, shipped_weights
+from ..weights import Weights, save_weights
 from .agent import TDAgent
-from .network import Network, new_scorer
-from .selfplay import EPISODE, Hyperparameters, learn
+from .network import new_network, new_scorer
+from .selfplay import EPISODE, Hyperparameters
+from .sparring import Aim, learn_from, spar
 
+GAMES = 20_000  # where no budget is given
 GAMES_AT_ONCE = 120
-LEARNING_RATE = 0.002
+LEARNING_RATE = 0.002  # of a network that can play already
 BETWEEN_OPTIONS = "setup_roll", "setup", "lead", "roll", "act", "discard"
 
-
-@kernel
-def _learn_from(
-    network: Network,
-    scorers: Array,
-    episodes: Array,
-    tables: Array,
-    settings: Hyperparameters,
-    seat: int,
-    records: Array,
-) -> None:
-    """Learn from the positions after one seat's choices in a game."""
-    episode = episodes[0]
-    length = min(len(records), len(episode.viewers))
-    for index in range(length):
-        episode.states[index], episode.viewers[index] = records[index], seat
-    learn(network, scorers[0], episode, tables[0], settings, length)
+# A spoiler starts from random weights, with `blocker` making a falling share of its choices.
+SPOILER_WIDTH, SPOILER_RATE, SPOILER_DISCOUNT = 64, 0.01, 0.96
+GUIDED, GUIDED_GAMES = 0.8, 3500
+WALLING = 0.4  # of its first stage: it must have a wall before it can try to lead from behind one
 
 
 def _episodes(
@@ -61,44 +62,114 @@ def _episodes(
     return [(int(seats[game]), positions[games == game]) for game in fair]
 
 
+def _batches(games: float, seconds: float, first: int) -> Iterator[tuple[int, float]]:
+    """How many games to play at once, each time with the share of the budget that is spent.
+
+    The clock starts after the first batch, which may have to compile. Against it, batches begin
+    small and grow while they are quick, so that a slow rival does not overrun it.
+    """
+    done, spent, start = 0, 0.0, None
+    size = GAMES_AT_ONCE if seconds == math.inf else first
+    while spent < 1:
+        count, began = int(min(size, games - done)), time.monotonic()
+        yield count, spent
+        done, now = done + count, time.monotonic()
+        start = start or now
+        spent = max(done / games, (now - start) / seconds)
+        if now - began < seconds / 50:
+            size = min(2 * size, GAMES_AT_ONCE)
+
+
+class _Learner:
+    def __init__(self, rules: Rules, spoiler: bool, seed: int) -> None:
+        self.rules, self.spoiler, self.seed, self.games = rules, spoiler, seed, 0
+        self.agent = TDAgent()
+        if spoiler:
+            rng = np.random.default_rng(seed)
+            self.agent._networks[rules] = new_network(rules, SPOILER_WIDTH, rng)
+        self.network = self.agent._network(rules)  # changed in place
+        self._memory = self.network, new_scorer(), np.zeros(1, EPISODE), rules.tables
+
+    def play(self, rival: Agent, count: int, spent: float, from_scratch: bool) -> None:
+        """Learn from some games of a stage, of which the share `spent` is over."""
+        rules, usual = self.rules, Settings(algo="td")
+        guided = max(0.0, 1 - max(self.games / GUIDED_GAMES, spent / WALLING))
+        settings = Hyperparameters(
+            learning_rate=(SPOILER_RATE if from_scratch else LEARNING_RATE) * (1 - spent),
+            trace=usual.trace,
+            discount=SPOILER_DISCOUNT if self.spoiler else usual.gamma,
+            guided=GUIDED * guided * from_scratch,
+            explore=0.0,
+            pool=0.0,
+        )
+        walling = from_scratch and spent < WALLING
+        aim = Aim(self.spoiler, judged=rules.limit == "nearest" and not walling)
+        lesson = *self._memory, settings, aim
+        numbers = self.games + np.arange(count)
+        if type(rival) is TDAgent:
+            board = States.start(1, rules).records, posts_for(rules, "centre")
+            spar(*lesson, rival._network(rules), local.workspace, *board, self.seed, numbers)
+        else:
+            for seat, positions in _episodes(self.agent, rival, rules, self.seed, numbers):
+                learn_from(*lesson, seat, positions.records)
+        self.games += count
+
+
 def best_response(
     rival: Agent,
     rules: Rules,
     out: str | os.PathLike[str],
     *,
-    games: int = 20_000,
+    games: int | None = None,
+    minutes: float | None = None,
+    spoiler: bool = False,
+    stand_in: Agent | None = None,
     seed: int = 0,
     progress: bool = False,
 ) -> Path:
-    """Adapt the shipped `td` to a frozen agent, and save it as a weights file for `make`.
+    """Train a `td` network against a frozen agent, and save it as a weights file for `make`.
+
+    It learns in stages: a spoiler against `td`, then either kind against `stand_in` if there is
+    one, and last against `rival`.
 
     Args:
         rival: plays all the other seats.
         rules: the game's; the board must be 9×9.
         out: the file to write, in a folder that exists. Its path is returned.
-        games: how many to learn from.
-        seed: decides their dice.
-        progress: show a bar.
+        games: the most to learn from in each stage; 20,000 if there are no `minutes` either.
+        minutes: the most to take, shared equally by the stages. The seed then no longer decides
+            the result.
+        spoiler: learn from random weights only not to lose, where otherwise the shipped `td`
+            goes on learning to win.
+        stand_in: a quicker agent that plays much like `rival`.
+        seed: decides the dice.
+        progress: show a bar for each stage.
 
     Examples:
-        ```python
-        response = make(best_response(make("greedy"), Rules(), "response.safetensors"))
-        ```
+        >>> path = best_response(make("td"), Rules(), "wall.safetensors", games=4, spoiler=True)
+        >>> spoiler = make(path)
     """
-    path, games = check_path("out", out), check_int("games", games, 1)
-    start, usual = shipped_weights("td", rules.players), Settings(algo="td")
-    learner = TDAgent()
-    network = learner._network(rules)
-    memory = network, new_scorer(), np.zeros(1, EPISODE), rules.tables
-    with tqdm(total=games, unit=" games", desc="best response", disable=not progress) as bar:
-        for done in range(0, games, GAMES_AT_ONCE):
-            numbers = np.arange(done, min(done + GAMES_AT_ONCE, games))
-            settings = Hyperparameters(
-                LEARNING_RATE * (1 - done / games), usual.trace, usual.gamma, 0.0, 0.0, 0.0
-            )
-            for seat, positions in _episodes(learner, rival, rules, seed, numbers):
-                _learn_from(*memory, settings, seat, positions.records)
-            bar.update(len(numbers))
-    tensors = dict(zip(("rows", "heads"), network, strict=True))
-    save_weights(path, Weights("td", rules, start.width, tensors, {"games": games}))
+    path, rules, seed = check_path("out", out), Rules.of(rules), seed_key(check_int("seed", seed))
+    if games is None and minutes is None:
+        games = GAMES
+    most = math.inf if games is None else check_int("games", games, 1)
+    seconds = math.inf if minutes is None else 60 * check_float("minutes", minutes, 1e-6, 1e7)
+    stages = {"a stand-in": stand_in} if stand_in is not None else {}
+    stages["the agent"] = rival
+    for agent in stages.values():
+        if not isinstance(agent, Agent):
+            raise ValueError(f"expected an agent, such as make('greedy'), not {brief(agent)}")
+    if check_bool("spoiler", spoiler) and type(next(iter(stages.values()))) is not TDAgent:
+        stages = {"td": TDAgent()} | stages
+
+    learner = _Learner(rules, bool(spoiler), seed)
+    for stage, (name, agent) in enumerate(stages.items()):
+        total, text = None if minutes else games, f"learning against {name}"
+        with tqdm(total=total, unit=" games", desc=text, disable=not progress) as bar:
+            for count, spent in _batches(most, seconds / len(stages), rules.players):
+                learner.play(agent, count, spent, from_scratch=learner.spoiler and not stage)
+                bar.update(count)
+    tensors = dict(zip(("rows", "heads"), learner.network, strict=True))
+    width = tensors["rows"].shape[1]
+    save_weights(path, Weights("td", rules, width, tensors, {"games": learner.games}))
     return path

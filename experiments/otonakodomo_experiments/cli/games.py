@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from .. import SequentialTest, dataset, exploit, match, tournament
-from ..evaluation.exploit import RESPONSE
+from ..evaluation.exploit import TRAIN_GAMES, finding
 from ..tournaments.run import Options
 from .flags import AGENT, Given, Parser, declare_games
 
@@ -74,21 +74,23 @@ def run_tournament(given: Given) -> None:
 
 
 def declare_exploit(parser: Parser) -> None:
-    """Train a best response to a frozen agent, and report its win rate."""
+    """Train a response to a frozen agent, to beat it or to hold it up, and measure it."""
     parser.add_argument("agent", metavar="AGENT", help=AGENT)
     declare_games(parser, "2", "to measure the response on (default: 2000)")
-    parser.add_argument("--train-games", type=int, help="to learn it from (default: 20000)")
+    parser.add_argument("--spoiler", action="store_true", help="train it only not to lose")
+    parser.add_argument("--minutes", type=float, help="the most to spend on learning")
+    text = f"to learn from against each opponent (default: {TRAIN_GAMES}, unless --minutes)"
+    parser.add_argument("--train-games", type=int, help=text)
+    text = "a quicker agent that plays much like AGENT, to learn against first"
+    parser.add_argument("--stand-in", metavar="AGENT", help=text)
     parser.add_argument("--json", action="store_true", help="print only JSON")
-    parser.add_argument("--out", metavar="DIR", help=f"for its weights and results; {RESUMES}")
+    text = f"for its results and weights, and then an agent itself; {RESUMES}"
+    parser.add_argument("--out", metavar="DIR", help=text)
 
 
 def run_exploit(given: Given) -> None:
     if results := _contest(exploit, given):
-        wins, par = results[RESPONSE].win_rate, 1 / results.rules.players
-        print(
-            f"The best response wins {wins}, where par is {par:.0%}: the agent is exploitable by "
-            f"at least {100 * max(0, wins.low - par):.1f} points."
-        )
+        print(finding(results, spoiler="spoiler" in given))
 
 
 def declare_dataset(parser: Parser) -> None:
