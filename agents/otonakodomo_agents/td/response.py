@@ -93,7 +93,7 @@ class _Learner:
     def play(self, rival: Agent, count: int, spent: float, from_scratch: bool) -> None:
         """Learn from some games of a stage, of which the share `spent` is over."""
         rules, usual = self.rules, Settings(algo="td")
-        guided = max(0.0, 1 - max(self.games / GUIDED_GAMES, spent / WALLING))
+        guided = max(0.0, 1 - max(self.games / GUIDED_GAMES, spent))
         settings = Hyperparameters(
             learning_rate=(SPOILER_RATE if from_scratch else LEARNING_RATE) * (1 - spent),
             trace=usual.trace,
@@ -102,7 +102,7 @@ class _Learner:
             explore=0.0,
             pool=0.0,
         )
-        walling = from_scratch and spent < WALLING
+        walling = from_scratch and (spent < WALLING or self.games < 2 * GUIDED_GAMES)
         aim = Aim(self.spoiler, judged=rules.limit == "nearest" and not walling)
         lesson = *self._memory, settings, aim
         numbers = self.games + np.arange(count)

@@ -64,4 +64,10 @@ def table(rows: Rows) -> str:
         )
         lines.append(f"<th>{name(first, names)}</th>{''.join(figures)}")
     kind = "cards" if len(head) > 2 else "plain"
-    return f'<div class="wide"><table class="{kind}"><tr>{"</tr><tr>".join(lines)}</tr></table></div>'
+    return grid(lines, kind)
+
+
+def grid(lines: Iterable[str], kind: str) -> str:
+    """A table of the class `kind`, from the HTML of each row's cells."""
+    rows = "".join(f"<tr>{line}</tr>" for line in lines)
+    return f'<div class="wide"><table class="{kind}">{rows}</table></div>'
