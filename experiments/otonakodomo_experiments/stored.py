@@ -62,9 +62,16 @@ def agent_difference(
     return f"agents that differ: its {name} had other code, weights or parameters"
 
 
+def released_spec(stored: str) -> str | None:
+    """Today's spec for an agent that release 0.1 stored; None if a later release stored it."""
+    if re.fullmatch("[0-9a-f]{32}", stored):
+        return None
+    return re.sub(r"^ppo(?=$|[:,]\w+=)", "distilled", re.sub(r" \([0-9a-f]{12}\)$", "", stored))
+
+
 def _is_released_as(stored: str, spec: Any, identity: Identity, rules: Rules) -> bool:
     """Release 0.1 stored a spec as it was typed, with a hash of its files or of its pickle."""
-    if re.fullmatch("[0-9a-f]{32}", stored):
+    if (renamed := released_spec(stored)) is None:
         return False
     old, hashed = re.fullmatch(r"(.*?)(?: \(([0-9a-f]{12})\))?", stored, re.DOTALL).groups()  # type: ignore[union-attr]
     with suppress(Exception):  # whatever cannot be read or pickled now is not known to be the same
@@ -77,7 +84,6 @@ def _is_released_as(stored: str, spec: Any, identity: Identity, rules: Rules) ->
             and _hash(spec) == hashed
         ):
             return True  # a model that has been moved
-        renamed = re.sub(r"^ppo(?=$|[:,]\w+=)", "distilled", old)
         return _hash(old) == hashed and identify(renamed, rules).digest == identity.digest
     return False
 

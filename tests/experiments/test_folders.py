@@ -70,7 +70,8 @@ def half(tmp_path):
 
 
 def test_a_finished_match_is_left_as_the_user_has_it(whole, tmp_path):
-    assert contents(whole).keys() == {*contents(V0 / "tournament"), Path("report.html")}
+    later = Path("report.html"), Path("moves.txt")
+    assert contents(whole).keys() == {*contents(V0 / "tournament"), *later}
     for source, games in ((whole, 16), (V0 / "tournament", 8)):
         copy = shutil.copytree(source, tmp_path / str(games))
         add_column(copy / "games.csv")

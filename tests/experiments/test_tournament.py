@@ -179,7 +179,8 @@ def test_names_stay_text(tmp_path):
     results = match(dict(zip(names, ["greedy", "random"], strict=True)), games=2, out=tmp_path)
     assert games_in(tmp_path)[0]["player_0"] == "'" + names[0]
     page = (tmp_path / "report.html").read_text()
-    assert "<script" not in page and "&lt;script&gt;" in page and "\x1b" not in str(results)
+    assert "<script>alert" not in page and page.count("<script") == page.count("</script") == 1
+    assert "&lt;script&gt;" in page and "\x1b" not in str(results)
 
 
 def test_the_sequential_test_stops_early_either_way():

@@ -354,9 +354,31 @@ def test_the_replay_page(page, tmp_path):
 
 
 def test_the_report(page, tmp_path):
-    agents = {"<img src=x>": "random", "greedy": "greedy", "td": "td", "ppo": "ppo"}
-    tournament(agents, games=60, out=tmp_path)
+    run = "runs/2026-ppo-selfplay-lr{}-width64-entropy0.05-seed1/model.safetensors".format
+    japanese = "とても長い名前のエージェント・自己対戦で学習した第三版"
+    agents = {"<img src=x>": "random", japanese: "greedy", run(0.001): "td", run(0.003): "ppo"}
+    tournament(agents, games=20, out=tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator("td", has_text="<img src=x>")).to_have_count(2)  # rating, progress
+    assert sorted(page.locator(".intervals .name").all_inner_texts()) == sorted(agents)
     assert page.locator("img").count() == 0
-    check_layout(page, "report")
+
+    def all_is_in_view_and_legible():
+        assert page.evaluate("""[...document.querySelectorAll(".wide, .name")]
+            .every(box => box.scrollWidth <= box.clientWidth + 1)""")
+        assert page.evaluate("""[...document.body.querySelectorAll("*")]
+            .every(box => parseFloat(getComputedStyle(box).fontSize) >= 13)""")
+
+    check_layout(page, "report", all_is_in_view_and_legible)
+
+    button, replay = page.locator("[data-game]").last, page.frame_locator("iframe")
+    for close in (page.go_back, page.locator("dialog button").click, None):
+        button.click()
+        expect(replay.locator("#about")).to_contain_text(
+            f"Game {button.get_attribute('data-game')} "
+        )
+        replay.locator("#at").press("End")
+        expect(replay.locator("#line")).to_contain_text("reached the centre")
+        expect(replay.locator("#title")).to_contain_text("<img src=x>")
+        close() if close else page.keyboard.press("Escape")
+        expect(page.locator("dialog")).to_be_hidden()
+        page.wait_for_url("**/report.html")

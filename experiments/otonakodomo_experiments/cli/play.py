@@ -5,30 +5,60 @@ import sys
 import webbrowser
 from pathlib import Path
 
+from otonakodomo_env import Record
 from otonakodomo_env._util.checks import check_float, check_int
 
+from ..tournaments.archive import cause_of
+from ..tournaments.revisit import stored_game
+from ..web.replay import write_replay
 from .flags import AGENT, Given, Parser, declare_rules, declare_trust, take_rules
 
 
 def declare_replay(parser: Parser) -> None:
-    """Turn a game record into a GIF, or a page to step through."""
-    parser.add_argument("file", type=Path, metavar="FILE", help="a record")
-    parser.add_argument("--out", type=Path, help="a .gif or .html file (default: FILE as .html)")
+    """Turn a record, or a game of a tournament, into a GIF or a page to step through."""
+    text = "a record, or the folder of a match or a tournament"
+    parser.add_argument("file", type=Path, metavar="FILE|DIR", help=text)
+    parser.add_argument("--game", type=int, metavar="N", help="which game of the folder")
+    text = "a .gif or .html file (default: FILE as .html, or game-N.html in DIR)"
+    parser.add_argument("--out", type=Path, help=text)
     parser.add_argument("--seconds", type=float, default=0.8, help="for each action (default: 0.8)")
     parser.add_argument("--skip-setup", action="store_true", help="begin with the first round")
     text = "leave out the page's graph of chances, lucky rolls and mistakes"
     parser.add_argument("--no-review", action="store_true", help=text)
     parser.add_argument("--force", action="store_true", help="replace a file that is no replay")
+    text = "the folder's agents, in their order, to play again a game that release 0.1 did not keep"
+    parser.add_argument("--agents", nargs="+", metavar="AGENT", help=text)
+    declare_trust(parser)
+
+
+def _record_file(path: Path) -> tuple[Record, tuple[str, str]]:
+    """With which game it is and, if its tournament noted one, the cause of its forfeit."""
+    record, faults = Record.load(path), path.resolve().parent.parent / "faults.jsonl"
+    if not path.stem.isdecimal():
+        return record, (path.name, "")
+    return record, (f"Game {int(path.stem)}", cause_of(faults, int(path.stem)))
 
 
 def run_replay(given: Given) -> None:
-    from ..web.replay import write_replay
-
-    out = given.get("out") or given["file"].with_suffix(".html")
+    source, seconds = given["file"], check_float("--seconds", given["seconds"], 0.02, 10)
+    if source.is_dir():
+        if "game" not in given:
+            raise ValueError(f"{source} is a folder; say which of its games with --game N")
+        number, agents = given["game"], given.get("agents")
+        with contextlib.redirect_stdout(sys.stderr):  # an agent may print
+            record, cause = stored_game(source, number, agents, "trust_pickle" in given)
+        origin, out = (f"Game {number}", cause), given.get("out", source / f"game-{number}.html")
+    elif "game" in given or "agents" in given:
+        raise ValueError(f"--game and --agents go with a folder, and {source} is none")
+    else:
+        (record, origin), out = _record_file(source), given.get("out", source.with_suffix(".html"))
+        if out.exists() and out.samefile(source):
+            raise ValueError(f"{out} is the record itself; give another --out")
     write_replay(
-        given["file"],
+        record,
+        origin,
         out,
-        check_float("--seconds", given["seconds"], 0.02, 10),
+        seconds,
         skip_setup="skip_setup" in given,
         judged="no_review" not in given,
         force="force" in given,

@@ -15,7 +15,7 @@ class Axis:
     """A range that is widened to round numbers, which are its ticks."""
 
     def __init__(self, low: float, high: float, least_step: int = 1) -> None:
-        rough = max((high - low) / 5, least_step)
+        rough = max((high - low) / 6, least_step)
         unit = 10 ** math.floor(math.log10(rough))
         step = next(unit * n for n in (1, 2, 5, 10) if unit * n >= rough)
         first = math.floor(low / step)

@@ -27,7 +27,10 @@ from otonakodomo_env._util.files import (
 
 from ..statistics import SequentialTest
 from ..stored import FORMAT, agent_difference, difference, reading
+from . import setbacks
+from .archive import Archive
 from .journal import Journal
+from .moves import write_moves
 from .plan import Chunk, Plan
 from .results import Results
 from .rows import rows_give, write_rows
@@ -39,7 +42,7 @@ SAVE_EVERY = 1.0  # seconds
 Size = Annotated[int, msgspec.Meta(ge=0)]
 
 
-class _Work(msgspec.Struct):
+class Work(msgspec.Struct):
     """Which tournament a folder holds. Fields with defaults came after release 0.1."""
 
     agents: list[tuple[str, str]]  # each one's name, and the digest of its identity
@@ -56,7 +59,7 @@ class _Work(msgspec.Struct):
 
 
 class _Progress(msgspec.Struct):
-    plan: _Work
+    plan: Work
     sizes: dict[str, Size]
     tally: dict[str, Any]
     checksum: str | None = None
@@ -68,6 +71,24 @@ def _checksum(stored: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
+@contextmanager
+def _progress(path: Path) -> Iterator[_Progress]:
+    with reading(path / "progress.json") as fields:
+        stored = msgspec.convert(fields, _Progress)
+        if stored.checksum not in (None, _checksum(fields)):
+            raise ValueError("it has been changed since it was written")
+        stored.plan.rules = Rules.from_dict(stored.plan.rules)
+        yield stored
+
+
+def stored_work(path: Path) -> Work:
+    """Which tournament a folder holds. It is only read, so that may be under way."""
+    if not (path / "progress.json").exists():
+        raise FileNotFoundError(f"{path} is not the folder of a match or a tournament")
+    with _progress(path) as stored:
+        return stored.plan
+
+
 class Folder:
     """`tally` has the games so far, and `plan` the names under which the folder began."""
 
@@ -75,7 +96,8 @@ class Folder:
         self.plan, self.tally = plan, Tally.empty(len(plan.entrants), bool(plan.judge))
         self._path, self._test, self._saved = path, test, 0.0
         self._games, self._faults = Journal(path / "games.csv"), Journal(path / "faults.jsonl")
-        self._journals = [self._games, self._faults]  # none, if it has nothing more to write
+        self._moves = Journal(path / "moves.txt")
+        self._journals = [self._games, self._faults, self._moves]  # none, once all is written
 
     @classmethod
     @contextmanager
@@ -91,6 +113,7 @@ class Folder:
     def add(self, chunk: Chunk, report: Report) -> None:
         """Store a chunk that `tally` has just been given."""
         self._games.append(write_rows(self.plan, chunk, report))
+        self._moves.append(write_moves(chunk.first_game, report.moves))
         self._faults.append("".join(json.dumps(fault._asdict()) + "\n" for fault in report.faults))
         for game, text in enumerate(report.records, chunk.first_game):
             with naming(path := self._path / "records" / f"{game:06}.txt"):
@@ -102,13 +125,14 @@ class Folder:
     def finish(self) -> None:
         """Write the results. In a folder that was finished before, only what is missing."""
         whole, results = self._journals and self._save(), self._results()
+        archive = Archive(self._path, self.plan.rules, self.plan.seed, self.plan.names)
         for name, text in (
-            ("results.json", results.to_json() + "\n"),
-            ("report.html", results.to_html()),
+            ("results.json", lambda: results.to_json() + "\n"),
+            ("report.html", lambda: results._page(setbacks.section(archive, list(results)))),
         ):
             if self._journals or not (self._path / name).exists():
                 with unless_held(self._path / name, "once it is free, the same command writes it"):
-                    write_keeping(self._path / name, text.encode(errors="replace"))
+                    write_keeping(self._path / name, text().encode(errors="replace"))
         for journal in self._journals if whole else ():
             journal.hidden.unlink()
 
@@ -123,13 +147,13 @@ class Folder:
             return all([journal.show() for journal in self._journals])  # noqa: C419 (each must run)
         return False
 
-    def _work(self) -> _Work:
+    def _work(self) -> Work:
         plan = self.plan
         agents = [(entrant.name, entrant.identity.digest) for entrant in plan.entrants]
         options = plan.games, plan.seed, plan.time_limit, plan.records
         test = vars(self._test) if self._test else None
         luck = bool(plan.judge), plan.judge.identity.digest if plan.judge else None
-        return _Work(agents, plan.rules, *options, test, plan.duplicate, len(plan.tables), *luck)
+        return Work(agents, plan.rules, *options, test, plan.duplicate, len(plan.tables), *luck)
 
     def _write_progress(self, sizes: dict[str, int]) -> None:
         work = msgspec.structs.asdict(self._work()) | {"rules": dataclasses.asdict(self.plan.rules)}
@@ -138,14 +162,9 @@ class Folder:
         write_atomically(self._path / "progress.json", text)
 
     def _read(self) -> _Progress:
-        with reading(self._path / "progress.json") as fields:
-            stored = msgspec.convert(fields, _Progress)
-            if stored.checksum not in (None, _checksum(fields)):
-                raise ValueError("it has been changed since it was written")
-            stored.plan.rules, self.tally = (
-                Rules.from_dict(stored.plan.rules),
-                Tally.from_json(stored.tally),
-            )
+        with _progress(self._path) as stored:
+            self.tally = Tally.from_json(stored.tally)
+            stored.sizes.setdefault(self._moves.path.name, 0)  # release 0.1 kept no moves
             if stored.sizes.keys() != {journal.path.name for journal in self._journals}:
                 raise ValueError("it lacks the size of a file")
             if not len(self.tally.steps) == len(self.tally.seconds) == len(stored.plan.agents):
@@ -179,7 +198,7 @@ class Folder:
         for journal in self._journals:
             journal.open(stored.sizes[journal.path.name])
 
-    def _difference(self, stored: _Work) -> str | None:
+    def _difference(self, stored: Work) -> str | None:
         plan, asked = self.plan, msgspec.structs.asdict(self._work())
         if len(stored.agents) != len(plan.entrants):
             return f"agents = {[name for name, _ in stored.agents]} and not {plan.names}"

@@ -13,8 +13,9 @@ from otonakodomo_env._util.checks import check_path
 
 from ..statistics import Rate
 from ..stored import FORMAT, reading
-from . import report, text
-from .standings import Fault, Standing
+from . import page, report, text
+from .standings import Fault, Lead, Standing
+from .summary import Matrix, Summary
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +44,9 @@ class Results:
     verdict: str | None  # of the sequential test
     faults: list[Fault]  # the first few
     seconds_a_step: dict[str, float] = dataclasses.field(compare=False)
+    # Release 0.1 stored none of these.
+    lead: Lead | None = dataclasses.field(default=None, compare=False)
+    draw_matrix: Matrix | None = dataclasses.field(default=None, compare=False)
 
     def __getitem__(self, agent: str) -> Standing:
         for standing in self.ratings:
@@ -54,29 +58,64 @@ class Results:
         return (standing.agent for standing in self.ratings)
 
     def __str__(self) -> str:
-        tables = text.standings(self.ratings, self.seconds_a_step), text.progress(self.ratings)
-        lines = [self._title(), *(text.aligned(rows) for rows in tables if rows), *self._remarks()]
-        return "\n".join([*lines, *map(text.fault, self.faults[:3])])
+        summary = self._summary()
+        tables = self._standings(summary), text.progress(self.ratings)
+        remarks = [summary.leader(self.lead), *summary.scale(), *self._remarks()]
+        lines = [self._title(), *(text.aligned(rows) for rows in tables if rows)]
+        return "\n".join([*lines, *map(text.printable, remarks), *map(text.fault, self.faults[:3])])
 
     def to_html(self) -> str:
-        """A self-contained report."""
-        sections = [
-            report.ratings(self.ratings, self.seconds_a_step),
-            report.progress(self.ratings),
-            report.win_matrix(list(self), self.win_matrix),
-            report.seats(self.seat_wins),
-            report.lengths(self.lengths),
+        """A self-contained report. That in a folder also lists the games, and shows a sample."""
+        return self._page("")
+
+    def _page(self, games: str) -> str:
+        summary, shared = self._summary(), self.games if self._shares_seats() else None
+        parts = [
+            page.paragraph(summary.leader(self.lead), "answer"),
+            page.paragraph(" ".join(summary.scale())),
+            page.paragraph(self._title(), "note"),
+            report.ratings(self.ratings, summary, self._standings(summary), self._remarks()),
+            report.win_matrix(self.ratings, self.win_matrix, self.draw_matrix, shared),
+            games,
             report.faults(self.faults),
+            report.progress(self.ratings),
+            report.seats(self.seat_wins, self.draw_rate),
+            report.lengths(self.lengths),
         ]
-        return report.page([self._title(), " ".join(self._remarks())], sections)
+        return page.page("Dicemond tournament", parts)
+
+    def _summary(self) -> Summary:
+        return Summary(self.ratings, self.win_matrix, self.draw_matrix)
+
+    def _shares_seats(self) -> bool:
+        """With fewer agents than seats, every agent is in every game, some in several seats."""
+        return len(self.ratings) < self.rules.players
+
+    def _standings(self, summary: Summary) -> text.Rows:
+        shared = (self.games, self.draws) if self._shares_seats() else None
+        return text.standings(self.ratings, summary, self.seconds_a_step, shared)
 
     def _title(self) -> str:
         return f"{self.games:,} games, seats rotated; {self.rules.to_text()} seed={self.seed}"
 
     def _remarks(self) -> Iterator[str]:
+        if self._shares_seats():
+            yield (
+                "An agent can have several seats in a game, so compare win rates for a seat, "
+                f"where par is {1 / self.rules.players:.0%}."
+            )
+        if len(self.ratings) > 2 < self.rules.players and self.faults:
+            yield "After a forfeit the other agents share the win, so wins can be fractions."
         yield f"Draws: {self.draws:,}, {self.draw_rate}."
         if self.variance_removed is not None:
-            yield f"Duplicate play removed {self.variance_removed:.0%} of the variance."
+            # Where the rotations of a deal are independent, its error is about 1 / sqrt(deals).
+            if self.variance_removed > 2 * (self.rules.players / self.games) ** 0.5:
+                yield f"Duplicate play removed about {self.variance_removed:.0%} of the variance."
+            else:
+                yield "Duplicate play made no measurable difference to the variance."
+        if gains := [standing.luck_gain for standing in self.ratings if standing.luck_gain]:
+            times = " to ".join(dict.fromkeys(f"{gain:.1f}" for gain in (min(gains), max(gains))))
+            yield f"Luck-adjusted rates are worth {times} times the games."
         if self.verdict:
             yield f"Sequential test, the first agent against the second: {self.verdict}."
 

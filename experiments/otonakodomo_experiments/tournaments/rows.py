@@ -3,7 +3,9 @@
 import csv
 import io
 import itertools
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,16 @@ from otonakodomo_env._util.text import spreadsheet_text
 from .plan import Chunk, Plan
 from .table import DRAW, FORFEIT, Report
 from .tally import Tally
+
+
+class Row(NamedTuple):
+    game: int
+    deal: int
+    players: list[str]
+    outcome: str
+    winner: int | None  # seats
+    offender: int | None
+    rounds: int
 
 
 def _header(players: int) -> list[str]:
@@ -39,6 +51,25 @@ def write_rows(plan: Plan, chunk: Chunk, report: Report) -> str:
         offender = FORFEIT - code if code <= FORFEIT else None
         writer.writerow([game, deal, *seated, reason, *winner, offender, rounds])
     return table.getvalue()
+
+
+def read_rows(path: Path, names: Sequence[str], players: int) -> Iterator[Row]:
+    """By the columns' names, so that a user may have sorted the table or added to it."""
+    named = {spreadsheet_text(name).encode(errors="replace").decode(): name for name in names}
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = csv.DictReader(file)
+        try:
+            for row in rows:
+                game, deal, *seated, outcome, winner, _, offender, rounds = (
+                    row[column] for column in _header(players)
+                )
+                seats = (range(players)[int(seat)] if seat else None for seat in (winner, offender))
+                agents = [named.get(name) or str(name) for name in seated]
+                yield Row(
+                    int(game), int(deal), agents, outcome, next(seats), next(seats), int(rounds)
+                )
+        except (LookupError, ValueError, TypeError, csv.Error):
+            raise ValueError(f"line {rows.line_num} of {path} is not a game's row") from None
 
 
 def rows_give(tally: Tally, plan: Plan, path: Path, size: int) -> bool:

@@ -10,7 +10,7 @@ from otonakodomo_env.engine import Array
 from ..statistics import SequentialTest, adjusted_rate, rate, ratings
 from .plan import Entrant, Plan
 from .results import Results
-from .standings import Standing
+from .standings import Lead, Standing
 from .tally import Deals, Tally
 
 
@@ -29,9 +29,12 @@ def summarise(
     )
     counts, wins, draws = deals.counts, deals.by_place.sum(1), deals.drawn.sum(1)
     anchor = next((i for i, e in enumerate(plan.entrants) if _is_greedy(e)), None)
-    elos = ratings(deals.circle, wins + draws[:, None] / players, counts, anchor).round(1) + 0.0
+    scores = wins + draws[:, None] / players
+    elos = ratings(deals.circle, scores, counts, anchor).round(1) + 0.0
+    first, second = np.argsort(-elos[:, 0], kind="stable")[:2]
+    lead = ratings(deals.circle, scores, counts, second)[first].round(1) + 0.0
     seated = [deals.circle == entrant for entrant in range(len(names))]
-    standings, matrix = [], {}
+    standings, matrix, draw_matrix = [], {}, {}
     for index, (name, places) in enumerate(zip(names, seated, strict=True)):
         won, seats = (wins * places).sum(1), places.sum(1)
         forfeits = int(counts @ (deals.forfeits.sum(1) * places).sum(1))
@@ -46,11 +49,13 @@ def summarise(
             adjusted, gain = adjusted_rate(np.array(tally.luck[index]), win_rate)
             standing = replace(standing, adjusted_win_rate=adjusted, luck_gain=round(gain, 2))
         standings.append(standing)
-        matrix[name] = {
-            rival: rate(won, seats * players, counts * theirs.any(1))
+        met = {
+            rival: counts * both
             for rival, theirs in zip(names, seated, strict=True)
-            if rival != name and (seats * theirs.any(1)).any()
+            if rival != name and (both := places.any(1) & theirs.any(1)).any()
         }
+        matrix[name] = {rival: rate(won, seats * players, met[rival]) for rival in met}
+        draw_matrix[name] = {rival: rate(draws, players, met[rival]) for rival in met}
     return Results(
         rules=plan.rules,
         seed=plan.seed,
@@ -68,6 +73,8 @@ def summarise(
             name: seconds / max(1, steps)
             for name, seconds, steps in zip(names, tally.seconds, tally.steps, strict=True)
         },
+        lead=Lead(*lead.tolist()),
+        draw_matrix=draw_matrix,
     )
 
 

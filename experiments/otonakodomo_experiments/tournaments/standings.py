@@ -16,6 +16,15 @@ class Fault(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Lead:
+    """The strongest agent's Elo less the second's, with the 95% interval of that difference."""
+
+    elo: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class Standing:
     """One agent's results. `games` counts each seat that it had.
 

@@ -33,12 +33,18 @@ class Report(NamedTuple):
     records: list[str]
     cpu_seconds: Array  # float64 (games, players): each agent's, shared equally among its seats
     luck: Array  # float64 (games, players); 0 where it was not judged
+    moves: list[Array]  # int16: the ids of each game
 
     def first(self, games: int, first_game: int) -> Self:
         """Of the chunk's first `games` only."""
         faults = [fault for fault in self.faults if fault.game < first_game + games]
         columns: Any = (column[:games] for column in self[2:])
         return type(self)(self.number, faults, *columns)
+
+
+def _by_game(history: list[tuple[Array, Array]], lengths: Array) -> list[Array]:
+    games, ids = map(np.concatenate, zip(*history, strict=True))
+    return np.split(ids[games.argsort(kind="stable")].astype(np.int16), lengths.cumsum()[:-1])
 
 
 class Table:
@@ -70,7 +76,7 @@ class Table:
         for index, referee in present.items():
             referee.begin(agent_seed(plan.seed, number, index // players))
         names, faults = np.array(plan.names, object)[chunk.seating], list[Fault]()
-        history: list[list[int]] = [[] for _ in chunk.deals]
+        history: list[tuple[Array, Array]] = []  # at each step: the games, and their ids
         holders = np.full(len(chunk.deals), -1)  # of the cube: a position forgets who has spent it
         luck = None
         if plan.judge and chunk.table not in plan.unjudged:
@@ -81,9 +87,7 @@ class Table:
             if luck:
                 luck.watch(states, games, actions)
             holders[games] = np.maximum(holders[games], states.cube)
-            if plan.records:
-                for game, action in zip(games.tolist(), actions.tolist(), strict=True):
-                    history[game].append(action)
+            history.append((games, actions))
             if any(referee.causes for referee in present.values()):
                 for row in np.flatnonzero(
                     states.action_mask()[np.arange(len(games)), actions] == 0
@@ -94,7 +98,8 @@ class Table:
                     faults.append(Fault(chunk.first_game + game, name, cause, position.to_text()))
 
         played = play_games(self._referees, seating, plan.rules, plan.seed, chunk.deals, note)
-        final, games = played.final, zip(history, chunk.deals.tolist(), names.tolist(), strict=True)
+        final, moves = played.final, _by_game(history, played.steps.sum(1))
+        games = zip(moves, chunk.deals.tolist(), names.tolist(), strict=True)
         progress = Progress.of(final)
         took_cube = np.maximum(holders, final.cube)[:, None] == np.arange(players)
         cpu_seconds = np.zeros(seating.shape)
@@ -111,11 +116,12 @@ class Table:
             played.seconds,
             np.stack([progress.distance_covered, progress.qualified, took_cube], 2).astype(float),
             [
-                Record.from_seed(plan.rules, actions, plan.seed, deal, seated).to_text()
-                for actions, deal, seated in (games if plan.records else ())
+                Record.from_seed(plan.rules, ids.tolist(), plan.seed, deal, seated).to_text()
+                for ids, deal, seated in (games if plan.records else ())
             ],
             cpu_seconds,
             luck.total() if luck else np.zeros(seating.shape),
+            moves,
         )
 
     def close(self) -> None:

@@ -1,8 +1,10 @@
 """Results as tables of text, for the terminal and the report."""
 
 from collections.abc import Sequence
+from unicodedata import combining, east_asian_width
 
 from .standings import Fault, Standing
+from .summary import Summary
 
 Rows = Sequence[Sequence[str]]
 
@@ -12,33 +14,48 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def _width(cell: str) -> int:
+    """In a terminal, where Japanese takes two columns for each character."""
+    return sum(1 + (east_asian_width(c) in ("W", "F")) - bool(combining(c)) for c in cell)
+
+
 def aligned(rows: Rows) -> str:
     """The first column to the left, and the others to the right."""
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
-    )
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for first, *others in cells:
+        gaps = [" " * (w - _width(cell)) for w, cell in zip(widths, [first, *others], strict=True)]
+        lines.append("  ".join([first + gaps[0], *map(str.__add__, gaps[1:], others)]))
+    return "\n".join(lines)
 
 
-def standings(ratings: list[Standing], seconds_a_step: dict[str, float]) -> Rows:
-    head = ["agent", "games", "wins", "draws", "win rate (95%)", "Elo (95%)", "ms/step"]
-    rows = [
-        [
-            s.agent,
-            f"{s.games:,}",
-            f"{s.wins:,.0f}",
-            f"{s.draws:,}",
-            str(s.win_rate),
-            f"{s.elo:+.0f} ({s.low:+.0f} to {s.high:+.0f})",
-            f"{1000 * seconds_a_step[s.agent]:.3f}",
-        ]
-        for s in ratings
-    ]
-    if any(s.forfeits for s in ratings):
-        forfeits = (f"{s.forfeits:,}" for s in ratings)
-        return [[*head, "forfeits"], *([*row, n] for row, n in zip(rows, forfeits, strict=True))]
-    return [head, *rows]
+def standings(
+    ratings: list[Standing],
+    summary: Summary,
+    seconds_a_step: dict[str, float],
+    shared: tuple[int, int] | None,
+) -> Rows:
+    """`shared` is the games and the draws, where some agent has several seats in each game."""
+
+    def columns(s: Standing) -> dict[str, str]:
+        games, draws = shared or (s.games, s.draws)
+        wins = f"{s.wins:,.2f}".rstrip("0").removesuffix(".")
+        row = {"agent": s.agent, "games": f"{games:,}", "wins": wins, "draws": f"{draws:,}"}
+        if any(other.forfeits for other in ratings):
+            row["forfeits"] = f"{s.forfeits:,}"
+        if shared:
+            row |= {"games won": f"{s.wins / games:.1%}", "seats": f"{s.games:,}"}
+        row["win rate a seat (95%)" if shared else "win rate (95%)"] = str(s.win_rate)
+        if any(other.adjusted_win_rate for other in ratings):
+            row["luck-adjusted (95%)"] = str(s.adjusted_win_rate)
+        return row | {
+            "Elo (95%)": summary.elo(s),
+            "ms/step": f"{1000 * seconds_a_step[s.agent]:.3f}",
+        }
+
+    rows = list(map(columns, ratings))
+    return [list(rows[0]), *(list(row.values()) for row in rows)]
 
 
 def progress(ratings: list[Standing]) -> Rows:

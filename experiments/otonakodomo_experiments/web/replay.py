@@ -1,6 +1,5 @@
 """A record as an animated GIF, or as a page to step through."""
 
-import contextlib
 import io
 import json
 import re
@@ -21,12 +20,21 @@ _STATIC = resources.files(__package__).joinpath("static")
 
 
 def write_replay(
-    source: Path, out: Path, seconds: float, *, skip_setup: bool, judged: bool, force: bool
+    record: Record,
+    origin: tuple[str, str],
+    out: Path,
+    seconds: float,
+    *,
+    skip_setup: bool,
+    judged: bool,
+    force: bool,
 ) -> None:
-    """`seconds` is how long each action is shown. `judged` adds the review to a page."""
-    record, is_gif = Record.load(source), out.suffix.lower() == ".gif"
-    if out.exists() and out.samefile(source):
-        raise ValueError(f"{out} is the record itself; give another --out")
+    """Write a GIF or a page, as the name of `out` says.
+
+    `origin` is which game it is, and the cause of its forfeit if that is known. `seconds` is how
+    long each action is shown. `judged` adds the review to a page.
+    """
+    is_gif = out.suffix.lower() == ".gif"
     if not is_gif and out.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"the output must end in .gif or .html, unlike {out}")
     if out.is_file() and not force and not _is_replay(out):
@@ -39,8 +47,9 @@ def write_replay(
         content = _gif([Game(record.rules), *events], names, pause, skip_setup)
     else:
         judge = Judge(record.rules) if judged else None
-        game = review(record.rules, events, names, judge, *_origin(source))
-        content = _page(game | {"pause": pause, "opens_at": game["first"] * skip_setup})
+        game = review(record.rules, events, names, judge, *origin)
+        game |= {"pause": pause, "opens_at": game["first"] * skip_setup}
+        content = replay_page(game).encode()
     write_atomically(out, content)
 
 
@@ -52,21 +61,6 @@ def _is_replay(path: Path) -> bool:
     # Release 0.1 left no comment, and its GIFs are known by their sizes.
     size = int.from_bytes(head[6:8], "little"), int.from_bytes(head[8:10], "little")
     return MARK.encode() in head or size in ((512, 624), (640, 752), (768, 880), (896, 1008))
-
-
-def _origin(source: Path) -> tuple[str, str]:
-    """Which game this is and, if its tournament noted one, the cause of its forfeit."""
-    if not source.stem.isdecimal():
-        return source.name, ""
-    number, faults = int(source.stem), source.resolve().parent.parent / "faults.jsonl"
-    with (
-        contextlib.suppress(OSError, ValueError, LookupError, TypeError),
-        faults.open("rb") as file,
-    ):
-        for fault in map(json.loads, file):
-            if fault["game"] == number:
-                return f"Game {number}", str(fault["cause"])
-    return f"Game {number}", ""
 
 
 def _gif(
@@ -94,8 +88,11 @@ def _gif(
     return data.getvalue()
 
 
-def _page(game: dict[str, object]) -> bytes:
-    """The page that the server also shows, with its styles, its scripts and the game put in."""
+def replay_page(game: dict[str, object] | None) -> str:
+    """The page that the server also shows, with its styles, its scripts and the game put in.
+
+    With no game, it waits for a call of its `startReplay`.
+    """
     page = _STATIC.joinpath("replay.html").read_text("utf-8")
 
     def inline(tags: str, template: str) -> str:
@@ -104,5 +101,4 @@ def _page(game: dict[str, object]) -> bytes:
 
     data = json.dumps(game, separators=(",", ":")).replace("<", "\\u003c")
     page = inline(r'<link rel="stylesheet" href="(.+)">', "<style>\n%s</style>\n")
-    page = inline(r'<script src="(.+)"></script>', f"<script>\n%svar stored = {data};\n</script>\n")
-    return page.encode()
+    return inline(r'<script src="(.+)"></script>', f"<script>\n%svar stored = {data};\n</script>\n")

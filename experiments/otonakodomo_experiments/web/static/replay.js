@@ -1,4 +1,5 @@
-// Steps through a game. A replay's file has it as `stored`; the play page's server is asked.
+// Steps through a game. A replay's file has it as `stored`; the play page's server is asked. In a
+// report's frame, `stored` is null and the report calls `startReplay`.
 "use strict";
 
 function startReplay(game) {
@@ -29,7 +30,7 @@ function startReplay(game) {
       byId("moments").children[row].firstChild.ariaCurrent = each.frame === at;
     });
     clearTimeout(noting); // browsers limit how often the address may change
-    noting = setTimeout(() => history.replaceState(null, "", `#${at}`), 100);
+    if (window === top) noting = setTimeout(() => history.replaceState(null, "", `#${at}`), 100);
     if (timer && at === last) togglePlay();
   }
 
@@ -82,7 +83,7 @@ function startReplay(game) {
 }
 
 addEventListener("DOMContentLoaded", () => {
-  if (window.stored) return startReplay(window.stored);
+  if ("stored" in window) return stored && startReplay(stored);
   byId("leave").hidden = false;
   ask("review").then(startReplay, error => (byId("result").textContent = error.message));
 });

@@ -1,0 +1,56 @@
+"""The games in a tournament's folder."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from otonakodomo_env import Record, Rules
+
+from .journal import Journal
+from .moves import read_moves
+from .rows import Row, read_rows
+
+
+class Archive(NamedTuple):
+    path: Path
+    rules: Rules
+    seed: int
+    names: Sequence[str]
+
+    def _file(self, name: str) -> Path:
+        """While a tournament is under way, its journal is the whole and unedited file."""
+        journal = Journal(self.path / name)
+        return journal.hidden if journal.hidden.exists() else journal.path
+
+    def rows(self) -> Iterator[Row]:
+        return read_rows(self._file("games.csv"), self.names, self.rules.players)
+
+    def moves(self, games: Collection[int]) -> dict[int, list[int]]:
+        """Release 0.1 kept none."""
+        return read_moves(self._file("moves.txt"), games)
+
+    def ends_as(self, row: Row, record: Record) -> bool:
+        game = record.game
+        end = game.outcome and (game.outcome.reason, game.winner, game.outcome.offender)
+        return (end, game.rounds) == ((row.outcome, row.winner, row.offender), row.rounds)
+
+    def record(self, row: Row, ids: list[int]) -> Record:
+        """The game that these ids give, if it ends as its row says."""
+        with suppress(ValueError):
+            record = Record.from_seed(self.rules, ids, self.seed, row.deal, row.players)
+            if self.ends_as(row, record):
+                return record
+        raise ValueError(f"the moves of game {row.game} do not give its row in games.csv")
+
+    def cause(self, row: Row) -> str:
+        """Of the game's forfeit, if it had one."""
+        return "" if row.offender is None else cause_of(self._file("faults.jsonl"), row.game)
+
+
+def cause_of(faults: Path, game: int) -> str:
+    """What a faults.jsonl says of a game, if there is such a file and it says anything."""
+    with suppress(OSError, ValueError, LookupError, TypeError), faults.open("rb") as file:
+        return next((str(f["cause"]) for f in map(json.loads, file) if f["game"] == game), "")
+    return ""
