@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from helpers import position
-from otonakodomo_agents import Settings, from_sb3, make, resume, train
+from otonakodomo_agents import Settings, from_policy, from_sb3, gumbel_search, make, resume, train
 from otonakodomo_env import BatchEnv, Game, Record, Rules, States, act_many, env
 from otonakodomo_experiments import Results, SequentialTest, dataset, exploit, match
 
@@ -19,6 +19,10 @@ ID = "Otonakodomo-v0"
 def started(made):
     made.reset(seed=0)
     return made
+
+
+def blind(observation, action_mask):
+    return action_mask, action_mask[:, :2]
 
 
 def keywords(function, names, *arguments, **usual):
@@ -78,6 +82,13 @@ CALLS = {
     "act": lambda x: make("greedy").act(x),
     "act_batch": lambda x: make("greedy").act_batch(started(BatchEnv(2)), x),
     "from_sb3": from_sb3,
+    **keywords(from_policy, "policy simulations seed", policy=blind),
+    **keywords(
+        gumbel_search,
+        "policy states simulations seed noise considered value_scale",
+        policy=blind,
+        states=States.start(1),
+    ),
     "train": lambda x: train(x, "run"),
     "resume": resume,
     "from_toml": Settings.from_toml,

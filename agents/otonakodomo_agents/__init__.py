@@ -2,6 +2,7 @@
 
 from . import _moved  # noqa: F401
 from .curriculum import endgames
+from .gumbel.search import Searched, gumbel_search
 from .identity import Identity, identify
 from .playing import Played, play_games
 from .policies import from_policy
@@ -14,11 +15,13 @@ from .training.loop import resume, train
 __all__ = [
     "Identity",
     "Played",
+    "Searched",
     "Settings",
     "best_response",
     "endgames",
     "from_policy",
     "from_sb3",
+    "gumbel_search",
     "identify",
     "make",
     "names",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from otonakodomo_agents import Settings, best_response, identify, make, names, train
+from otonakodomo_agents import Settings, best_response, gumbel_search, identify, make, names, train
 from otonakodomo_env import BatchEnv, Game, Rules, States, env
 
 RULES = Rules(max_rounds=1, limit="nearest")  # compiled code is the same under all rules
@@ -41,6 +41,7 @@ def compile_ahead() -> None:
             make(spec).act_many(States.start(1).roll(np.random.default_rng(0)))
     make("td").win_chances(States.start(1))
     make("td").round_chances(States.start(1))
+    gumbel_search(lambda planes, masks: (masks, masks[:, :2]), States.start(1), 1)
     with tempfile.TemporaryDirectory() as folder:
         best_response(make("random"), RULES, Path(folder, "response"), games=2, spoiler=True)
         runs = [Settings(algo="td", games=1, max_rounds=1, intervals=1, eval_games=2)]

@@ -15,6 +15,7 @@ EXAMPLES = ROOT / "docs" / "examples"
 RUNS = ["sb3_maskable fork", "sb3_maskable spawn", "sb3_plain", "torchrl_ppo", "tianshou_dqn"]
 RUNS += ["cleanrl_ppo --steps 20000", "rllib_selfplay", "sb3_recipe"]
 RUNS += ["td_afterstates 20", "compiled_agent", "mctx_search"]
+RUNS += ["alphazero --steps 10000 --eval-games 2"]
 
 
 def test_no_example_is_left_out():

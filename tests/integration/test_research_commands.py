@@ -36,7 +36,7 @@ def test_a_study_has_the_rows_that_the_docs_publish(name, tmp_path):
 
 
 def test_the_benchmark_runs_beside_every_peer(capsys):
-    parts = ["env", "batch", "states", "engine", "start", "tournament", "training"]
+    parts = ["env", "batch", "states", "engine", "start", "search", "tournament", "training"]
     assert main(["bench", *parts, "--seconds", "0.01", "--json"]) == 0
     figures = json.loads(capsys.readouterr().out)["figures"]
-    assert sum(" against " in name for name in figures) == 7 and min(figures.values()) > 0
+    assert sum(" against " in name for name in figures) == 9 and min(figures.values()) > 0

@@ -1,6 +1,7 @@
 """The agent that plays a policy trained by `PPOLearner`."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from otonakodomo_env.engine import Array
 
 from ..base import BuiltInAgent
 from ..distilled.agent import DistilledAgent
-from ..policies import ModulePolicy, Policy, PolicyAgent
+from ..inference import ModulePolicy, Policy
+from ..policies import PolicyAgent
 from ..torch_state import playing, seeded
 from ..weights import Weights, given_weights, load_weights, shipped_weights
 from .networks import build, load_into
@@ -26,8 +28,6 @@ class TrainedPolicy:
         self._loaded: dict[Rules, Policy] = {}
 
     def __call__(self, observation: Array, action_mask: Array) -> tuple[Array, Array]:
-        from otonakodomo_env.nn import decode
-
         planes, rules = np.asarray(observation), self._weights.rules if self._weights else Rules()
         if planes.shape[1:] != rules.observation_shape:
             raise ValueError(
@@ -38,6 +38,12 @@ class TrainedPolicy:
             players, held = planes[0, [Plane.PLAYERS, Plane.HELD], 0, 0]
             entry = "held" if held else "latched"
             rules = dataclasses.replace(rules, players=int(players), entry=entry)
+        return self.whole(rules, planes, action_mask)
+
+    def whole(self, rules: Rules, planes: Array, action_mask: Array) -> tuple[Array, Array]:
+        """The network's outputs, with values that are expected rewards."""
+        from otonakodomo_env.nn import decode
+
         logits, values = self.under(rules)(planes, action_mask)
         weights = self._weights or shipped_weights("ppo", rules.players)
         shaping = weights.notes.get("shaping", 0)  # the network learned what to add to it
@@ -58,10 +64,11 @@ class PPOAgent(PolicyAgent):
     """Plays a policy that learned from the planes, by self-play PPO.
 
     Args:
-        seed: decides the samples.
+        seed: decides the samples, and the rolls that a search looks at.
         weights: a file or a run's folder; by default the shipped policy for the players at hand.
-        deterministic: play the most likely legal id, and not a sample.
+        deterministic: play the most likely legal id, and not a sample; or search with no noise.
         network: the one that the run was given, if any.
+        simulations: of `gumbel_search`, for each step; 0 plays the logits as they are.
 
     Attributes:
         policy: a function from planes and masks to logits and values, all NumPy arrays.
@@ -75,6 +82,7 @@ class PPOAgent(PolicyAgent):
         weights: Any = None,
         deterministic: bool = True,
         network: Any = None,
+        simulations: int = 0,
     ) -> None:
         require("torch", "train")
         found = given_weights("ppo", weights)
@@ -86,19 +94,27 @@ class PPOAgent(PolicyAgent):
             )
         if network is not None and not found:
             raise ValueError("network needs weights: give the path of its run in place of ppo")
-        super().__init__(TrainedPolicy(found, network), seed, deterministic)
+        super().__init__(TrainedPolicy(found, network), seed, deterministic, simulations)
         if found and network is not None:
             self.policy.under(found.rules)  # so that a wrong one is refused now
 
     def _policy_for(self, rules: Rules) -> Policy:
+        if self._simulations:
+            return functools.partial(self.policy.whole, rules)
         return self.policy.under(rules)
 
 
 def make_ppo(
-    seed: int | None = None, weights: Any = None, deterministic: bool = True, network: Any = None
+    seed: int | None = None,
+    weights: Any = None,
+    deterministic: bool = True,
+    network: Any = None,
+    simulations: int = 0,
 ) -> BuiltInAgent:
     """The agent `ppo`. Weights that release 0.1 called so are played by `distilled`."""
     found = weights if weights is None or isinstance(weights, Weights) else load_weights(weights)
     if found and found.algo == "distilled" and network is None:
+        if simulations:
+            raise ValueError(f"{found.source} holds distilled's weights, which cannot search")
         return DistilledAgent(seed, found, deterministic)
-    return PPOAgent(seed, found, deterministic, network)
+    return PPOAgent(seed, found, deterministic, network, simulations)

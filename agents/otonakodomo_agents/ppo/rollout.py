@@ -10,7 +10,7 @@ import torch
 from otonakodomo_env import BatchEnv, Plane
 from otonakodomo_env.engine import Array, Phase
 
-from ..policies import check_shapes, choose
+from ..inference import check_shapes, choose
 from ..settings import Settings
 
 POOL_PLANES = slice(Plane.POOL_1, Plane.POOL_6 + 1)

@@ -18,6 +18,7 @@ PARTS = {
     "states": parts.states,
     "engine": parts.engine,
     "start": parts.start,
+    "search": parts.search,
     "tournament": parts.tournament,
     "training": parts.training,
     "cuda": parts.cuda,
@@ -39,7 +40,9 @@ def bench(names: Sequence[str], seconds: float) -> dict[str, Any]:
     chosen = [PARTS[check_choice("a part", name, PARTS)] for name in names or list(PARTS)[:5]]
     return {
         "hardware": f"{_processor()}, {parts.CORES} cores, {platform.system()}",
-        "versions": versions("pettingzoo", "open_spiel", "pgx", "jax", "torch", "numba-cuda"),
+        "versions": versions(
+            "pettingzoo", "open_spiel", "pgx", "mctx", "jax", "torch", "numba-cuda"
+        ),
         "figures": {name: value for part in chosen for name, value in part(seconds).items()},
     }
 

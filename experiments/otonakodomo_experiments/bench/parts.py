@@ -30,6 +30,9 @@ from .training import maskable_speed, own_speed
 
 Figures = dict[str, float]
 GAMES = 1024
+PGX_GAMES = "connect_four", "backgammon"
+SIMULATIONS = 32
+CONSIDERED = 16  # mctx's default
 CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 FIRST_STEP = """
 import time
@@ -83,8 +86,7 @@ def _batch_work(games: int, reuse: bool = False, **options: Any) -> Work:
 
 
 def batch(seconds: float) -> Figures:
-    names = ("connect_four", "backgammon")
-    others = peers.installed({f"pgx {name}": partial(peers.pgx, name, GAMES) for name in names})
+    others = peers.installed({f"pgx {name}": partial(peers.pgx, name, GAMES) for name in PGX_GAMES})
     ours, alone, large = "BatchEnv", "BatchEnv on 1 thread", "BatchEnv of 10,240 games"
     works = {
         ours: _batch_work(GAMES),
@@ -198,6 +200,39 @@ def start(seconds: float) -> Figures:
         "import to first step with no compile cache, s": step,
         "then search's first choice, s": search,
         "import to first step with a warm cache, s": warm,
+    }
+
+
+def search(seconds: float) -> Figures:
+    """With a network that costs nothing. Only the simulations that ask it about a leaf count."""
+    positions = _midgame(GAMES)
+    positions = States.concatenate(  # half are at the second step of an action
+        [
+            positions[::2],
+            positions[1::2].apply(otonakodomo_agents.make("td").act_many(positions[1::2])),
+        ]
+    ).roll(np.random.default_rng(0))
+    outputs = [np.zeros((GAMES, width), np.float32) for width in (Rules().num_actions, 2)]
+
+    def work() -> int:
+        asked = []
+
+        def policy(observation: Any, _: Any) -> tuple[Any, Any]:
+            asked.append(rows := len(observation))
+            return outputs[0][:rows], outputs[1][:rows]
+
+        otonakodomo_agents.gumbel_search(
+            policy, positions, SIMULATIONS, noise=True, considered=CONSIDERED
+        )
+        return sum(asked[1:])
+
+    sizes, ours = (GAMES, SIMULATIONS, CONSIDERED), "gumbel_search"
+    others = peers.installed(
+        {f"mctx on pgx {name}": partial(peers.mctx, name, *sizes) for name in PGX_GAMES}
+    )
+    found = rates(seconds, {ours: work} | others)
+    return {f"{name}, simulations/s": rate for name, rate in found.items()} | {
+        f"{ours} against {peer}, times": found[ours] / found[peer] for peer in others
     }
 
 

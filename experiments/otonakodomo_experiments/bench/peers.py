@@ -1,4 +1,4 @@
-"""Other libraries at the same work: random legal play, with an observation and mask each step."""
+"""Other libraries at the same work: random legal play with observations and masks, or search."""
 
 import contextlib
 import random
@@ -61,5 +61,58 @@ def pgx(name: str, games: int) -> Work:
             now[:] = advance(*now)
         now[0].observation.block_until_ready()
         return 4 * games
+
+    return work
+
+
+def mctx(name: str, games: int, simulations: int, considered: int) -> Work:
+    """Gumbel search as pgx's AlphaZero example calls it, with logits and values of 0."""
+    import jax
+    import jax.numpy as jnp
+    import mctx
+    import pgx
+    from pgx.experimental import act_randomly
+
+    env = pgx.make(name)  # type: ignore[arg-type]
+    step, values = jax.jit(jax.vmap(env.step)), jnp.zeros(games)
+
+    def logits(state: Any) -> Any:
+        return jnp.where(state.legal_action_mask, 0.0, jnp.finfo(jnp.float32).min)
+
+    def expand(_: Any, key: Any, actions: Any, state: Any) -> tuple[Any, Any]:
+        after = step(state, actions, jax.random.split(key, games))
+        reward = after.rewards[jnp.arange(games), state.current_player]
+        discount = jnp.where(after.current_player == state.current_player, 1.0, -1.0)
+        output = mctx.RecurrentFnOutput(
+            reward=reward,
+            discount=discount * ~after.terminated,
+            prior_logits=logits(after),
+            value=values,
+        )
+        return output, after
+
+    @jax.jit
+    def search(key: Any, state: Any) -> tuple[Any, Any]:
+        root = mctx.RootFnOutput(prior_logits=logits(state), value=values, embedding=state)
+        found = mctx.gumbel_muzero_policy(
+            None,
+            key,
+            root,
+            expand,
+            simulations,
+            invalid_actions=~state.legal_action_mask,
+            max_num_considered_actions=considered,
+        )
+        return found.action, found.action_weights
+
+    key = jax.random.PRNGKey(0)
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, games))
+    for turn in jax.random.split(key, 6):  # too few to end a game
+        actions = act_randomly(turn, state.legal_action_mask)
+        state = step(state, actions, jax.random.split(turn, games))
+
+    def work() -> int:
+        jax.block_until_ready(search(key, state))
+        return games * simulations
 
     return work

@@ -11,9 +11,8 @@ from .flags import Given, Parser
 
 def declare_bench(parser: Parser) -> None:
     """Measure speed and memory, beside the other libraries that are installed."""
-    text = (
-        "env, batch, states, engine, start, tournament, training or cuda (default: the first five)"
-    )
+    parts = "env, batch, states, engine, start, search, tournament, training or cuda"
+    text = f"{parts} (default: the first five)"
     parser.add_argument("parts", nargs="*", default=[], metavar="PART", help=text)
     parser.add_argument("--seconds", type=float, default=2.0, help="for each rate (default: 2)")
     parser.add_argument("--json", action="store_true", help="print only JSON")

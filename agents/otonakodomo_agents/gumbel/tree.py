@@ -1,0 +1,177 @@
+"""The nodes of a search tree, and how each is made.
+
+A node is a choice among several ids, a roll or an ending. Forced steps are played through.
+"""
+
+import itertools
+import math
+from collections import Counter
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from otonakodomo_env.engine import (
+    COLOURS,
+    DICE,
+    FACES,
+    STATE,
+    Array,
+    Ending,
+    Scratch,
+    Tables,
+    compiled,
+    dice_to_roll,
+    list_steps,
+    mix,
+    play_roll,
+    play_step,
+    reward,
+)
+
+NONE = -1
+ROOT = 0
+UNPROVEN = 0.999  # a guess stops this short of a win or a loss, which so outweigh it
+LEAST_PRIOR = np.float32(1e-30)
+
+NODE = np.dtype(
+    [
+        ("values", np.float32, COLOURS),  # by seat
+        ("guess", np.float32, COLOURS),  # the network's, likewise
+        ("luck", np.float32, COLOURS),  # what the roll that led here brings to any line
+        ("prior", np.float32),  # of the id or the roll that led here
+        ("share", np.float32),  # of the parent's improved policy, or of its rolls
+        ("reach", np.float32),  # the chance of getting from here to the next node to be made
+        ("untried", np.float32),  # the sum of the priors that have no child
+        ("next_prior", np.float32),  # that of the next child
+        ("score", np.float32),  # at the last halving, if the parent is the root
+        ("visits", np.int32),  # how many nodes are below
+        ("parent", np.int32),
+        ("child", np.int32),  # the newest
+        ("sibling", np.int32),  # the next older
+        ("favourite", np.int32),  # the child that the next simulation enters; NONE for a new one
+        ("first_edge", np.int32),
+        ("edges", np.int16),  # how many legal ids, or rolls
+        ("children", np.int16),
+        ("action", np.int16),  # the id that led here
+        ("mover", np.int8),  # NONE where dice are due, or the game is over
+        ("solved", np.bool_),  # its values are exact
+        ("dropped", np.bool_),  # by sequential halving
+        ("state", STATE),
+    ],
+    align=True,
+)
+Node: TypeAlias = Any
+#: A node's legal ids: first those of its children, and then the likeliest of the others.
+EDGE = np.dtype([("prior", np.float32), ("action", np.int32)])
+ROLL = np.dtype([("chance", np.float32), ("faces", np.int8, DICE)], align=True)
+
+
+def _all_rolls() -> tuple[Array, Array]:
+    """By number of dice: how many rolls differ, and those rolls, shuffled."""
+    counts = np.array([math.comb(dice + FACES - 1, dice) for dice in range(DICE + 1)])
+    rolls, rng = np.zeros((DICE + 1, counts.max()), ROLL), np.random.default_rng(0)
+    for dice in range(1, DICE + 1):
+        throws = itertools.product(range(1, FACES + 1), repeat=dice)
+        ways = Counter(tuple(sorted(faces)) + (0,) * (DICE - dice) for faces in throws)
+        for place, (faces, count) in zip(rng.permutation(len(ways)), ways.items(), strict=True):
+            rolls[dice, place] = count / FACES**dice, faces
+    return counts, rolls
+
+
+ROLL_COUNTS, ROLLS = _all_rolls()
+LIKELIEST = ROLLS["chance"].max(1)
+
+
+@compiled
+def start_node(node: Node, tables: Tables, legal: int) -> None:
+    """Fill in a node whose position is there. Unless it is an ending, it awaits the network."""
+    state, dice = node.state, dice_to_roll(node.state, tables)
+    node.child = node.favourite = NONE
+    node.visits = node.children = 0
+    node.solved, node.dropped, node.reach = state.ending != Ending.NONE, False, 1.0
+    node.mover = NONE if dice or node.solved else np.int64(state.player)
+    node.edges = ROLL_COUNTS[dice] if dice else legal
+    node.next_prior = LIKELIEST[dice]  # so that a new roll comes before a second look at any
+    for seat in range(COLOURS):
+        node.values[seat] = node.guess[seat] = node.luck[seat] = 0
+    if node.solved:
+        for seat in range(tables.players):
+            node.values[seat] = node.guess[seat] = reward(state, tables, seat)
+
+
+@compiled
+def add_child(
+    nodes: Array,
+    edges: Array,
+    parent: int,
+    index: int,
+    tables: Tables,
+    scratch: Scratch,
+    ids: Array,
+    key: int,
+) -> None:
+    """Make node `index` from the parent's next id or roll. `ids` is left with its legal ids."""
+    above, node = nodes[parent], nodes[index]
+    node.state, node.parent, node.sibling = above.state, parent, above.child
+    if above.mover == NONE:  # all lines meet a round's rolls in the same order, so luck cancels
+        place = (mix(key, above.state.rounds) % above.edges + above.children) % above.edges
+        roll = ROLLS[dice_to_roll(above.state, tables), place]
+        node.prior = roll.chance
+        play_roll(node.state, tables, roll.faces)
+    else:
+        edge = edges[above.first_edge + above.children]
+        node.prior, node.action = edge.prior, edge.action
+        play_step(node.state, tables, scratch, edge.action)
+    above.child, above.children = index, above.children + 1
+    legal = list_steps(node.state, tables, scratch, ids)
+    while legal == 1:
+        play_step(node.state, tables, scratch, ids[0])
+        legal = list_steps(node.state, tables, scratch, ids)
+    start_node(node, tables, legal)
+
+
+@compiled
+def line_up(node: Node, edges: Array, boosts: Array) -> None:
+    """Bring the likeliest untried id to the front of those, going by its prior times its boost."""
+    first = node.first_edge + node.children
+    best, highest, untried = first, np.float32(0), np.float32(0)
+    for index in range(first, node.first_edge + node.edges):
+        untried += edges[index].prior
+        score = edges[index].prior * boosts[edges[index].action]
+        best, highest = (index, score) if score > highest else (best, highest)
+    node.untried = untried
+    if node.children < node.edges:
+        prior, action = edges[best].prior, edges[best].action
+        edges[best] = edges[first]
+        edges[first].prior, edges[first].action, node.next_prior = prior, action, prior
+
+
+@compiled
+def take_values(node: Node, players: int, values: Array) -> bool:
+    """Store the network's values of a node, and return whether they are finite."""
+    finite = True
+    for turn in range(players):
+        seat = node.state.player + turn
+        seat -= players * (seat >= players)
+        finite &= math.isfinite(values[turn])
+        node.guess[seat] = min(max(values[turn], -UNPROVEN / (players - 1)), UNPROVEN)
+        node.values[seat] = node.guess[seat]
+    return finite
+
+
+@compiled
+def take_logits(node: Node, edges: Array, logits: Array) -> bool:
+    """Give a node's ids their priors, less any that -inf rules out; return whether all is well."""
+    first = last = np.int64(node.first_edge)
+    highest, total = np.float32(-np.inf), np.float32(0)
+    for index in range(first, first + node.edges):
+        action = edges[index].action
+        edges[last].action, edges[last].prior = action, logits[action]
+        highest, last = max(highest, logits[action]), last + (logits[action] != -np.inf)
+    node.edges = last - first
+    for index in range(first, last):
+        edges[index].prior = np.exp(edges[index].prior - highest) + LEAST_PRIOR
+        total += edges[index].prior
+    for index in range(first, last):
+        edges[index].prior /= total
+    return total > 0  # which NaN is not
