@@ -23,12 +23,12 @@ def blind(observation, action_mask):
 
 
 def erratic(observation, action_mask):
-    """Logits and values that mean nothing, but follow from the position."""
+    """Logits and values that mean nothing, and pass the rewards, but follow from the position."""
     phases = observation[:, 2:6].reshape(len(observation), -1) @ np.arange(
         4 * observation[0, 0].size
     )
     waves = np.sin(np.outer(phases, np.arange(1, action_mask.shape[1] + 1)))
-    return 3 * waves, waves[:, : observation[0, Plane.PLAYERS, 0, 0]] / 2
+    return 3 * waves, waves[:, : observation[0, Plane.PLAYERS, 0, 0]] * 1.5
 
 
 def narrow(observation, action_mask):
@@ -122,7 +122,7 @@ def test_every_roll_is_tried_once_and_has_its_own_chance(phase):
 
 def test_the_die_that_a_rival_needs_is_taken():
     """Blue would win with the 2, so yellow takes it, and the game is drawn."""
-    fields = {"max_rounds": 1, "cube": "spent", "qualified": "blue", "pool": 26, "player": 1}
+    fields = {"max_rounds": 1, "cube": "spent", "qualified": "blue", "pool": 25, "player": 1}
     states = States.of([position("c \n 5 B2n1", 3, **fields)])
     values, best = assert_solved(states, blind, 20_000)
     assert not values.any() and best[0, 24:30].tolist() == [0, 1, 0, 0, 0, 0]
@@ -173,6 +173,7 @@ def test_any_position_is_searched_alone_and_no_forced_step_is_asked_about(rules,
     assert legal[acting, found.actions[acting]].all() and (found.actions[~acting] == -1).all()
     assert found.policy.sum(1) == pytest.approx(1.0 * acting, abs=1e-5)
     assert not found.policy[legal == 0].any()
+    assert np.abs(found.values).max() < 1.0001
     assert found.values[-1] == pytest.approx(in_turn(states, states.rewards())[-1])
 
     monkeypatch.setattr(search_module, "MAX_NODES", 25 * 7)

@@ -9,7 +9,7 @@ import math
 
 from otonakodomo_env.engine import COLOURS, Array, compiled
 
-from .tree import NONE, ROOT, Node
+from .tree import NONE, ROOT, UNPROVEN, Node
 
 DOUBLING = 50  # the visits after which values count twice as much against logits
 GUESS_VISITS = 0.1  # how many visits the guess at a choice counts for
@@ -19,7 +19,8 @@ TIE = 1e-5  # exact values that are this close are equal
 
 
 @compiled
-def logits_a_value(node: Node, value_scale: float) -> float:
+def scale_at(node: Node, value_scale: float) -> float:
+    """How many logits a unit of value is worth."""
     return value_scale * (1 + node.visits / DOUBLING)
 
 
@@ -35,7 +36,7 @@ def improve(nodes: Array, node: Node, value_scale: float) -> float:
         child = nodes[index]
         tried, mean = tried + child.prior, mean + child.prior * child.values[mover]
         best, index = max(best, child.values[mover]), child.sibling
-    scale, rest = logits_a_value(node, value_scale), 0.0
+    scale, rest = scale_at(node, value_scale), 0.0
     if node.children < node.edges and not node.solved:
         assumed = (node.guess[mover] + node.visits * mean / tried) / (1 + node.visits)
         rest = node.untried * (math.exp(scale * (assumed - best)) if assumed < best else 1.0)
@@ -56,7 +57,7 @@ def improve(nodes: Array, node: Node, value_scale: float) -> float:
     return rest / total
 
 
-@compiled(inline=True)
+@compiled
 def appraise(nodes: Array, node: Node, value_scale: float) -> None:
     """Work out a node's values, and its favourite, from its children."""
     complete = node.children == node.edges
@@ -91,12 +92,15 @@ def appraise(nodes: Array, node: Node, value_scale: float) -> None:
         if not child.solved and child.share * child.reach > node.reach:
             node.favourite, node.reach = index, child.share * child.reach
         index = child.sibling
+    for seat in range(0 if node.solved else COLOURS):
+        node.values[seat] = min(max(node.values[seat], -UNPROVEN), UNPROVEN)
 
 
 @compiled
 def back_up(nodes: Array, index: int, value_scale: float) -> None:
-    """Bring all above a new node up to date."""
+    """Bring all above a new node up to date. A choice at the root can wait, unless it is solved."""
     while index != ROOT:
-        index = nodes[index].parent
+        solved, index = nodes[index].solved, nodes[index].parent
         nodes[index].visits += 1
-        appraise(nodes, nodes[index], value_scale)
+        if solved or index != ROOT or nodes[ROOT].mover == NONE:
+            appraise(nodes, nodes[index], value_scale)

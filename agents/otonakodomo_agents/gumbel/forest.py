@@ -7,6 +7,7 @@ import numpy as np
 
 from otonakodomo_env.engine import (
     COLOURS,
+    STATE,
     Array,
     Scratch,
     Tables,
@@ -17,7 +18,7 @@ from otonakodomo_env.engine import (
     write_planes,
 )
 
-from .backup import back_up, improve
+from .backup import appraise, back_up, improve
 from .halving import HALVING, next_in_turn, start_halving, winning_id
 from .tree import (
     EDGE,
@@ -25,8 +26,10 @@ from .tree import (
     NONE,
     ROLLS,
     ROOT,
+    Node,
     add_child,
     line_up,
+    open_node,
     start_node,
     take_logits,
     take_values,
@@ -44,7 +47,6 @@ TREE = np.dtype(
         ("halving", HALVING),
         ("first_roll", np.int64),  # the first node to have had its dice rolled, or NONE
         ("rolls_seen", np.int64),  # there, or in any node with the same dice due
-        ("luck", np.float32, (ROLLS.shape[1], COLOURS)),  # what each brought when first seen
     ]
 )
 
@@ -52,10 +54,13 @@ TREE = np.dtype(
 class Forest(NamedTuple):
     trees: Array  # TREE (n,)
     nodes: Array  # NODE (n, 1 + simulations)
+    states: Array  # STATE, likewise
+    luck: Array  # float32 (rolls, n, seats): what each roll brought when it was first seen
     edges: Array  # EDGE: room for every id of every node, of which the start is used
     edges_used: Array  # int64 (1,)
     boosts: Array  # float32 (n, ids): exp(Gumbel noise) for the root's ids, or TIE_BREAKS
-    ids: Array  # int64 (ids,): those that are legal in the newest node
+    tie_breaks: Array  # TIE_BREAKS, with the type of a row of `boosts`
+    ids: Array  # uint32 (ids,): those that are legal in the newest node
     considered: int
     value_scale: float
 
@@ -64,10 +69,13 @@ def new_forest(trees: int, simulations: int, ids: int, considered: int, scale: f
     return Forest(
         trees=np.empty(trees, TREE),
         nodes=np.empty((trees, 1 + simulations), NODE),
+        states=np.empty((trees, 1 + simulations), STATE),
+        luck=np.empty((min(simulations, ROLLS.shape[1]), trees, COLOURS), np.float32),
         edges=np.empty(trees * (1 + simulations) * ids, EDGE),
         edges_used=np.zeros(1, np.int64),
         boosts=np.tile(TIE_BREAKS[:ids], (trees, 1)),
-        ids=np.empty(ids, np.int64),
+        tie_breaks=TIE_BREAKS,
+        ids=np.empty(ids, np.uint32),
         considered=considered,
         value_scale=scale,
     )
@@ -76,23 +84,27 @@ def new_forest(trees: int, simulations: int, ids: int, considered: int, scale: f
 @kernel
 def plant(forest: Forest, records: Array, keys: Array, seed: int) -> None:
     for row in range(len(records)):
-        tree, forest.nodes[row, ROOT].state = forest.trees[row], records[row]
+        tree, forest.states[row, ROOT] = forest.trees[row], records[row]
         tree.key, tree.size, tree.full_size = mix(seed, keys[row]), 0, forest.nodes.shape[1]
         tree.leaf, tree.first_roll, tree.rolls_seen = NONE, NONE, 0
 
 
 @compiled
-def note_luck(tree: Any, nodes: Array, index: int) -> None:
-    """A roll helps or harms all lines much alike, and they have not all met as many rolls."""
+def note_luck(tree: Any, nodes: Array, states: Array, luck: Array, index: int) -> None:
+    """Give a roll's node what that roll brought when the tree first met it, to be subtracted.
+
+    A roll helps or harms all lines much alike, so without this those that have met more rolls
+    could not be compared with the others.
+    """
     node, above = nodes[index], nodes[nodes[index].parent]
     if tree.first_roll == NONE:
         tree.first_roll = node.parent
     first, number = nodes[tree.first_roll], above.children - 1
-    if above.edges == first.edges and above.state.rounds == first.state.rounds:
+    if above.edges == first.edges and states[node.parent].rounds == states[tree.first_roll].rounds:
         for seat in range(COLOURS):
             if number == tree.rolls_seen:
-                tree.luck[number, seat] = node.guess[seat] - above.guess[seat]
-            node.luck[seat] = tree.luck[number, seat]
+                luck[number, seat] = node.guess[seat] - above.guess[seat]
+            node.luck[seat] = luck[number, seat]
         tree.rolls_seen += number == tree.rolls_seen
 
 
@@ -103,13 +115,13 @@ def settle(forest: Forest, row: int, index: int, noise: bool) -> None:
     node = nodes[index]
     if index == ROOT and node.mover != NONE:
         start_halving(tree.halving, min(forest.considered, node.edges), tree.full_size - 1)
-        for edge in forest.edges[node.first_edge :][: node.edges * noise]:
-            uniform = ((mix(~tree.key, edge.action) & 0xFFFFFF) + 0.5) / 2**24
-            boosts[edge.action] = -1 / math.log(uniform)
-    if node.mover != NONE:
-        line_up(node, forest.edges, boosts if index == ROOT else TIE_BREAKS)
+        if noise:
+            for edge in forest.edges[node.first_edge :][: node.edges]:
+                uniform = ((mix(~tree.key, edge.action) & 0xFFFFFF) + 0.5) / 2**24
+                boosts[edge.action] = -1 / math.log(uniform)
+        open_node(node, forest.edges, boosts)
     if index != ROOT and nodes[node.parent].mover == NONE:
-        note_luck(tree, nodes, index)
+        note_luck(tree, nodes, forest.states[row], forest.luck[:, row], index)
     back_up(nodes, index, forest.value_scale)
 
 
@@ -117,20 +129,33 @@ def settle(forest: Forest, row: int, index: int, noise: bool) -> None:
 def simulate(forest: Forest, row: int, tables: Tables, scratch: Scratch) -> None:
     """Add a node to a tree."""
     tree, nodes, boosts = forest.trees[row], forest.nodes[row], forest.boosts[row]
-    root, parent = nodes[ROOT], ROOT
+    states, edges, root, parent = forest.states[row], forest.edges, nodes[ROOT], ROOT
     if tree.size == 0:
-        start_node(root, tables, list_steps(root.state, tables, scratch, forest.ids))
-        tree.full_size = 1 if root.edges == 1 else tree.full_size
+        legal = list_steps(states[ROOT], tables, scratch, forest.ids)
+        start_node(root, states[ROOT], tables, legal)
+        tree.full_size = 1 if legal == 1 else tree.full_size
     else:
         below = root.favourite
         if root.mover != NONE:
             below = next_in_turn(tree.halving, nodes, boosts, forest.value_scale)
         while below != NONE:
             parent, below = below, nodes[below].favourite
-        add_child(nodes, forest.edges, parent, tree.size, tables, scratch, forest.ids, tree.key)
-        if nodes[parent].mover != NONE:
-            line_up(nodes[parent], forest.edges, boosts if parent == ROOT else TIE_BREAKS)
+        above = nodes[parent]
+        if above.mover != NONE and parent != ROOT and not above.children:
+            open_node(above, edges, forest.tie_breaks)
+        add_child(nodes, states, edges, parent, tree.size, tables, scratch, forest.ids, tree.key)
+        if above.mover != NONE:
+            line_up(above, edges, boosts if parent == ROOT else forest.tie_breaks)
     tree.size += 1
+
+
+@compiled(inline=True)
+def add_edges(forest: Forest, node: Node, mask: Array) -> None:
+    """Keep the newest node's legal ids, and write them into its mask."""
+    node.first_edge, edges = forest.edges_used[0], forest.edges[forest.edges_used[0] :]
+    forest.edges_used[0] += node.edges
+    for number, action in enumerate(forest.ids[: node.edges]):
+        edges[number].action, mask[action] = action, 1
 
 
 @kernel
@@ -168,11 +193,9 @@ def grow(
             simulate(forest, row, tables, scratch[0])
             leaf = nodes[tree.leaf]
             if not leaf.solved:
-                write_planes(leaf.state, tables, leaf.state.player, planes[written])
-                leaf.first_edge = forest.edges_used[0]
-                for action in forest.ids[: 0 if leaf.mover == NONE else leaf.edges]:
-                    edges[forest.edges_used[0]].action, masks[written, action] = action, 1
-                    forest.edges_used[0] += 1
+                write_planes(forest.states[row, tree.leaf], tables, leaf.observer, planes[written])
+                if leaf.mover != NONE:
+                    add_edges(forest, leaf, masks[written])
                 written += 1
                 break
     return written, NONE
@@ -184,8 +207,10 @@ def harvest(forest: Forest, actions: Array, policies: Array, values: Array) -> N
     for row in range(len(actions)):
         nodes, players = forest.nodes[row], values.shape[1]
         root = nodes[ROOT]
+        if root.children:
+            appraise(nodes, root, forest.value_scale)
         for turn in range(players):
-            values[row, turn] = root.values[(root.state.player + turn) % players]
+            values[row, turn] = root.values[(root.observer + turn) % players]
         if root.mover == NONE:
             continue
         legal, rest = forest.edges[root.first_edge :][: root.edges], 1.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from otonakodomo_env.engine import Array, compiled
 
-from .backup import logits_a_value
+from .backup import appraise, scale_at
 from .tree import NONE, ROOT, Node
 
 HALVING = np.dtype(
@@ -38,7 +38,7 @@ def score(root: Node, child: Node, boosts: Array, value_scale: float) -> float:
     if root.solved:
         return np.float64(child.share) * boosts[child.action]
     noisy_logit = math.log(np.float64(child.prior) * boosts[child.action])
-    return noisy_logit + logits_a_value(root, value_scale) * child.values[root.mover]
+    return noisy_logit + scale_at(root, value_scale) * child.values[root.mover]
 
 
 @compiled
@@ -73,6 +73,8 @@ def next_in_turn(halving: Halving, nodes: Array, boosts: Array, value_scale: flo
     if root.visits >= halving.next_stage and halving.width > 2:
         start_stage(halving, (halving.width + 1) // 2, root.visits)
         keep_best(nodes, boosts, halving.width, value_scale)
+    if root.children < min(halving.width, root.edges):
+        return NONE
     running, least, index = 0, NONE, root.child
     while index != NONE:
         child = nodes[index]
@@ -83,6 +85,7 @@ def next_in_turn(halving: Halving, nodes: Array, boosts: Array, value_scale: flo
     if running < halving.width and root.children < root.edges:
         return NONE
     if least == NONE:  # all in the running have been solved, so another comes back
+        appraise(nodes, root, value_scale)
         least = root.favourite
         nodes[least].dropped = False
     return least
@@ -96,6 +99,6 @@ def winning_id(nodes: Array, boosts: Array, value_scale: float) -> int:
         child = nodes[index]
         found = score(nodes[ROOT], child, boosts, value_scale)
         if found >= highest and not child.dropped:
-            action, highest = child.action, found
+            action, highest = np.int64(child.action), found  # type: ignore[assignment]
         index = child.sibling
     return action

@@ -14,10 +14,10 @@ from otonakodomo_env.engine import (
     COLOURS,
     DICE,
     FACES,
-    STATE,
     Array,
     Ending,
     Scratch,
+    State,
     Tables,
     compiled,
     dice_to_roll,
@@ -30,7 +30,7 @@ from otonakodomo_env.engine import (
 
 NONE = -1
 ROOT = 0
-UNPROVEN = 0.999  # a guess stops this short of a win or a loss, which so outweigh it
+UNPROVEN = 0.999  # an estimate stays within this share of a win or a loss, so those outweigh it
 LEAST_PRIOR = np.float32(1e-30)
 
 NODE = np.dtype(
@@ -38,7 +38,7 @@ NODE = np.dtype(
         ("values", np.float32, COLOURS),  # by seat
         ("guess", np.float32, COLOURS),  # the network's, likewise
         ("luck", np.float32, COLOURS),  # what the roll that led here brings to any line
-        ("prior", np.float32),  # of the id or the roll that led here
+        ("prior", np.float32),  # of the roll that led here; or of the id, over the likeliest's
         ("share", np.float32),  # of the parent's improved policy, or of its rolls
         ("reach", np.float32),  # the chance of getting from here to the next node to be made
         ("untried", np.float32),  # the sum of the priors that have no child
@@ -52,17 +52,17 @@ NODE = np.dtype(
         ("first_edge", np.int32),
         ("edges", np.int16),  # how many legal ids, or rolls
         ("children", np.int16),
-        ("action", np.int16),  # the id that led here
+        ("action", np.uint8),  # the id that led here
+        ("observer", np.int8),  # the seat whose view the network is shown
         ("mover", np.int8),  # NONE where dice are due, or the game is over
         ("solved", np.bool_),  # its values are exact
         ("dropped", np.bool_),  # by sequential halving
-        ("state", STATE),
     ],
     align=True,
 )
 Node: TypeAlias = Any
 #: A node's legal ids: first those of its children, and then the likeliest of the others.
-EDGE = np.dtype([("prior", np.float32), ("action", np.int32)])
+EDGE = np.dtype([("prior", np.float32), ("action", np.uint32)])
 ROLL = np.dtype([("chance", np.float32), ("faces", np.int8, DICE)], align=True)
 
 
@@ -83,9 +83,9 @@ LIKELIEST = ROLLS["chance"].max(1)
 
 
 @compiled
-def start_node(node: Node, tables: Tables, legal: int) -> None:
-    """Fill in a node whose position is there. Unless it is an ending, it awaits the network."""
-    state, dice = node.state, dice_to_roll(node.state, tables)
+def start_node(node: Node, state: State, tables: Tables, legal: int) -> None:
+    """For a position with `legal` ids. Unless it is an ending, the node awaits the network."""
+    dice, node.observer = dice_to_roll(state, tables), state.player
     node.child = node.favourite = NONE
     node.visits = node.children = 0
     node.solved, node.dropped, node.reach = state.ending != Ending.NONE, False, 1.0
@@ -102,6 +102,7 @@ def start_node(node: Node, tables: Tables, legal: int) -> None:
 @compiled
 def add_child(
     nodes: Array,
+    states: Array,
     edges: Array,
     parent: int,
     index: int,
@@ -112,38 +113,38 @@ def add_child(
 ) -> None:
     """Make node `index` from the parent's next id or roll. `ids` is left with its legal ids."""
     above, node = nodes[parent], nodes[index]
-    node.state, node.parent, node.sibling = above.state, parent, above.child
+    node.parent, node.sibling, states[index] = parent, above.child, states[parent]
+    state = states[index]
     if above.mover == NONE:  # all lines meet a round's rolls in the same order, so luck cancels
-        place = (mix(key, above.state.rounds) % above.edges + above.children) % above.edges
-        roll = ROLLS[dice_to_roll(above.state, tables), place]
+        place = (mix(key, state.rounds) % above.edges + above.children) % above.edges
+        roll = ROLLS[dice_to_roll(state, tables), place]
         node.prior = roll.chance
-        play_roll(node.state, tables, roll.faces)
+        play_roll(state, tables, roll.faces)
     else:
         edge = edges[above.first_edge + above.children]
         node.prior, node.action = edge.prior, edge.action
-        play_step(node.state, tables, scratch, edge.action)
+        play_step(state, tables, scratch, edge.action)
     above.child, above.children = index, above.children + 1
-    legal = list_steps(node.state, tables, scratch, ids)
+    legal = list_steps(state, tables, scratch, ids)
     while legal == 1:
-        play_step(node.state, tables, scratch, ids[0])
-        legal = list_steps(node.state, tables, scratch, ids)
-    start_node(node, tables, legal)
+        play_step(state, tables, scratch, ids[0])
+        legal = list_steps(state, tables, scratch, ids)
+    start_node(node, state, tables, legal)
 
 
 @compiled
 def line_up(node: Node, edges: Array, boosts: Array) -> None:
     """Bring the likeliest untried id to the front of those, going by its prior times its boost."""
-    first = node.first_edge + node.children
-    best, highest, untried = first, np.float32(0), np.float32(0)
-    for index in range(first, node.first_edge + node.edges):
-        untried += edges[index].prior
-        score = edges[index].prior * boosts[edges[index].action]
+    untried = edges[node.first_edge + node.children : node.first_edge + node.edges]
+    best, highest, total = 0, np.float32(0), np.float32(0)
+    for index, edge in enumerate(untried):
+        score, total = edge.prior * boosts[edge.action], total + edge.prior
         best, highest = (index, score) if score > highest else (best, highest)
-    node.untried = untried
-    if node.children < node.edges:
-        prior, action = edges[best].prior, edges[best].action
-        edges[best] = edges[first]
-        edges[first].prior, edges[first].action, node.next_prior = prior, action, prior
+    node.untried = total
+    if len(untried):
+        node.next_prior, action = untried[best].prior, untried[best].action
+        untried[best] = untried[0]
+        untried[0].prior, untried[0].action = node.next_prior, action
 
 
 @compiled
@@ -151,7 +152,7 @@ def take_values(node: Node, players: int, values: Array) -> bool:
     """Store the network's values of a node, and return whether they are finite."""
     finite = True
     for turn in range(players):
-        seat = node.state.player + turn
+        seat = node.observer + turn
         seat -= players * (seat >= players)
         finite &= math.isfinite(values[turn])
         node.guess[seat] = min(max(values[turn], -UNPROVEN / (players - 1)), UNPROVEN)
@@ -161,17 +162,22 @@ def take_values(node: Node, players: int, values: Array) -> bool:
 
 @compiled
 def take_logits(node: Node, edges: Array, logits: Array) -> bool:
-    """Give a node's ids their priors, less any that -inf rules out; return whether all is well."""
-    first = last = np.int64(node.first_edge)
-    highest, total = np.float32(-np.inf), np.float32(0)
-    for index in range(first, first + node.edges):
-        action = edges[index].action
-        edges[last].action, edges[last].prior = action, logits[action]
-        highest, last = max(highest, logits[action]), last + (logits[action] != -np.inf)
-    node.edges = last - first
-    for index in range(first, last):
-        edges[index].prior = np.exp(edges[index].prior - highest) + LEAST_PRIOR
-        total += edges[index].prior
-    for index in range(first, last):
-        edges[index].prior /= total
-    return total > 0  # which NaN is not
+    """Store the logits of a node's ids, less any that -inf rules out. False if they are unfit."""
+    legal, kept, finite = edges[node.first_edge :][: node.edges], 0, True
+    for edge in legal:
+        action, logit = edge.action, logits[edge.action]
+        legal[kept].action, legal[kept].prior = action, logit
+        kept, finite = kept + (logit != -np.inf), finite & (logit < np.inf)
+    node.edges = kept
+    return finite and kept > 0
+
+
+@compiled
+def open_node(node: Node, edges: Array, boosts: Array) -> None:
+    """Turn its logits into priors. Most nodes never get a child, and are spared this."""
+    legal, highest = edges[node.first_edge :][: node.edges], np.float32(-np.inf)
+    for edge in legal:
+        highest = max(highest, edge.prior)
+    for edge in legal:
+        edge.prior = np.exp(edge.prior - highest) + LEAST_PRIOR
+    line_up(node, edges, boosts)

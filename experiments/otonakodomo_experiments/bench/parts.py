@@ -205,13 +205,9 @@ def start(seconds: float) -> Figures:
 
 def search(seconds: float) -> Figures:
     """With a network that costs nothing. Only the simulations that ask it about a leaf count."""
-    positions = _midgame(GAMES)
-    positions = States.concatenate(  # half are at the second step of an action
-        [
-            positions[::2],
-            positions[1::2].apply(otonakodomo_agents.make("td").act_many(positions[1::2])),
-        ]
-    ).roll(np.random.default_rng(0))
+    starts = _midgame(GAMES)  # of actions; every other one is taken a step further
+    further = starts[1::2].apply(otonakodomo_agents.make("greedy", 0).act_many(starts[1::2]))
+    positions = States.concatenate([starts[::2], further])
     outputs = [np.zeros((GAMES, width), np.float32) for width in (Rules().num_actions, 2)]
 
     def work() -> int:
@@ -222,7 +218,7 @@ def search(seconds: float) -> Figures:
             return outputs[0][:rows], outputs[1][:rows]
 
         otonakodomo_agents.gumbel_search(
-            policy, positions, SIMULATIONS, noise=True, considered=CONSIDERED
+            policy, positions, SIMULATIONS, seed=0, noise=True, considered=CONSIDERED
         )
         return sum(asked[1:])
 
