@@ -32,10 +32,12 @@ def test_every_public_name_has_an_example_that_runs(module, tmp_path, monkeypatc
                 assert not runner.run(test).failed, name
 
 
-@pytest.mark.parametrize("page", ["index.md", "environment.md", "states.md", "training.md"])
+@pytest.mark.parametrize(
+    "page", ["index.md", "environment.md", "search.md", "states.md", "training.md"]
+)
 def test_a_pages_code_runs(page):
     blocks = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL
+        r"```python\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text("utf-8"), re.DOTALL
     )
     assert blocks
     exec("\n".join(blocks), {"__name__": "__main__"})

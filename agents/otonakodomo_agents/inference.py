@@ -59,7 +59,7 @@ def choose(
     draws = rng.random(len(masks)) if rng else np.empty(0)
     _pick(np.require(logits, np.float32, ["C", "W"]), masks, draws, actions, log_probs)
     for row in np.flatnonzero(~np.isfinite(log_probs + values.sum(1))):
-        refuse_not_finite(logits, values, masks, row)
+        refuse_not_finite(logits, values, masks, int(row))
     return actions, log_probs
 
 

@@ -107,5 +107,5 @@ def _grow_fully(forest: Forest, policy: Policy, rules: Rules, noise: bool) -> No
             refuse_not_finite(logits, values, asked, fault)
         if not leaves:
             return
-        planes = planes[:leaves].reshape(leaves, *rules.observation_shape)
-        logits, values = infer(policy, planes, masks[:leaves], rules)
+        seen = planes[:leaves].reshape(leaves, *rules.observation_shape)
+        logits, values = infer(policy, seen, masks[:leaves], rules)
