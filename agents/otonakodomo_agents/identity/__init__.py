@@ -32,6 +32,7 @@ class Identity(NamedTuple):
             for its weights.
         files: the files that its spec names, by their text there.
         modules: the source files of the user's code that it runs, by their import paths.
+        trained: for how many "steps" or "games", if it has weights that `train` made.
 
     Examples:
         >>> identify("search:budget=500")[1:3]
@@ -43,6 +44,7 @@ class Identity(NamedTuple):
     parameters: dict[str, Any]
     files: dict[str, Path]
     modules: dict[str, Path]
+    trained: dict[str, int]
 
 
 def identify(agent: Any, rules: Rules | None = None) -> Identity:
@@ -64,11 +66,12 @@ def identify(agent: Any, rules: Rules | None = None) -> Identity:
         name, parameters, parts = reader.spec(os.fspath(agent))
     else:
         name, parameters, parts = reader.made(agent) or ("", {}, [agent])
+    trained = reader.trained  # before the digester meets any agents inside this one
     try:
         digest = reader.digester.digest(parts)
     except Exception:  # what cannot be read through is like no other
         digest = secrets.token_hex(16)
-    return Identity(digest, name, parameters, reader.files, reader.digester.modules)
+    return Identity(digest, name, parameters, reader.files, reader.digester.modules, trained)
 
 
 #: The name of a built-in agent or "", its parameters, and all that makes it what it is.
@@ -77,7 +80,7 @@ Reading = tuple[str, dict[str, Any], list[Any]]
 
 class _Reader:
     def __init__(self, rules: Rules) -> None:
-        self._rules, self.files = rules, dict[str, Path]()
+        self._rules, self.files, self.trained = rules, dict[str, Path](), dict[str, int]()
         self.digester = Digester(lambda value: (made := self.made(value)) and made[2])
 
     def spec(self, spec: str) -> Reading:
@@ -113,6 +116,8 @@ class _Reader:
                 weights = shipped_weights(_SHIPPED_WITH.get(name, name), self._rules.players)
             weights = weights if isinstance(weights, Weights) else self._weights(str(weights))
             parts["weights"] = weights and weights.tensors
+            notes = weights.notes if weights else {}
+            self.trained = {u: notes[u] for u in ("steps", "games") if type(notes.get(u)) is int}
             name = weights.algo if weights and name == "ppo" else name  # it also plays distilled's
         parameters.pop("weights", None)
         return "" if "network" in parameters else name, parameters, [name, parts]

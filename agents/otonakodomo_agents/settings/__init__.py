@@ -77,6 +77,7 @@ class Settings:
     games: int = _count("how many games to train for")
     minutes: float = _number("stop sooner, schedules following the clock; 0: never", 1e7, 0.0)
     intervals: int = _count("how often to evaluate and save a checkpoint", 1, 10**5, 10)
+    checkpoints: int = _count("how many of the latest checkpoints to keep", 2, 10**5, 2)
     eval_games: int = _count("games against each baseline, each time", 1, 10**6, 300)
     threads: int = _count("CPU threads; 0 for one on each core", 0, 1024, 0)
     device: str = _text("cpu, cuda, cuda:N, or auto: a GPU if the work is large enough", "auto")

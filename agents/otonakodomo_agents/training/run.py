@@ -29,9 +29,17 @@ from ..settings.file import read_settings
 from ..weights import Weights, load_weights, save_weights, stored_tensors
 
 FORMAT = 1
-CHECKPOINTS_KEPT = 2
 #: What may be edited in settings.toml before a run is resumed: how long, where and how watched.
-ADJUSTABLE = ("steps", "games", "minutes", "intervals", "eval_games", "threads", "device")
+ADJUSTABLE = (
+    "steps",
+    "games",
+    "minutes",
+    "intervals",
+    "checkpoints",
+    "eval_games",
+    "threads",
+    "device",
+)
 
 
 class Run:
@@ -92,7 +100,7 @@ class Run:
         notes = {"metrics": self.rows, "settings": self.settings.to_toml()}
         save_weights(path, checkpoint._replace(notes=checkpoint.notes | notes))
         with contextlib.suppress(FileNotFoundError, PermissionError):
-            self._checkpoint(len(self.rows) - CHECKPOINTS_KEPT).unlink()
+            self._checkpoint(len(self.rows) - self.settings.checkpoints).unlink()
         self._log(row)
 
     def publish(self, model: Weights) -> None:

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from otonakodomo_env import __version__
 from otonakodomo_env._util.checks import check_choice
 
-from . import games, play, research, train
+from . import evaluate, games, play, research, train
 from .compile import declare_compile, run_compile
 from .console import any_encoding
 from .flags import Given, Parser
 
 COMMANDS = {
     "train": (train.declare_train, train.run_train),
+    "evaluate": (evaluate.declare_evaluate, evaluate.run_evaluate),
     "match": (games.declare_match, games.run_match),
     "tournament": (games.declare_tournament, games.run_tournament),
     "exploit": (games.declare_exploit, games.run_exploit),

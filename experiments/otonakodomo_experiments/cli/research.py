@@ -28,7 +28,7 @@ def run_bench(given: Given) -> None:
 
 def declare_study(parser: Parser) -> None:
     """Run one of the studies of the game."""
-    text = "leaderboard, seats, wins, blocking or rulings"
+    text = "leaderboard, ladder, seats, wins, blocking or rulings"
     parser.add_argument("name", metavar="STUDY", help=text)
     parser.add_argument(
         "--out", default="runs/studies", metavar="DIR", help="(default: runs/studies)"

@@ -19,9 +19,11 @@ from ..remote import Remote
 from ..statistics import Rate
 from . import questions
 from .findings import Finding, Size, figure, to_markdown
+from .ladder import ladder
 
 STUDIES = {
     "leaderboard": questions.leaderboard,
+    "ladder": ladder,
     "seats": questions.seats,
     "wins": questions.wins,
     "blocking": questions.blocking,

@@ -1,0 +1,45 @@
+"""The command that rates agents on the frozen ladder."""
+
+import contextlib
+import sys
+
+from .. import evaluate
+from .flags import AGENT, Given, Parser, declare_trust
+from .games import declare_workers
+
+FORMATS = {"json": "JSON", "markdown": "a table's row in Markdown", "latex": "that row in LaTeX"}
+
+
+def declare_evaluate(parser: Parser) -> None:
+    """Rate an agent, or the seeds of a method, on the frozen ladder."""
+    text = f"{AGENT}. Several are seeds of one method"
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=text)
+    text = "the seeds of a second method, to compare the first with"
+    parser.add_argument("--against", nargs="+", metavar="AGENT", help=text)
+    parser.add_argument("--players", type=int, help="2, 3 or 4 (default: 2)")
+    text = "play until the 95%% interval is this many Elo each way (default: 25)"
+    parser.add_argument("--margin", type=float, metavar="ELO", help=text)
+    parser.add_argument("--games", type=int, help="the most for each agent (default: 10000)")
+    text = "also rate each run's checkpoints, for a curve against training"
+    parser.add_argument("--checkpoints", action="store_true", help=text)
+    text = "take the luck out against every rung, and not only search; quicker for a slow agent"
+    parser.add_argument("--luck-adjusted", action="store_true", help=text)
+    declare_workers(parser)
+    declare_trust(parser)
+    formats = parser.add_mutually_exclusive_group()
+    for name, what in FORMATS.items():
+        text = f"print only {what}"
+        formats.add_argument(f"--{name}", dest="form", action="store_const", const=name, help=text)
+    text = "a folder for the score card; no game that it holds is played again"
+    parser.add_argument("--out", metavar="DIR", help=text)
+
+
+def run_evaluate(given: Given) -> None:
+    form = given.pop("form", None)
+    if given.get("time_limit") == 0:
+        given["time_limit"] = None
+    with contextlib.redirect_stdout(sys.stderr):  # an agent may print
+        card = evaluate(**given, progress=form != "json")
+    print(getattr(card, f"to_{form}")() if form else card)
+    if "out" in given and not form:
+        print(f"The score card is in {given['out']}.")

@@ -1,0 +1,101 @@
+"""Where an agent stands on the ladder, and which rungs it should play next.
+
+Its score against a rung says how many Elo it leads that rung by. Between two rungs the lead is
+interpolated, and the rating is the lowest point at which it falls to nothing. So a rating does not
+depend on games against distant rungs, where Elo's curve may not hold, and each rung has its own.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from otonakodomo_env.engine import Array
+
+from ..statistics import ELO
+from .protocol import CHUNK_GAMES, RUNGS, Protocol
+
+Z = 1.96
+REACH = 25  # Elo: a rung must be played if it counts towards a rating this near the agent's
+BEYOND = 500  # Elo: an agent that is surely this far off the ladder plays no more
+SCALE = np.arange(-7000.0, 5001.0)  # every rating there can be
+
+
+@dataclass(frozen=True)
+class Rating:
+    """Elo, with `greedy` at 0, and its 95% interval."""
+
+    elo: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return "{:+d} ({:+d} to {:+d})".format(*map(round, (self.elo, self.low, self.high)))
+
+
+class Score(NamedTuple):
+    """Against one rung, in all the other seats."""
+
+    games: int
+    mean: float  # with a tie shared equally
+    size: float  # how many plain games it is worth
+
+    def lead(self, players: int) -> tuple[float, float]:
+        """In Elo, and its variance. One imaginary tie keeps that of a perfect score finite."""
+        size = self.size + 1
+        chance = (self.mean * self.size + 1 / players) / size
+        odds = (players - 1) * chance / (1 - chance)
+        return ELO * math.log(odds), ELO**2 / (size * chance * (1 - chance))
+
+
+def _shares(points: Array, rungs: Array) -> Array:
+    """How much each rung counts at each point, (rungs, points): 1 at itself, 0 at the next."""
+    return np.array([np.interp(points, rungs, own) for own in np.eye(len(rungs))])
+
+
+def rating_from(protocol: Protocol, scores: Mapping[int, Score]) -> Rating:
+    """The interval has the points next to it at which the lead is not significant (Fieller's)."""
+    played = sorted(scores)
+    rungs = np.array(protocol.ratings)[played]
+    leads, variances = np.array([scores[rung].lead(protocol.rules.players) for rung in played]).T
+    shares = _shares(SCALE, rungs)
+    lead, error = (rungs + leads) @ shares - SCALE, Z * np.sqrt(variances @ shares**2)
+    index = np.argmax(lead < 0)
+    elo = SCALE[index - 1 + (lead[index - 1] > -lead[index])]
+    low = SCALE[:index][lead[:index] > error[:index]].max(initial=SCALE[0])
+    high = SCALE[index:][lead[index:] < -error[index:]].min(initial=SCALE[-1])
+    return Rating(float(elo), float(low), float(high))
+
+
+def is_off_the_ladder(protocol: Protocol, rating: Rating) -> bool:
+    return rating.high < protocol.ratings[0] - BEYOND or rating.low > protocol.ratings[-1] + BEYOND
+
+
+def next_rungs(protocol: Protocol, scores: Mapping[int, Score], margin: float) -> list[int]:
+    """The rung of each chunk to play now; none once the interval is within `margin` each way."""
+    if not scores:
+        return [RUNGS.index("greedy")]
+    rating, ladder = rating_from(protocol, scores), np.array(protocol.ratings)
+    near = rating.elo + np.array([-REACH, 0, REACH])
+    inside = np.clip(near, ladder[0] + 1, ladder[-1] - 1)  # an end rung is not to be all it meets
+    if unplayed := set(np.flatnonzero(_shares(inside, ladder).any(1)).tolist()) - set(scores):
+        return [min(sorted(unplayed), key=lambda rung: abs(ladder[rung] - rating.elo))]
+    width = rating.high - rating.low
+    if width <= 2 * margin or is_off_the_ladder(protocol, rating):
+        return []
+
+    # Add chunks where they cut the variance most, until it should do or the games have trebled.
+    played = sorted(scores)
+    weights = (_shares(np.array([rating.low, rating.high]), ladder[played]) ** 2).mean(1)
+    games = np.array([scores[rung].games for rung in played])
+    variances = weights * [scores[rung].lead(protocol.rules.players)[1] for rung in played]
+    goal, a_game, chosen = variances.sum() * (2 * margin / width) ** 2, variances * games, []
+    for _ in range(2 * games[weights > 0].sum() // CHUNK_GAMES):
+        best = np.argmax(a_game / games - a_game / (games + CHUNK_GAMES))
+        games[best] += CHUNK_GAMES
+        chosen.append(played[best])
+        if (a_game / games).sum() <= goal:
+            break
+    return chosen

@@ -1,0 +1,166 @@
+import contextlib
+import dataclasses
+import hashlib
+import json
+
+import numpy as np
+import pytest
+
+import user_agents
+from helpers import DATA
+from otonakodomo_agents import Settings, identify, make, play_games, train
+from otonakodomo_env import States, __version__
+from otonakodomo_experiments import ScoreCard, evaluate, match
+from otonakodomo_experiments.cli import main
+from otonakodomo_experiments.evaluation.ledger import Ledger
+from otonakodomo_experiments.evaluation.protocol import RUNGS, protocol_for
+from otonakodomo_experiments.tournaments.table import Table
+
+WEAK, QUICK = "greedy:epsilon=0.4", {"margin": 70}
+
+
+def frozen(players):
+    """All that a protocol's ratings rest on. The networks' choices are given one by one."""
+    protocol, seen = protocol_for(players), []
+    rules, seating = protocol.rules, np.zeros((4, players), int)
+    play_games(
+        [make("greedy", 0, epsilon=0.2)], seating, rules, 0, watch=lambda s, *_: seen.append(s)
+    )
+    states = States.concatenate(seen)
+    choices = {
+        rung: make(rung, 1).act_many(states[:: len(states) // 150]).tolist() for rung in RUNGS
+    }
+    agent = evaluate(WEAK, players=players, **QUICK).agents[0]
+    exact = {
+        "protocol": [protocol.name, rules.to_text(), protocol.seed],
+        "ladder": dict(zip(RUNGS, protocol.ratings, strict=True)),
+        "weights": [identify(name, rules).digest for name in ("td", "search")],
+        "choices": [hashlib.sha256(bytes(choices[rung])).hexdigest()[:12] for rung in RUNGS[:-2]],
+        "evaluation": [str(agent.rating), *([r.rung, r.games, r.wins] for r in agent.rungs)],
+    }
+    return exact, {name: choices[name] for name in ("td", "search")}
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_the_protocol_is_frozen(players):
+    """If this fails, published ratings have lost their meaning: do not update the file."""
+    stored, choices = json.loads((DATA / "ladder-v1.json").read_text())[str(players)]
+    exact, chosen = frozen(players)
+    assert exact == stored
+    for name, actions in chosen.items():  # processors round near ties differently
+        assert np.mean(np.equal(actions, choices[name])) > 0.98, name
+
+
+def test_the_command_gives_the_card_in_every_form(tmp_path, capsys):
+    def run(*flags):
+        assert main(["evaluate", "greedy", "--margin=70", f"--out={tmp_path}", *flags]) == 0
+        return capsys.readouterr().out
+
+    card = json.loads(run("--json"))
+    assert (card["protocol"], card["version"]) == ("ladder-2p-v1", __version__)
+    assert card["rating"]["low"] < 0 < card["rating"]["high"] <= card["rating"]["low"] + 140
+    assert 0 < card["agents"][0]["cpu_seconds_a_step"] < 1e-3
+    loaded = ScoreCard.load(tmp_path)
+    assert json.loads(loaded.to_json()) == card and f"greedy: {loaded.rating} Elo" in run()
+    for flag, name in (("--markdown", "card.md"), ("--latex", "card.tex")):
+        assert run(flag) == (tmp_path / name).read_text("utf-8")
+    assert f"| greedy | ladder-2p-v1 | {loaded.rating} | 1 |" in run("--markdown")
+    assert str(loaded.rating) in (tmp_path / "card.html").read_text("utf-8")
+    assert not list(tmp_path.glob("*kept*"))
+
+
+def test_neither_workers_nor_company_nor_an_interruption_change_a_rating(tmp_path, monkeypatch):
+    alone, add, play, played = evaluate(WEAK, workers=2, **QUICK), Ledger.add, Table.play, []
+
+    def interrupted(ledger, *arguments):
+        if len(played) == 3:
+            raise KeyboardInterrupt
+        add(ledger, *arguments)
+
+    monkeypatch.setattr(Table, "play", lambda table, n: played.append(n) or play(table, n))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Ledger, "add", interrupted)
+        evaluate(WEAK, out=tmp_path, **QUICK)
+    assert evaluate(WEAK, out=tmp_path, **QUICK) == alone
+    assert len(played) == 1 + alone.agents[0].games // 48
+
+    with pytest.warns(UserWarning, match="is kept as card.kept-1"):
+        card = evaluate(["greedy:epsilon=0.45", WEAK], against="greedy", out=tmp_path, **QUICK)
+    assert card.agents[1] == alone.agents[0] and card.name == "greedy:epsilon=0.4*"
+    assert card.rating.elo == pytest.approx(np.mean([agent.rating.elo for agent in card.agents]))
+    assert card.comparison.lead.elo == pytest.approx(card.rating.elo - card.against.rating.elo)
+    assert card.comparison.chance_better < 0.3 and ScoreCard.load(tmp_path) == card
+    assert len(played) == 1 + sum(a.games for a in [*card.agents, *card.against.agents]) // 48
+
+
+def test_a_folder_of_other_work_is_left_alone(tmp_path):
+    evaluate("greedy", games=1, out=tmp_path / "card")
+    match(["greedy", "random"], games=2, out=tmp_path / "match")
+    before = {path: path.read_bytes() for path in tmp_path.glob("*/*")}
+    with pytest.raises(ValueError, match="protocol = ladder-2p-v1 and not ladder-3p-v1"):
+        evaluate("greedy", players=3, out=tmp_path / "card")
+    with pytest.raises(FileExistsError):
+        evaluate("greedy", out=tmp_path / "match")
+    assert before == {path: path.read_bytes() for path in tmp_path.glob("*/*")}
+    ledger = tmp_path / "card" / "evaluation.json"
+    ledger.write_text(ledger.read_text().replace("0.0", "1.0", 1))
+    with pytest.raises(ValueError, match="has been changed"):
+        evaluate("greedy", out=tmp_path / "card")
+
+
+def test_luck_is_judged_against_search_unless_it_is_asked_for(monkeypatch):
+    plans = []
+    monkeypatch.setattr(Table, "check", lambda table: plans.append(table.plan))
+    plain = evaluate("greedy", games=1).agents[0].rungs[0]
+    adjusted = evaluate("greedy", games=1, luck_adjusted=True).agents[0].rungs[0]
+    assert [RUNGS[k] for k in range(len(RUNGS)) if k not in plans[0].unjudged] == ["search"]
+    assert plain.wins == adjusted.wins and plain.score == round(plain.wins / 48, 6)
+    assert adjusted.luck_adjusted and not plain.luck_adjusted
+
+
+def test_an_agent_that_forfeits_gets_only_a_bound_and_its_name_stays_text():
+    name = "<b>a|b</b> 50%_\\x \x1b"
+    card = evaluate({name: "user_agents:illegal"}, time_limit=None)
+    agent, text = card.agents[0], str(card)
+    assert agent.forfeits == agent.games < 1000 and card.rating.high < protocol_for(2).ratings[0]
+    assert "only a bound" in text and "forfeited game" in text and "\x1b" not in text
+    assert "<b>a" not in card.to_html() and r"\<b\>a\|b" in card.to_markdown()
+    assert r"\textbar{}b\textless{}/b\textgreater{} 50\%\_\textbackslash{}x" in card.to_latex()
+
+
+def test_a_users_agent_plays_in_a_process_of_its_own():
+    card = evaluate(user_agents.Faulty("raise"), games=1)
+    agent = card.agents[0]
+    assert 0 < agent.forfeits < agent.games == 48 and "KeyError" in agent.faults[0]
+    assert agent.cpu_seconds_a_step > 0 and "ran out of games" in str(card)
+
+
+@pytest.mark.parametrize("spec", ["{}", "td:weights={}"])
+def test_a_runs_checkpoints_give_a_curve(spec, tmp_path):
+    settings = Settings(algo="td", games=30, intervals=3, eval_games=2, threads=1, max_rounds=20)
+    kept = 3 if spec == "{}" else 2
+    train(dataclasses.replace(settings, checkpoints=kept), tmp_path, progress=False)
+    with pytest.warns(match="its last 2") if kept == 2 else contextlib.nullcontext():
+        card = evaluate(spec.format(tmp_path), checkpoints=True, games=1)
+    assert [point.trained["games"] for point in card.agents[0].checkpoints] == [10, 20, 30][-kept:]
+    assert "30 games" in card.to_markdown() and "training games" in card.to_html()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"agents": []}, "1 to 100 agents"),
+        ({"agents": ["greedy", "gredy"]}, "Did you mean 'greedy'"),
+        ({"against": 3}, "an agent is a name"),
+        ({"players": 5}, "players"),
+        ({"margin": 0}, "margin"),
+        ({"games": 0}, "games"),
+        ({"workers": 0}, "workers"),
+        ({"checkpoints": True}, "not the path of a run"),
+        ({"agents": DATA / "v0" / "td", "players": 3}, "do not fit"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_game(options, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        evaluate(**{"agents": "greedy", "out": tmp_path / "out"} | options)
+    assert not (tmp_path / "out").exists()
