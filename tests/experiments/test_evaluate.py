@@ -27,18 +27,17 @@ def frozen(players):
         [make("greedy", 0, epsilon=0.2)], seating, rules, 0, watch=lambda s, *_: seen.append(s)
     )
     states = States.concatenate(seen)
-    choices = {
-        rung: make(rung, 1).act_many(states[:: len(states) // 150]).tolist() for rung in RUNGS
-    }
+    choices = [bytes(make(rung, 1).act_many(states).tolist()) for rung in RUNGS[:-2]]
+    some = states[:: len(states) // 150]
     agent = evaluate(WEAK, players=players, **QUICK).agents[0]
     exact = {
         "protocol": [protocol.name, rules.to_text(), protocol.seed],
         "ladder": dict(zip(RUNGS, protocol.ratings, strict=True)),
         "weights": [identify(name, rules).digest for name in ("td", "search")],
-        "choices": [hashlib.sha256(bytes(choices[rung])).hexdigest()[:12] for rung in RUNGS[:-2]],
+        "choices": [hashlib.sha256(actions).hexdigest()[:12] for actions in choices],
         "evaluation": [str(agent.rating), *([r.rung, r.games, r.wins] for r in agent.rungs)],
     }
-    return exact, {name: choices[name] for name in ("td", "search")}
+    return exact, {name: make(name, 1).act_many(some).tolist() for name in RUNGS[-2:]}
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])

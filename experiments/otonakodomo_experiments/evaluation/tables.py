@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ..tournaments.text import Rows, printable
-from .card import AgentCard, MethodCard
+from .card import AgentCard, MethodCard, RungCard
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -32,6 +32,12 @@ def agents(cards: Sequence[AgentCard], title: str = "agent") -> Rows:
     return [[title, "Elo (95%)", *_COST], *rows]
 
 
+def _alone(rung: RungCard) -> str:
+    """A score of nothing or everything gives only a bound."""
+    bounds = {0.0: f"below {rung.rating.high:+.0f}", 1.0: f"above {rung.rating.low:+.0f}"}
+    return bounds.get(rung.score, str(rung.rating))
+
+
 def rungs(card: AgentCard) -> Rows:
     head = [
         "its Elo",
@@ -49,7 +55,7 @@ def rungs(card: AgentCard) -> Rows:
             f"{rung.games:,}",
             f"{rung.wins:,}",
             f"{'*' * rung.luck_adjusted}{rung.score:.1%}",
-            str(rung.rating),
+            _alone(rung),
             f"{rung.at_limit / rung.games:.0%}",
             f"{rung.distance_covered:.0%}",
         ]
