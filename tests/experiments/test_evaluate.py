@@ -140,7 +140,7 @@ def test_a_runs_checkpoints_give_a_curve(spec, tmp_path):
     kept = 3 if spec == "{}" else 2
     train(dataclasses.replace(settings, checkpoints=kept), tmp_path, progress=False)
     with pytest.warns(match="its last 2") if kept == 2 else contextlib.nullcontext():
-        card = evaluate(spec.format(tmp_path), checkpoints=True, games=1)
+        card = evaluate(spec.format(tmp_path), against="greedy", checkpoints=True, games=1)
     assert [point.trained["games"] for point in card.agents[0].checkpoints] == [10, 20, 30][-kept:]
     assert "30 games" in card.to_markdown() and "training games" in card.to_html()
 
@@ -155,7 +155,7 @@ def test_a_runs_checkpoints_give_a_curve(spec, tmp_path):
         ({"margin": 0}, "margin"),
         ({"games": 0}, "games"),
         ({"workers": 0}, "workers"),
-        ({"checkpoints": True}, "not the path of a run"),
+        ({"checkpoints": True}, "no checkpoints to rate"),
         ({"agents": DATA / "v0" / "td", "players": 3}, "do not fit"),
     ],
 )

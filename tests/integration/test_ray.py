@@ -11,7 +11,7 @@ import ray
 
 import user_agents
 from helpers import DATA, ROOT
-from otonakodomo_experiments import tournament
+from otonakodomo_experiments import evaluate, tournament
 from otonakodomo_experiments.tournaments.folder import Folder
 
 MINE = """
@@ -68,6 +68,13 @@ def test_a_worker_in_another_folder_plays_the_commands_files(address, tmp_path, 
         for more in ([], ["--ray", address])
     ]
     assert json.loads(found[0])["ratings"] == json.loads(found[1])["ratings"]
+
+
+def test_ray_gives_the_same_score_card_and_luck(address):
+    assert evaluate("greedy", games=96, ray=address) == evaluate("greedy", games=96)
+    options = {"games": 12, "judge": DATA / "v0" / "td"}
+    agents = ["greedy", "greedy:epsilon=0.1"]
+    assert tournament(agents, ray=address, **options) == tournament(agents, **options)
 
 
 def test_a_worker_that_is_lost_for_good_gets_one_line(address):

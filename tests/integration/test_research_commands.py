@@ -28,7 +28,8 @@ def test_a_study_has_the_rows_that_the_docs_publish(name, tmp_path):
     assert (
         main(["study", name, "--scale", "0.002", "--workers", workers, "--out", str(tmp_path)]) == 0
     )
-    published = (ROOT / "docs" / "studies.md").read_text("utf-8")
+    page = "evaluation.md" if name == "ladder" else "studies.md"
+    published = (ROOT / "docs" / page).read_text("utf-8")
     for line in (tmp_path / f"{name}.md").read_text("utf-8").split("\n"):
         assert "|".join(line.split("|")[:2]) in published
     with Image.open(tmp_path / f"{name}.png") as figure:

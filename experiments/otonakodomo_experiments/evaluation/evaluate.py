@@ -77,6 +77,8 @@ def evaluate(
             table.check()
         if check_bool("checkpoints", checkpoints):
             curves[agent.identity.digest] = _checkpoints(agent, protocol)
+    if checkpoints and not any(curves.values()):
+        raise ValueError("there are no checkpoints to rate: give an agent as the path of its run")
     work = {"protocol": protocol.name, "luck_adjusted": luck_adjusted, "time_limit": time_limit}
 
     with Ledger.open(folder, work) as ledger:
@@ -143,7 +145,7 @@ def _plan(agent: Entrant, protocol: Protocol, options: Options) -> Plan:
 
 
 def _checkpoints(agent: Entrant, protocol: Protocol) -> tuple[Entrant, ...]:
-    """The agent with each checkpoint of its run in the place of the model, oldest first."""
+    """The agent with each checkpoint of its run in the place of the model; or none."""
     for text, model in agent.identity.files.items():
         paths = sorted(model.parent.glob(f"checkpoints/{'[0-9]' * 6}.safetensors"))
         if paths and isinstance(agent.spec, str):
@@ -156,4 +158,4 @@ def _checkpoints(agent: Entrant, protocol: Protocol) -> tuple[Entrant, ...]:
             start = 0 if split_spec(agent.spec)[0] == text else agent.spec.rindex(text)
             specs = [f"{agent.spec[:start]}{p}{agent.spec[start + len(text) :]}" for p in paths]
             return entrants_from({spec: spec for spec in specs}, protocol.rules)
-    raise ValueError(f"{agent.name} is not the path of a run that has checkpoints")
+    return ()

@@ -53,9 +53,8 @@ def _ratings(protocol: Protocol, size: Size) -> list[Finding]:
 
 def _misses(protocol: Protocol, size: Size) -> list[Finding]:
     table, found = "Elo by the rung two below, less the fixed rating", []
-    for index in reversed(range(2, len(RUNGS))):
-        games = size(240 if RUNGS[index] == "search" else 1200)
-        lead, variance = _lead(protocol, RUNGS[index], RUNGS[index - 2], games, size.seed + 2)
+    for index in reversed(range(2, RUNGS.index("search"))):
+        lead, variance = _lead(protocol, RUNGS[index], RUNGS[index - 2], size(1200), size.seed + 2)
         miss = protocol.ratings[index - 2] + lead - protocol.ratings[index]
         found.append(_finding(table, RUNGS[index], protocol, miss, variance))
     return found
