@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def summarise(
         forfeits = int(counts @ (deals.forfeits.sum(1) * places).sum(1))
         totals = int(counts @ seats) * players, float(counts @ won), int(counts @ (seats * draws))
         win_rate = rate(won, seats * players, counts)
-        progress = (
+        progress: list[Any] = (
             [round(x / totals[0], 6) for x in tally.progress[index]] if tally.progress else []
         )
         elo, low, high = elos[index].tolist()

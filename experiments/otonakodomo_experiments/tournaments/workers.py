@@ -3,7 +3,7 @@
 import queue
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -76,9 +76,11 @@ def _in_processes(table: Table, workers: int) -> Iterator[Play]:
             idle.put((index, ready))
         return play(number, retries - 1)
 
+    def start(number: int) -> Future[Report]:
+        return threads.submit(play, number)
+
     threads = ThreadPoolExecutor(workers)
     try:
-        start = partial(threads.submit, play)
         yield lambda numbers: (future.result() for future in _ahead(start, numbers, 4 * workers))
     finally:
         stopping = True
