@@ -40,6 +40,10 @@ SPOILER_WIDTH, SPOILER_RATE, SPOILER_DISCOUNT = 64, 0.01, 0.96
 GUIDED, GUIDED_GAMES = 0.8, 3500
 WALLING = 0.4  # of its first stage: it must have a wall before it can try to lead from behind one
 
+# As a stand-in, `td` learns too, or the spoiler would learn its blind spots in place of a wall.
+ADAPTING = Hyperparameters(0.003, trace=0.5, discount=0.98, guided=0.0, explore=0.0, pool=0.0)
+ADAPTS_AFTER, ADAPTS_EVERY = 2000, 4  # of the spoiler's games
+
 
 def _episodes(
     learner: Agent, rival: Agent, rules: Rules, seed: int, numbers: Array
@@ -83,12 +87,12 @@ def _batches(games: float, seconds: float, first: int) -> Iterator[tuple[int, fl
 class _Learner:
     def __init__(self, rules: Rules, spoiler: bool, seed: int) -> None:
         self.rules, self.spoiler, self.seed, self.games = rules, spoiler, seed, 0
-        self.agent = TDAgent()
+        self.agent, self.partner = TDAgent(), TDAgent()
         if spoiler:
             rng = np.random.default_rng(seed)
             self.agent._networks[rules] = new_network(rules, SPOILER_WIDTH, rng)
         self.network = self.agent._network(rules)  # changed in place
-        self._memory = self.network, new_scorer(), np.zeros(1, EPISODE), rules.tables
+        self._memory = new_scorer(), np.zeros(1, EPISODE), rules.tables
 
     def play(self, rival: Agent, count: int, spent: float, from_scratch: bool) -> None:
         """Learn from some games of a stage, of which the share `spent` is over."""
@@ -104,11 +108,15 @@ class _Learner:
         )
         walling = from_scratch and (spent < WALLING or self.games < 2 * GUIDED_GAMES)
         aim = Aim(self.spoiler, judged=rules.limit == "nearest" and not walling)
-        lesson = *self._memory, settings, aim
+        lesson = self.network, *self._memory, settings, aim
         numbers = self.games + np.arange(count)
         if type(rival) is TDAgent:
-            board = States.start(1, rules).records, posts_for(rules, "centre")
-            spar(*lesson, rival._network(rules), local.workspace, *board, self.seed, numbers)
+            theirs, opening = rival._network(rules), States.start(1, rules).records
+            game = local.workspace, opening, posts_for(rules, "centre"), self.seed
+            spar(*lesson, theirs, *game, numbers)
+            if rival is self.partner and self.games > ADAPTS_AFTER:
+                answer = theirs, *self._memory, ADAPTING, Aim(spoiler=False, judged=False)
+                spar(*answer, self.network, *game, numbers[: count // ADAPTS_EVERY])
         else:
             for seat, positions in _episodes(self.agent, rival, rules, self.seed, numbers):
                 learn_from(*lesson, seat, positions.records)
@@ -129,8 +137,8 @@ def best_response(
 ) -> Path:
     """Train a `td` network against a frozen agent, and save it as a weights file for `make`.
 
-    It learns in stages: a spoiler against `td`, then either kind against `stand_in` if there is
-    one, and last against `rival`.
+    It learns in stages: a spoiler against a `td` that adapts to it, then either kind against
+    `stand_in` if there is one, and last against `rival`.
 
     Args:
         rival: plays all the other seats.
@@ -159,10 +167,9 @@ def best_response(
     for agent in stages.values():
         if not isinstance(agent, Agent):
             raise ValueError(f"expected an agent, such as make('greedy'), not {brief(agent)}")
-    if check_bool("spoiler", spoiler) and type(next(iter(stages.values()))) is not TDAgent:
-        stages = {"td": TDAgent()} | stages
-
-    learner = _Learner(rules, bool(spoiler), seed)
+    learner = _Learner(rules, check_bool("spoiler", spoiler), seed)
+    if spoiler and type(next(iter(stages.values()))) is not TDAgent:
+        stages = {"td": learner.partner} | stages
     for stage, (name, agent) in enumerate(stages.items()):
         total, text = None if minutes else games, f"learning against {name}"
         with tqdm(total=total, unit=" games", desc=text, disable=not progress) as bar:
