@@ -58,7 +58,7 @@ def _ladder(protocol: Protocol, methods: Sequence[MethodCard]) -> str:
     below = max((elo for elo in protocol.ratings if elo < min(elos)), default=-math.inf)
     above = min((elo for elo in protocol.ratings if elo > max(elos)), default=math.inf)
     rows += [
-        charts.Interval(f"rung: {rung}", elo, elo, elo)
+        charts.Interval(f"rung {rung}", elo, elo, elo)
         for rung, elo in zip(RUNGS, protocol.ratings, strict=True)
         if below <= elo <= above
     ]

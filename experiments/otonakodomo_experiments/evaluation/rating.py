@@ -20,6 +20,7 @@ from .protocol import CHUNK_GAMES, RUNGS, Protocol
 Z = 1.96
 REACH = 25  # Elo: a rung must be played if it counts towards a rating this near the agent's
 BEYOND = 500  # Elo: an agent that is surely this far off the ladder plays no more
+SEARCH_COST = 10  # a game against search counts as this many against another rung
 SCALE = np.arange(-7000.0, 5001.0)  # every rating there can be
 
 
@@ -86,14 +87,15 @@ def next_rungs(protocol: Protocol, scores: Mapping[int, Score], margin: float) -
     if width <= 2 * margin or is_off_the_ladder(protocol, rating):
         return []
 
-    # Add chunks where they cut the variance most, until it should do or the games have trebled.
+    # Add chunks where they cut the variance most cheaply, until it will do or the games treble.
     played = sorted(scores)
+    costs = np.where(np.array(played) == RUNGS.index("search"), SEARCH_COST, 1)
     weights = (_shares(np.array([rating.low, rating.high]), ladder[played]) ** 2).mean(1)
     games = np.array([scores[rung].games for rung in played])
     variances = weights * [scores[rung].lead(protocol.rules.players)[1] for rung in played]
     goal, a_game, chosen = variances.sum() * (2 * margin / width) ** 2, variances * games, []
     for _ in range(2 * games[weights > 0].sum() // CHUNK_GAMES):
-        best = np.argmax(a_game / games - a_game / (games + CHUNK_GAMES))
+        best = np.argmax((a_game / games - a_game / (games + CHUNK_GAMES)) / costs)
         games[best] += CHUNK_GAMES
         chosen.append(played[best])
         if (a_game / games).sum() <= goal:

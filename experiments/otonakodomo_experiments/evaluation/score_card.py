@@ -95,7 +95,7 @@ class ScoreCard(MethodCard):
             yield f"{method.name}: {method.rating} Elo{mean}."
         if self.against and self.comparison:
             lead, better, improvement = vars(self.comparison).values()
-            yield f"The first leads by {lead}, and is better with a chance of {_chance(better)}."
+            yield f"The first is better with a chance of {_chance(better)}; its lead is {lead}."
             if len(self._agents) > 2:
                 yield f"Seed against seed, the first is better in {improvement:.0%} of pairs."
         yield (
