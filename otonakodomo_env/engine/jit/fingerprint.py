@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from numba.core import types
+from numba.core.datamodel import default_manager, models
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 
@@ -76,6 +77,7 @@ def _values_used(function: Any) -> Iterator[Any]:
 class _Reader:
     def __init__(self) -> None:
         self._known: dict[Any, str] = {}
+        self._in_generator = False
 
     def function(self, function: Any) -> str:
         if function not in self._known:
@@ -83,6 +85,13 @@ class _Reader:
             parts = function.__code__, function.__defaults__, *_values_used(function)
             self._known[function] = _hashed(function.__module__, self.value(parts))
         return self._known[function]
+
+    def _generator(self, function: Any) -> str:
+        """Of Python code that writes LLVM code. A function that it calls runs as it is written."""
+        outer, self._in_generator = self._in_generator, True
+        digest = self.function(function)
+        self._in_generator = outer
+        return digest
 
     def _callee(self, owner: Any, function: Any, options: dict[str, Any]) -> tuple[str, bool]:
         """Its digest, and whether that is as when it was last read."""
@@ -121,7 +130,7 @@ class _Reader:
 
     def _callable(self, value: Any) -> Any:
         if isinstance(value, _Intrinsic):
-            return self.function(value._defn)
+            return self._generator(value._defn)
         if isinstance(value, Dispatcher):
             options = value.targetoptions | {"locals": tuple(value.locals.items())}
             digest, same = self._callee(value, value.py_func, options)
@@ -137,4 +146,10 @@ class _Reader:
         name = getattr(value, "__qualname__", None)
         if name and str(getattr(value, "__module__", "")).partition(".")[0] in _LIBRARIES:
             return value.__module__, name
+        if isinstance(value, type) and issubclass(value, types.Type | models.DataModel):
+            model = default_manager._handlers.get(value)  # a new type means what its methods do
+            methods = [m for m in vars(value).values() if isinstance(m, FunctionType)]
+            return name, self.value((*value.__bases__, model)), [*map(self._generator, methods)]
+        if isinstance(value, FunctionType) and self._in_generator:
+            return self.function(value)
         raise UnreadableError(name or type(value).__name__)
