@@ -46,6 +46,21 @@ ALGORITHMS = {
             "explore": 0.005,
         },
     ),
+    "expert": Algorithm(
+        "expert.learner:ExpertLearner",
+        None,
+        {
+            "games": 100_000,
+            "learning_rate": 4e-3,
+            "gamma": 0.99,
+            "trace": 0.8,
+            "pool": 0.12,
+            "guided_games": 2000,
+            "explore": 0.01,
+            "batch_size": 1024,
+            "epochs": 1,
+        },
+    ),
     "distilled": Algorithm(
         "distilled.learner:DistilledLearner",
         "sb3_contrib",

@@ -20,6 +20,7 @@ from .sb3.agent import from_sb3, load_zip
 from .weights import load_weights
 
 if TYPE_CHECKING:
+    from .expert.agent import ExpertAgent
     from .ppo.agent import PPOAgent
     from .td.agent import TDAgent
 
@@ -60,6 +61,8 @@ def split_spec(spec: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
 
 @overload
 def make(spec: Literal["td", "search"], seed: int | None = ..., **parameters: Any) -> "TDAgent": ...
+@overload
+def make(spec: Literal["expert"], seed: int | None = ..., **parameters: Any) -> "ExpertAgent": ...
 @overload
 def make(spec: Literal["ppo"], seed: int | None = ..., **parameters: Any) -> "PPOAgent": ...
 @overload

@@ -39,12 +39,13 @@ def compile_ahead() -> None:
     for spec in [*specs, "greedy:epsilon=0.5"]:
         with contextlib.suppress(ModuleNotFoundError):  # it needs torch
             make(spec).act_many(States.start(1).roll(np.random.default_rng(0)))
-    make("td").win_chances(States.start(1))
+    make("td").win_chances(States.start(1)), make("expert").win_chances(States.start(1))
     make("td").round_chances(States.start(1))
     gumbel_search(lambda planes, masks: (masks, masks[:, :2]), States.start(1), 1)
     with tempfile.TemporaryDirectory() as folder:
         best_response(make("random"), RULES, Path(folder, "response"), games=2, spoiler=True)
-        runs = [Settings(algo="td", games=1, max_rounds=1, intervals=1, eval_games=2)]
+        tiny = {"games": 1, "max_rounds": 1, "intervals": 1, "eval_games": 2}
+        runs = [Settings(algo=algo, **tiny) for algo in ("td", "expert")]
         if find_spec("torch"):
             from otonakodomo_env.nn import decode
 

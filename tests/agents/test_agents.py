@@ -8,7 +8,7 @@ from otonakodomo_agents.playing import play_games, win_and_draw_rates
 from otonakodomo_env import BatchEnv, Game, Rules, States
 
 SPECS = ["random", "greedy", "blocker", "mcts:simulations=20", "td", "search:budget=2000"]
-SPECS += ["ppo", "distilled"]
+SPECS += ["ppo", "distilled", "expert:budget=300"]
 
 
 def test_the_names():
@@ -65,7 +65,7 @@ def test_greedy_is_competent():
     assert win_and_draw_rates(make("greedy", 0), make("random", 0), Rules(), 200, 0)[0] >= 0.99
 
 
-@pytest.mark.parametrize("spec", ["td", "ppo", "distilled"])
+@pytest.mark.parametrize("spec", ["td", "ppo", "distilled", "expert:budget=0"])
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_shipped_weights_are_well_above_greedy(spec, players):
     wins, _ = win_and_draw_rates(make(spec), make("greedy", 0), Rules(players), 600, 0)
@@ -117,7 +117,9 @@ def test_td_has_an_opinion_at_every_moment(players):
     assert np.array_equal(chances[rows + 1], td.win_chances(states[rows + 1], states.player[rows]))
 
 
-@pytest.mark.parametrize("spec", ["greedy", "td", "search:budget=300", "mcts:simulations=20"])
+@pytest.mark.parametrize(
+    "spec", ["greedy", "td", "search:budget=300", "mcts:simulations=20", "expert"]
+)
 def test_an_agent_takes_the_lead_in_the_last_action_under_the_nearest_limit(spec):
     fields = {"max_rounds": 1, "limit": "nearest", "player": 1, "actions_left": 1, "pool": 6}
     game, agent = position("d \n 4 R6n2", **fields), make(spec, 0)
@@ -127,12 +129,13 @@ def test_an_agent_takes_the_lead_in_the_last_action_under_the_nearest_limit(spec
     assert game.outcome == ("nearest", 1, None) and game.rewards() == [-1, 1]
 
 
-def test_td_swaps_to_win():
+@pytest.mark.parametrize("spec", ["td", "expert"])
+def test_an_agent_swaps_to_win(spec):
     fields = {"pool": 1134, "qualified": "red", "cube": "spent"}
-    game, td = position("d \n 9 R1n2 \n 5 R2n1", **fields), make("td")
-    assert td.act(game) == game.action_id("swap")
+    game, agent = position("d \n 9 R1n2 \n 5 R2n1", **fields), make(spec)
+    assert agent.act(game) == game.action_id("swap")
     while not game.is_over and game.player == 0:
-        game.apply(td.act(game))
+        game.apply(agent.act(game))
     assert game.winner == 0
 
 

@@ -61,7 +61,7 @@ def test_damaged_weights_are_refused(tmp_path):
 
 @pytest.mark.parametrize("name", ["td", "search", "ppo", "distilled"])
 def test_weights_must_fit_and_warn_of_other_rulings(name):
-    with pytest.raises(ValueError, match=r"do not fit.*board=9x9.*board=11x11"):
+    with pytest.raises(ValueError, match=r"do not fit.*board=9x9.*board=11x11.*\n.*--algo expert"):
         make(name).act(decisions(Rules(board="11x11", max_rounds=1))[0])
     game = position(pool=1234, entry="held")
     with pytest.warns(UserWarning, match="entry=latched.*entry=held"):
@@ -77,8 +77,9 @@ def test_weights_of_the_wrong_kind_or_width(tmp_path):
 
 
 def test_shipped_weights_are_small():
-    sizes = [path.stat().st_size for path in SHIPPED.glob("*.safetensors")]
-    assert len(sizes) == 9 and sum(sizes) < 15e6
+    for pattern, files in (("[!e]*", 9), ("expert*", 3)):
+        sizes = [path.stat().st_size for path in SHIPPED.glob(f"{pattern}.safetensors")]
+        assert len(sizes) == files and sum(sizes) < 15e6
 
 
 @pytest.mark.parametrize("algorithm", [MaskablePPO, PPO, DQN])

@@ -14,6 +14,7 @@ from otonakodomo_env import Rules
 
 TINY = {
     "td": {"games": 60, "guided_games": 40, "width": 16},
+    "expert": {"games": 60, "guided_games": 40, "pool": 0.3},
     "ppo": {"steps": 3072, "num_envs": 32, "rollout": 32, "batch_size": 256, "width": 16},
 }
 TINY["distilled"] = TINY["ppo"]
@@ -58,7 +59,7 @@ def test_an_interrupted_run_resumes(algo, tmp_path, monkeypatch):
         patch.setattr(Run, "save", interrupted)
         train(tiny(algo), tmp_path / "cut", progress=False)
     before = metrics(tmp_path / "cut")
-    model, unit = resume(tmp_path / "cut", progress=False), "games" if algo == "td" else "steps"
+    model, unit = resume(tmp_path / "cut", progress=False), next(iter(TINY[algo]))
     rows = metrics(tmp_path / "cut")
     assert len(before) == 2 and rows[:2] == before
     assert [row[unit] for row in rows] == [row[unit] for row in metrics(tmp_path / "whole")]

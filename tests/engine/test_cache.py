@@ -81,6 +81,39 @@ def test_a_constant_that_changes_after_compiling_does_not_poison_the_cache():
     assert run_cell(source.replace("TABLE = 1", "TABLE = 2")) == (111_112, True)
 
 
+TYPED = """
+from numba import types
+from numba.extending import intrinsic
+from otonakodomo_env.engine import kernel
+
+class Small(types.Type):
+    def __init__(self):
+        super().__init__("Small")
+
+def amount():
+    return 1
+
+@intrinsic
+def constant(typing):
+    value = amount() + len(Small().name)
+    return types.int64(), lambda context, *_: context.get_constant(types.int64, value)
+
+@kernel
+def total():
+    return constant()
+"""
+
+
+def test_an_edit_to_a_type_or_to_an_intrinsics_helper_is_noticed():
+    def run(source):
+        exec(source, names := {"__name__": "__main__"})
+        return names["total"](), bool(names["total"].stats.cache_hits)
+
+    assert [run(TYPED), run(TYPED)] == [(6, False), (6, True)]
+    assert run(TYPED.replace("return 1", "return 2")) == (7, False)
+    assert run(TYPED.replace('"Small"', '"Smaller"')) == (8, False)
+
+
 def test_what_cannot_be_read_is_not_cached(folder, caplog):
     helper = numba.extending.register_jitable(lambda: 1)
     assert kernel(lambda: helper())() == 1

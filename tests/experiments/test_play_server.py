@@ -217,14 +217,17 @@ def test_the_hint_heads_its_own_list_and_swaps_are_listed():
     assert swaps
 
 
-def test_greedy_stands_in_where_td_does_not_fit():
+@pytest.mark.filterwarnings("ignore:the shipped expert network")
+def test_expert_stands_in_where_td_does_not_fit():
     ask = table(board="11x11")
     shown = ask("state")
-    assert set(shown["seats"]) == {"human", "greedy"} and "td does not fit" in shown["notice"]
+    assert set(shown["seats"]) == {"human", "expert"} and "td does not fit" in shown["notice"]
     assert "td" not in shown["advisers"]
     found = ask("analysis")
-    assert found["advice"].startswith("greedy would play") and "td does not fit" in found["note"]
-    assert 0.9 < sum(found["chances"]) <= 1 and min(found["chances"]) > 0.2
+    command = "otonakodomo train --algo expert --board 11x11"
+    assert found["advice"].startswith("expert ")
+    assert found["note"].endswith(command) and shown["notice"].endswith(command)
+    assert sum(found["chances"]) == pytest.approx(1) and min(found["chances"]) > 0.2
 
 
 def test_an_agents_fault_is_a_forfeit_with_its_cause():
@@ -233,7 +236,6 @@ def test_an_agents_fault_is_a_forfeit_with_its_cause():
     assert shown["over"] and "forfeited" in shown["prompt"] and "is illegal" in shown["prompt"]
 
 
-@pytest.mark.filterwarnings("ignore:the shipped td network")
 def test_the_nearest_wins_in_words():
     record = record_of(Rules(max_rounds=2, limit="nearest"), noise=0)
     ask = table("human", "human")

@@ -67,21 +67,21 @@ def test_a_tournaments_game_has_its_number_and_its_forfeits_cause(tmp_path):
 
 
 def test_the_review_finds_a_thrown_win_and_no_fault_in_the_judge(tmp_path):
-    game, steps, td = Game(), [], make("td")
+    game, steps, expert = Game(), [], make("expert", 0)
     while not any(option.game.is_over for option in game.options()):
         if game.dice_to_roll:
             game.roll_seeded(3)
             steps.append(game.pool)
         else:
-            steps.append(td.act(game))
+            steps.append(expert.act(game))
             game.apply(steps[-1])
     options = [option for option in game.options() if option.kind == "set"]
-    thrown = [*steps, *min(options, key=lambda o: td.win_chances(o.game)[game.player]).steps]
-    Record(game.rules, thrown, ["td", "td"]).save(tmp_path / "game.txt")
+    thrown = [*steps, *min(options, key=lambda o: expert.win_chances(o.game)[game.player]).steps]
+    Record(game.rules, thrown, ["expert", "expert"]).save(tmp_path / "game.txt")
     assert replay(tmp_path / "game.txt") == 0
 
     review = stored(tmp_path / "game.html")
-    assert review["note"].startswith("Judged by td")
+    assert review["note"].startswith("Judged by expert")
     assert len(review["chances"]) == len(review["frames"]) - review["first"]
     assert all(sum(row) == pytest.approx(1, abs=1e-3) for row in review["chances"])
     (mistake,) = [moment for moment in review["moments"] if moment["kind"] == "mistake"]
@@ -91,9 +91,9 @@ def test_the_review_finds_a_thrown_win_and_no_fault_in_the_judge(tmp_path):
         assert review["frames"][luck["frame"]]["notation"].startswith("dice")
 
 
-def test_another_board_is_judged_by_greedy(tmp_path):
+def test_another_board_is_judged_too(tmp_path):
     record_of(Rules(board=BOARDS["7x7"], max_rounds=2)).save(tmp_path / "game.txt")
     assert replay(tmp_path / "game.txt") == 0
     review = stored(tmp_path / "game.html")
-    assert "td does not fit this board, so the weaker greedy judges" in review["note"]
+    assert review["note"].endswith(f"train --algo expert --board '{BOARDS['7x7']}'")
     assert "custom 7x7 board" in review["about"] and len(review["chances"]) == 11

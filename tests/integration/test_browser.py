@@ -135,7 +135,7 @@ def test_a_newcomer_sets_up_wins_with_hints_and_reviews_the_game(page, url):
     press(page, "Quick set-up")
     while not (game := shown(page)).is_over:
         page.click("#hint")
-        expect(page.locator("#advice")).to_contain_text("td suggests")
+        expect(page.locator("#advice")).to_contain_text(re.compile("expert (suggests|would)"))
         if game.rounds == 3:
             check_layout(
                 page, "hint", lambda: expect(page.locator("#play-hint")).to_be_in_viewport()
@@ -148,7 +148,7 @@ def test_a_newcomer_sets_up_wins_with_hints_and_reviews_the_game(page, url):
     assert saved(page).game == game
 
     page.click("text=Review this game")
-    expect(page.locator("#note")).to_contain_text("Judged by td")
+    expect(page.locator("#note")).to_contain_text("Judged by expert")
     expect(page.locator("#graph polyline")).to_have_count(2)
     page.click("#leave")
     press(page, "Undo")

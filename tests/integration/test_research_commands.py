@@ -36,6 +36,14 @@ def test_a_study_has_the_rows_that_the_docs_publish(name, tmp_path):
         assert len(figure.convert("L").getcolors()) > 10
 
 
+@pytest.mark.parametrize("name", ["seats", "wins", "blocking", "rulings"])
+def test_a_study_takes_another_agent(name, tmp_path):
+    flags = ["--agent", "expert:budget=0", "--scale", "0.002", "--out", str(tmp_path)]
+    assert main(["study", name, *flags]) == 0
+    tables = (tmp_path / f"{name}.md").read_text("utf-8")
+    assert "expert:budget=0" in tables and "td" not in tables
+
+
 def test_the_benchmark_runs_beside_every_peer(capsys):
     parts = ["env", "batch", "states", "engine", "start", "search", "tournament", "training"]
     assert main(["bench", *parts, "--seconds", "0.01", "--json"]) == 0

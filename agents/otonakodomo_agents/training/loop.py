@@ -159,7 +159,8 @@ def _drive(run: Run, learner: Learner, network: Any, callback: Callback | None, 
 
 def _evaluate(model: Weights, settings: Settings, network: Any) -> Row:
     """In each seat in turn, on dice that the training never sees."""
-    agent, rules, row = make(model.algo, weights=model, **_keywords(network)), model.rules, {}
+    quick = {"budget": 0} if model.algo == "expert" else _keywords(network)
+    agent, rules, row = make(model.algo, weights=model, **quick), model.rules, {}
     seed, games = settings.seed ^ (AGENT_STREAM << 60), np.arange(settings.eval_games)
     seats, seating = rotating_seats(len(games), rules.players)
     for rival in ("random", "greedy"):

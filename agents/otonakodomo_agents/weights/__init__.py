@@ -43,15 +43,18 @@ class Weights(NamedTuple):
         )
         if found != shapes and same:
             raise ValueError(f"{self.source} is damaged: its tensors are not those of {self.algo}")
-        difference = f"was trained with {self.rules.to_text()}, and this game has "
+        difference = (
+            f"was trained with {self.rules.to_text()}, and this game has {rules.to_text()}. "
+            f"Train weights for it with: otonakodomo train --algo {self.algo} "
+            f"--players {rules.players} --entry {rules.entry} --board '{rules.board}'"
+        )
         if found != shapes:
             raise ValueError(
-                f"the shapes of {self.source} do not fit: it {difference}{rules.to_text()}. "
-                f"Train weights for it with: otonakodomo train --algo {self.algo} "
-                f"--players {rules.players} --entry {rules.entry} --board '{rules.board}'"
+                f"the shapes of {self.source} do not fit: it {difference}\n"
+                "The shipped expert plays on any board, and --algo expert trains the strongest."
             )
         if not same:
-            warnings.warn(f"{self.source} {difference}{rules.to_text()}", stacklevel=5)
+            warnings.warn(f"{self.source} {difference}", stacklevel=5)
 
 
 def _digest(tensors: Mapping[str, Array]) -> str:

@@ -38,6 +38,8 @@ def declare_study(parser: Parser) -> None:
     )
     parser.add_argument("--workers", type=int, default=1, help="processes (default: 1)")
     parser.add_argument("--seed", type=int, default=2024, help="(default: 2024)")
+    text = "study this one alone, such as expert:budget=0 (default: td, or several)"
+    parser.add_argument("--agent", help=text)
 
 
 def run_study(given: Given) -> None:

@@ -31,16 +31,24 @@ STUDIES = {
 }
 
 
-def study(name: str, out: str | os.PathLike[str], scale: float, workers: int, seed: int) -> str:
+def study(
+    name: str,
+    out: str | os.PathLike[str],
+    scale: float,
+    workers: int,
+    seed: int,
+    agent: str | None = None,
+) -> str:
     """Write `name`.md and `name`.png in `out`, and return the former's text.
 
     Files of those names that hold anything else are kept under other names.
     """
-    size = Size(check_float("scale", scale, 1e-6, 1e4), check_int("seed", seed, 0, 2**62))
+    size = Size(check_float("scale", scale, 1e-6, 1e4), check_int("seed", seed, 0, 2**62), agent)
     jobs, folder = STUDIES[check_choice("a study", name, STUDIES)](size), check_path("out", out)
     workers = check_int("workers", workers, 1, 1024)
     folder.mkdir(parents=True, exist_ok=True)
-    agents = [identify(a, Rules(p)).digest for a in questions.AGENTS for p in questions.PLAYERS]
+    specs = [*questions.AGENTS, agent or "td"]
+    agents = [identify(spec, Rules(p)).digest for spec in specs for p in questions.PLAYERS]
     work = hashlib.sha256(repr([__version__, size, agents]).encode()).hexdigest()[:12]
     kept = [folder / f".{name}-{work}-{number}.json" for number in range(len(jobs))]
     with locked(folder, f".{name}.lock"):

@@ -12,6 +12,7 @@ ELO, PERCENT, ROUNDS = "Elo", "%", "rounds"
 class Size(NamedTuple):
     scale: float
     seed: int
+    agent: str | None = None  # who is studied, in place of the usual agents
 
     def __call__(self, games: int) -> int:
         return max(4, round(games * self.scale))

@@ -10,6 +10,7 @@ import numpy as np
 
 import otonakodomo_agents
 from otonakodomo_env import Game, Rules, States
+from otonakodomo_env._util.checks import check_choice
 from otonakodomo_env.engine import Array
 
 from ..evaluation.exploit import RESPONSE, exploit
@@ -47,6 +48,9 @@ def _mean(values: Array) -> Rate:
 
 
 def leaderboard(size: Size) -> Jobs:
+    if size.agent:
+        raise ValueError(f"this study's field is fixed: use otonakodomo evaluate {size.agent}")
+
     def rated(players: int) -> list[Finding]:
         games = size({2: 120, 3: 48, 4: 36}[players])
         results = tournament(AGENTS, players=players, games=games, seed=size.seed)
@@ -66,9 +70,11 @@ def leaderboard(size: Size) -> Jobs:
 
 
 def seats(size: Size) -> Jobs:
+    strong = size.agent or "td"
+
     def measured(players: int) -> list[Finding]:
         rules, column, games = Rules(players), f"{players} players", size(10_000)
-        played = {name: self_play(name, rules, games, size.seed) for name in ("td", "greedy")}
+        played = {name: self_play(name, rules, games, size.seed) for name in (strong, "greedy")}
         found = [
             Finding(
                 f"Wins by seat, all {name}", f"player {seat}", column, _share(seen.winner == seat)
@@ -78,36 +84,44 @@ def seats(size: Size) -> Jobs:
         ]
         first = played["greedy"].winner
         again = self_play("greedy", rules, games, size.seed, agent_seed=1).winner
-        for row, other in (("greedy, other tie-breaks", again), ("td", played["td"].winner)):
+        for row, other in (("greedy, other tie-breaks", again), (strong, played[strong].winner)):
             by_chance = sum(np.mean(first == s) * np.mean(other == s) for s in range(players))
             beyond = ((first == other) - by_chance) / max(1e-9, 1 - by_chance)
             found.append(Finding("Same winner on the same dice", row, column, _mean(beyond)))
-        upsets = match(["greedy", "td"], rules=rules, games=size(4000), seed=size.seed)
-        return [*found, Finding("Upsets", "greedy among td", column, upsets["greedy"].win_rate)]
+        upsets = match(
+            {"weak": "greedy", "strong": strong}, rules=rules, games=size(4000), seed=size.seed
+        )
+        return [
+            *found,
+            Finding("Upsets", f"greedy among {strong}", column, upsets["weak"].win_rate),
+        ]
 
     return [partial(measured, players) for players in PLAYERS]
 
 
 class _Without:
-    """td, but where it would play a barred id, it starts the best option that is left."""
+    """An agent, but where it would play a barred id, it starts the best option that is left."""
 
-    def __init__(self, *barred: int) -> None:
-        self._barred, self._td = barred, otonakodomo_agents.make("td")
+    def __init__(self, spec: str, *barred: int) -> None:
+        self._barred, self._agent = barred, otonakodomo_agents.make(spec, 0)
 
     def act(self, game: Game) -> int:
         return int(self.act_many(States.of([game]))[0])
 
     def act_many(self, states: States) -> Array:
-        actions = self._td.act_many(states)
+        actions = self._agent.act_many(states)
         for row in np.flatnonzero(np.isin(actions, self._barred)):
             options, player = states[row].options(), states.player[row]
             allowed = ~np.isin(options.steps[:, 0], self._barred)
-            chances = self._td.win_chances(options.after[allowed], player)[:, player]
+            chances = self._agent.win_chances(options.after[allowed], player)[:, player]
             actions[row] = options.steps[allowed][chances.argmax(), 0]
         return actions
 
 
 def wins(size: Size) -> Jobs:
+    strong = size.agent or "td"
+    if not hasattr(otonakodomo_agents.make(strong), "win_chances"):
+        raise ValueError(f"this study needs an agent with win_chances, which {strong} has not")
     bars = {
         "the swap": (SWAP,),
         "the extra die": (ROLL_EXTRA,),
@@ -117,7 +131,7 @@ def wins(size: Size) -> Jobs:
 
     def measured(players: int) -> list[Finding]:
         rules, column = Rules(players), f"{players} players"
-        seen = self_play("td", rules, size(6000), size.seed)
+        seen = self_play(strong, rules, size(6000), size.seed)
         shares = {
             "won by two fronts and two sides": seen.by_sides[seen.winner >= 0],
             "won by the cube's taker": (seen.cube_taker == seen.winner)[seen.winner >= 0],
@@ -125,11 +139,14 @@ def wins(size: Size) -> Jobs:
             "with an extra die": seen.rolled_extra,
             "with the cube move": seen.cube_moved,
         }
-        found = [Finding("Games among td", row, column, _share(x)) for row, x in shares.items()]
+        found = [
+            Finding(f"Games among {strong}", row, column, _share(x)) for row, x in shares.items()
+        ]
         for row, ids in bars.items():
-            agents = {"barred": _Without(*ids), "td": "td"}
+            agents = {"barred": _Without(strong, *ids), "free": strong}
             results = match(agents, rules=rules, games=size(6000), seed=size.seed, time_limit=None)
-            found.append(Finding("Wins among td, without", row, column, results["barred"].win_rate))
+            table = f"Wins among {strong}, without"
+            found.append(Finding(table, row, column, results["barred"].win_rate))
         return found
 
     return [partial(measured, players) for players in PLAYERS]
@@ -148,13 +165,18 @@ def blocking(size: Size) -> Jobs:
             for players in PLAYERS
         ]
 
-    return [partial(measured, a, target) for target in ("centre", "front") for a in AGENTS[:5]]
+    agents = [size.agent] if size.agent else AGENTS[:5]
+    return [partial(measured, agent, target) for target in ("centre", "front") for agent in agents]
 
 
 def rulings(size: Size) -> Jobs:
+    strong = size.agent or "td"
+    algo, parameters = otonakodomo_agents.split_spec(strong)
+    check_choice("the agent that this study trains", algo, ("td", "expert"))
+
     def measured(row: str, rules: Rules) -> list[Finding]:
         settings = otonakodomo_agents.Settings(
-            algo="td",
+            algo=algo,
             games=size(40_000),
             seed=size.seed + 1,
             threads=1,
@@ -163,11 +185,12 @@ def rulings(size: Size) -> Jobs:
         )
         with tempfile.TemporaryDirectory() as folder:
             model = str(otonakodomo_agents.train(settings, folder, progress=False))
+            model += "".join(f",{name}={value}" for name, value in parameters.items())
             results = match(
-                {"td": model, "greedy": "greedy"}, rules=rules, games=size(2000), seed=size.seed
+                {algo: model, "greedy": "greedy"}, rules=rules, games=size(2000), seed=size.seed
             )
-            found = [Finding("Wins against greedy", row, "td", results["td"].win_rate)]
-            for column, spec in (("td", model), ("greedy", "greedy")):
+            found = [Finding("Wins against greedy", row, strong, results[algo].win_rate)]
+            for column, spec in ((strong, model), ("greedy", "greedy")):
                 seen = self_play(spec, rules, size(3000), size.seed)
                 by_sides = _share(seen.by_sides[seen.winner >= 0])
                 found += [

@@ -12,9 +12,9 @@ from otonakodomo_env import Game, Record, Rules, States
 from otonakodomo_env._util.checks import brief, check_choice, check_int
 
 from .hints import analysis
-from .judge import STAND_IN, Judge
+from .judge import Judge
 from .lessons import LESSONS, lesson_view
-from .players import HUMAN, AgentPool, fits
+from .players import HUMAN, AgentPool, fits, training_command
 from .review import review
 from .session import Session
 from .view import Json, view
@@ -36,10 +36,14 @@ class Api:
     def __init__(self, who: Sequence[str], rules: Rules, seed: int | None, trust: bool) -> None:
         self._rules, self._rng, self._lock = rules, random.Random(seed), threading.Lock()
         self._agents, self._judge = AgentPool(who, seed, trust), functools.cache(Judge)
-        rival = OPPONENT if fits(OPPONENT, rules) else STAND_IN
+        rival = OPPONENT if fits(OPPONENT, rules) else Judge.name
         self._session = self._start(list(who) or [HUMAN, rival])
         if not who and rival != OPPONENT:
-            notice = f"{OPPONENT} does not fit this board, so you play against the weaker {rival}."
+            command = training_command(self._session.start.rules)
+            notice = (
+                f"{OPPONENT} does not fit this board, so you play against {rival}, which learned "
+                f"on another. To train one for this board: {command}"
+            )
             self._session = replace(self._session, notice=notice)
         self._earlier = deque[Session](maxlen=20)  # what "new" and "load" replaced, the latest last
         self._warming = False
@@ -87,7 +91,7 @@ class Api:
             "version": session.version,
             "agents": names,
             "advisers": [name for name in names if fits(name, rules)],
-            "judge": self._judge(rules).name,
+            "judge": Judge.name,
             "menu": self._agents.menu(self._rules),
             "can_restore": bool(self._earlier),
         }

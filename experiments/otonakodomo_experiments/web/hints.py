@@ -35,11 +35,12 @@ def analysis(session: Session, name: str, steps: Sequence[int], judge: Judge) ->
     The judge is never at odds with its own list: it suggests what it rates highest.
     """
     game = session.game
-    options = steps, *judge.best(game, SHOWN)
+    options = steps, *judge.best(game, SHOWN, besides=steps)
     events = [event_of(session.settled, (*session.pending, *rest)) for rest in options]
     rated = list(zip(events, judge.rate(events), strict=True))
-    pick, chance = max(rated, key=lambda pair: pair[1]) if name == judge.name else rated[0]
-    listed = [(pick, chance), *(pair for pair in rated[1:] if pair[1] != chance)]
+    fixed = int(name != judge.name)
+    listed = rated[:fixed] + sorted(rated[fixed:], key=lambda pair: -pair[1])
+    pick = listed[0][0]
     return {
         "advice": f"{name} {'would play' if pick is events[0] else 'suggests'} {pick.notation}",
         "adviser": name,

@@ -1,6 +1,6 @@
 """The one place that says how good a position or a choice is, for hints and reviews."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,37 +10,30 @@ import otonakodomo_agents
 from otonakodomo_env import Game, Rules, States
 from otonakodomo_env.render import Event
 
-from .players import fits, whole_option
+from .players import training_command, whole_option
 
 Chances = NDArray[np.float64]
 
-JUDGE = "td"  # any agent with the same `win_chances` will do
-STAND_IN = "greedy"  # plays on every board
-PLAYOUTS, HORIZON = 200, 30  # the stand-in's games from each position, and their most rounds
-
 
 class Judge:
-    """`td` where it fits the board. Elsewhere `greedy` stands in, and plays positions out.
+    """`expert`, which plays on every board.
 
     Attributes:
-        name: the agent's.
         note: says who judges, and how.
-        margin: smaller changes of a chance are not worth remarking on.
     """
 
+    name = "expert"
+    margin = 0.03  # smaller changes of a chance are not worth remarking on
+
     def __init__(self, rules: Rules) -> None:
-        self._estimates = fits(JUDGE, rules)
-        self.name, self.margin = (JUDGE, 0.03) if self._estimates else (STAND_IN, 0.15)
-        self._agent: Any = otonakodomo_agents.make(self.name, 0)
-        if not self._estimates:
+        self._agent = otonakodomo_agents.make("expert", 0)
+        self._unsearched = otonakodomo_agents.make("expert", budget=0)
+        self.note = f"Judged by {self.name}. Its chances are estimates."
+        if command := training_command(rules):
             self.note = (
-                f"{JUDGE} does not fit this board, so the weaker {STAND_IN} judges: a chance is "
-                f"the share of {PLAYOUTS} games that it plays out, and is rough."
+                f"Judged by {self.name}, which learned under the default rules and not these. "
+                f"To train one for them: {command}"
             )
-        elif rules == Rules(rules.players, max_rounds=rules.max_rounds):
-            self.note = f"Judged by {JUDGE}. Its chances are estimates."
-        else:
-            self.note = f"Judged by {JUDGE}, which learned under the default rules and not these."
 
     def choose(self, game: Game) -> tuple[int, ...]:
         """The steps of the option that it would play."""
@@ -48,51 +41,42 @@ class Judge:
 
     def chances(self, states: States) -> Chances:
         """Each seat's chance to win. Where dice are due, it is the mean over every roll."""
-        chances = (states.winner[:, None] == np.arange(states.rules.players)).astype(float)
-        going, due = ~states.is_over, states.dice_to_roll > 0
-        if not self._estimates:
-            chances[going] = self._play_out(states[going])
-            return chances
-        chances[going & ~due] = self._agent.win_chances(states[going & ~due])
-        parent, probability, rolled = states.possible_rolls()
-        np.add.at(chances, parent, probability[:, None] * self._agent.win_chances(rolled))
-        return chances
+        return _over_rolls(self._agent.win_chances, states)
 
     def rate(self, events: Sequence[Event[Game]]) -> list[float]:
-        """The chance with which each of one or more choices leaves its player."""
+        """The chance with which each of some choices leaves its player.
+
+        It looks as far as `expert` does, but at every roll where that takes a sample.
+        """
         after = States.of([event.after for event in events])
-        seats = np.array([event.before.player for event in events])
-        return self._rate(after, seats, np.array([event.kind for event in events])).tolist()
-
-    def best(self, game: Game, count: int) -> list[tuple[int, ...]]:
-        """The steps of the best few options; none where rating them all would take too long."""
-        if not self._estimates:
-            return []
-        _, steps, after, kinds = States.of([game]).options()
-        ratings = self._rate(after, np.full(len(after), game.player), kinds)
-        # Equal ratings are facings, which the network does not see, or swaps that change nothing.
-        plain_first = np.argsort(kinds == "swap", kind="stable")
-        rows = plain_first[np.unique(-ratings[plain_first], return_index=True)[1][:count]]
-        return [tuple(step for step in steps[row].tolist() if step >= 0) for row in rows]
-
-    def _rate(self, after: States, seats: NDArray[Any], kinds: NDArray[Any]) -> Chances:
-        """As `td` compares options: by the afterstate, and a swap by the action after it."""
-        if self._estimates:
-            chances, swaps = self._agent.win_chances(after, seats), kinds == "swap"
-            chances[swaps] = self._agent.win_chances(after[swaps])
+        if not events[0].before.phase.startswith("setup"):
+            ends = [self._finish_round(event.after) for event in events]
+            chances = _over_rolls(self._agent.round_chances, States.of(ends))
         else:
-            chances = self.chances(after)
-        return chances[np.arange(len(after)), seats].astype(float).round(4)
+            chances = self._agent.win_chances(after)
+        return chances[:, events[0].before.player].astype(float).round(4).tolist()
 
-    def _play_out(self, starts: States) -> Chances:
-        wins, rng = np.zeros((len(starts), starts.rules.players)), np.random.default_rng(0)
-        origin = np.repeat(np.arange(len(starts)), PLAYOUTS)
-        states, last_round = starts[origin], starts.rounds + HORIZON
-        while len(states):
-            states = states.roll(rng)
-            states = states.apply(self._agent.act_many(states))
-            won = states.winner >= 0
-            np.add.at(wins, (origin[won], states.winner[won]), 1)
-            going = np.flatnonzero(~states.is_over & (states.rounds < last_round[origin]))
-            states, origin = states[going], origin[going]
-        return wins / PLAYOUTS
+    def best(self, game: Game, count: int, besides: Sequence[int] = ()) -> list[tuple[int, ...]]:
+        """The steps of the few options that look best at a glance, but for those like `besides`."""
+        _, padded, after, kinds = States.of([game]).options()
+        options = [tuple(step for step in steps if step >= 0) for steps in padded.tolist()]
+        ratings, swaps = self._agent.win_chances(after, game.player), kinds == "swap"
+        ratings[swaps] = self._agent.win_chances(after[swaps])  # by the action that follows
+        # Equal ratings are facings, which the network does not see, or swaps that change nothing.
+        first = np.lexsort((swaps, [option != tuple(besides) for option in options]))
+        rows = first[np.unique(-ratings[first, game.player].round(4), return_index=True)[1]]
+        return [options[row] for row in rows if options[row] != tuple(besides)][:count]
+
+    def _finish_round(self, game: Game) -> Game:
+        game = game.copy()
+        while not game.is_over and not game.dice_to_roll:
+            game.apply(self._unsearched.act(game))
+        return game
+
+
+def _over_rolls(estimate: Callable[[States], NDArray[Any]], states: States) -> Chances:
+    chances, due = np.zeros((len(states), states.rules.players)), states.dice_to_roll > 0
+    chances[~due] = estimate(states[~due])
+    parent, probability, rolled = states.possible_rolls()
+    np.add.at(chances, parent, probability[:, None] * estimate(rolled))
+    return chances

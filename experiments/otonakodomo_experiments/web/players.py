@@ -1,6 +1,7 @@
 """Who can sit at the board: the agents on offer, and the names that the page gives to players."""
 
 import re
+import shlex
 import threading
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -11,7 +12,7 @@ from otonakodomo_env import Agent, Game, Rules
 from otonakodomo_env._util.checks import check_choice
 
 HUMAN = "human"
-#: The built-in agents, weakest first as docs/studies.md rates them.
+#: The built-in agents, weakest first as docs/evaluation.md rates them.
 LEVELS = {
     "random": "Beginner",
     "greedy": "Easy",
@@ -19,18 +20,29 @@ LEVELS = {
     "distilled": "Medium",
     "ppo": "Medium",
     "td": "Hard",
-    "search": "Hardest",
+    "search": "Harder",
+    "expert": "Hardest",
     "blocker": "Plays for a draw",
 }
-_WITH_NETWORK = ("distilled", "ppo", "td", "search")
+_ONE_SIZE = ("distilled", "ppo", "td", "search")
 _WITH_TORCH = ("distilled", "ppo")
 # An agent with parameters that can name no file and no code, such as search:budget=5000.
 _TUNED = re.compile(r"(\w+)(?:[:,](?!weights|network)\w+=[\w.]+)+")
 
 
 def fits(name: str, rules: Rules) -> bool:
-    """The shipped networks were trained on the default board, and fit no other size."""
-    return name not in _WITH_NETWORK or rules.size == Rules().size
+    """The shipped networks but `expert`'s fit no other size of board than the default."""
+    return name not in _ONE_SIZE or rules.size == Rules().size
+
+
+def training_command(rules: Rules) -> str:
+    """What trains an `expert` for these rules; nothing if the shipped one learned under them."""
+    changed = [
+        name for name in ("entry", "board") if getattr(rules, name) != getattr(Rules(), name)
+    ]
+    flags = [f"--{name} {shlex.quote(getattr(rules, name))}" for name in changed]
+    players = [f"--players {rules.players}"] * (rules.players != Rules().players)
+    return " ".join(["otonakodomo train --algo expert", *players, *flags]) if flags else ""
 
 
 def display_names(players: Sequence[str]) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""`expert`: a value network that sees where dice can get to, a move ranker, and a search."""

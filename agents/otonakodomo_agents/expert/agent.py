@@ -1,0 +1,121 @@
+"""The strongest agent."""
+
+import os
+from typing import Any, overload
+
+import numpy as np
+
+from otonakodomo_env import Game, Rules, States
+from otonakodomo_env._util.checks import check_int, check_seats
+from otonakodomo_env.engine import Array, Ending, Phase, kernel
+
+from ..base import BuiltInAgent, as_states, check_states
+from ..lookahead import is_turning
+from ..weights import given_weights, shipped_weights
+from .choice import MEMORY, Mind, Parts, choose, judge
+from .features import NO_VICTIM
+from .plan import MOST_HASTE, PLANS, next_planned_step
+from .reach import geometry_of
+from .search import AT_ROOT, SHORTLIST, THIS_ROUND, play_round
+from .setup import is_setting_up, judge_filled
+from .weights import from_weights, zeros
+
+AS_IT_STANDS, ONE_CHOICE, TO_ROUNDS_END = range(3)  # how far to play on before an estimate
+
+
+@kernel
+def _choose(
+    parts: Parts,
+    shortlists: Array,
+    plans: Array,
+    records: Array,
+    budget: int,
+    seed: int,
+    actions: Array,
+) -> None:
+    mind = Mind(parts[0][0], parts[1][0], parts[2][0], parts[3][0])
+    for row in range(len(records)):
+        actions[row] = next_planned_step(mind, shortlists[0], plans, records[row], budget, seed)
+
+
+@kernel
+def _estimate(parts: Parts, shortlists: Array, records: Array, ahead: int, chances: Array) -> None:
+    mind, shortlist = Mind(parts[0][0], parts[1][0], parts[2][0], parts[3][0]), shortlists[0]
+    for row in range(len(records)):
+        shortlist.game[0] = records[row]
+        state, found = shortlist.game[0], shortlist.chances[:]
+        if is_turning(state):  # the facings stay as they are
+            state.phase = Phase.ACT
+        if is_setting_up(state):
+            judge_filled(mind, state, found)
+        elif ahead == TO_ROUNDS_END:
+            play_round(mind, shortlist, state, THIS_ROUND)
+        elif ahead == ONE_CHOICE and state.ending == Ending.NONE and state.phase != Phase.ROLL:
+            found = mind.memory.candidates[0, choose(mind, state, NO_VICTIM, AT_ROOT, 0)].chances[:]
+        else:
+            judge(mind, state, NO_VICTIM, found)
+        for seat in range(chances.shape[1]):
+            chances[row, seat] = found[seat]
+
+
+class ExpertAgent(BuiltInAgent):
+    """Searches this round and the next, on a network that sees where each die can get to.
+
+    Args:
+        seed: decides the rolls that it samples.
+        budget: about how many positions the network may judge for one action; 0 for no search.
+        weights: a file or a run's folder; by default the shipped network for the players at hand.
+    """
+
+    def __init__(
+        self,
+        seed: int | None = None,
+        budget: int = 2800,
+        weights: str | os.PathLike[str] | None = None,
+    ) -> None:
+        super().__init__(seed)
+        self._budget = check_int("budget", budget, 0, 10**12)
+        self._weights = given_weights("expert", weights)
+        self._loaded: dict[Rules, tuple[Array, Array]] = {}  # the network, and the plans
+
+    @overload
+    def win_chances(self, game: Game, viewer: Any = None) -> list[float]: ...
+    @overload
+    def win_chances(self, game: States, viewer: Any = None) -> Array: ...
+    def win_chances(self, game: Game | States, viewer: Any = None) -> Any:
+        """Each seat's estimated chance to win, at any moment. A draw is shared equally.
+
+        Args:
+            game: a `Game`, which gives a list; or `States`, which give float32 (n, players).
+            viewer: by default, a player who is to act first chooses, without search. Given any
+                seat, the network judges the position as it stands, as `td`'s does.
+        """
+        states = game if isinstance(game, States) else as_states(game)
+        if viewer is not None:
+            check_seats("viewer", viewer, len(states), states.rules.players)
+        chances = self._chances(states, ONE_CHOICE if viewer is None else AS_IT_STANDS)
+        return chances if isinstance(game, States) else chances[0].tolist()
+
+    def round_chances(self, states: States) -> Array:
+        """`win_chances`, float32 (n, players), once all have played on until dice are due."""
+        check_states(states)
+        return self._chances(states, TO_ROUNDS_END)
+
+    def _chances(self, states: States, ahead: int) -> Array:
+        chances = np.empty((len(states), states.rules.players), np.float32)
+        _estimate(self._parts(states.rules), np.zeros(1, SHORTLIST), states.records, ahead, chances)
+        return chances / chances.sum(1, keepdims=True)
+
+    def _parts(self, rules: Rules) -> Parts:
+        weights, memory = self._weights or shipped_weights("expert", rules.players), zeros(MEMORY)
+        if rules not in self._loaded:
+            self._loaded[rules] = from_weights(weights, rules), np.zeros(PLANS, np.int64)
+        if rules.size > weights.rules.size:  # it is out of its depth from the start
+            memory["haste"] = memory["least_haste"] = MOST_HASTE
+        return self._loaded[rules][0], memory, rules.tables, geometry_of(rules)
+
+    def _choose(self, states: States) -> Array:
+        parts, actions = self._parts(states.rules), np.empty(len(states), np.int64)
+        memory = parts, np.zeros(1, SHORTLIST), self._loaded[states.rules][1]
+        _choose(*memory, states.records, self._budget, self._seed, actions)
+        return actions
