@@ -19,7 +19,7 @@ from otonakodomo_agents import Settings, train
 EXAMPLE = Path(__file__).parent.parent / "examples" / "alphazero.py"
 
 
-def ppo(seed, note):
+def ppo(seed, _, note):
     with tempfile.TemporaryDirectory() as folder:
         train(
             Settings(seed=seed, threads=1),
@@ -29,16 +29,21 @@ def ppo(seed, note):
         )
 
 
-def alphazero(seed, note):
-    for steps, wins in runpy.run_path(str(EXAMPLE))["train"](seed=seed):
+def alphazero(seed, folder, note):
+    example = runpy.run_path(str(EXAMPLE))
+    for steps, wins in example["train"](seed=seed, out=folder / f"alphazero-{seed}.pt"):
         note(steps, wins)
 
 
 def curve_of(learner, seed, folder):
     """Rows of steps, CPU seconds and the share of games won."""
     path, rows, began = folder / f"{learner.__name__}-{seed}.json", [], time.process_time()
+
+    def note(steps, wins):
+        rows.append((steps, time.process_time() - began, wins))
+
     if not path.exists():
-        learner(seed, lambda steps, wins: rows.append((steps, time.process_time() - began, wins)))
+        learner(seed, folder, note)
         path.write_text(json.dumps(rows), "utf-8")
     return json.loads(path.read_text("utf-8"))
 

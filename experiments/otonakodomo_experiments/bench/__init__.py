@@ -25,6 +25,7 @@ PARTS = {
 }
 NOTE = (
     "Random legal play, with a full observation and mask at every step; a batch has 1,024 games.\n"
+    "A search has 1,024 positions, 32 simulations each, and a network that costs nothing.\n"
     "The peers play other games, and a step here is only part of an action.\n"
     "Peers that are not installed are left out: the 'bench' extra has them."
 )
