@@ -73,9 +73,8 @@ def update(network, optimizer, replay):
         observation, mask, policy, returns = (column[rows] for column in columns)
         logits, values = network(observation, mask)
         log_probs = logits.masked_fill(mask == 0, -1e9).log_softmax(1)
-        loss = (
-            -(policy * log_probs).sum(1).mean() + VALUE_WEIGHT * (values - returns).square().mean()
-        )
+        policy_loss, value_loss = -(policy * log_probs).sum(1), (values - returns).square()
+        loss = policy_loss.mean() + VALUE_WEIGHT * value_loss.mean()
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
