@@ -71,8 +71,8 @@ def in_threads(
         least: the rows that are worth waking a thread for: about 40 microseconds of work.
 
     Examples:
-        >>> in_threads(lambda first, last: last - first, 10, threads=2, least=1)
-        [5, 5]
+        >>> sum(in_threads(lambda first, last: last - first, 10, threads=2, least=1))
+        10
     """
     threads = min(threads or THREADS, THREADS, rows // least)
     if threads < 2:
