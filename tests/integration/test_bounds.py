@@ -11,7 +11,12 @@ from helpers import ROOT
 from otonakodomo_env.engine import compiled, kernel
 
 TESTS = ["env/test_against_models.py", "env/test_batch.py", "env/test_states.py"]
-TESTS += ["agents/test_agents.py", "engine/test_kernels.py", "env/test_nn.py"]
+TESTS += [
+    "agents/test_agents.py",
+    "agents/test_expert.py",
+    "engine/test_kernels.py",
+    "env/test_nn.py",
+]
 
 
 def with_checks(*arguments):
