@@ -125,7 +125,9 @@ def _seeds(given: Any, protocol: Protocol) -> tuple[Entrant, ...]:
 def _name(seeds: tuple[Entrant, ...]) -> str:
     """Of a method: such as runs/seed*, for runs/seed1 and runs/seed2."""
     names = [seed.name for seed in seeds]
-    shared = os.path.commonprefix(names)  # noqa: RUF071 (they need not be paths)
+    shared = names[0]
+    while not all(name.startswith(shared) for name in names):
+        shared = shared[:-1]
     return f"{shared}*" if len(names) > 1 and len(shared) > 2 else ", ".join(names)
 
 
