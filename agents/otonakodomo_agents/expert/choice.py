@@ -25,7 +25,7 @@ from otonakodomo_env.engine import (
     winner,
 )
 
-from ..lookahead import first_facing, takes_only, try_option, uniform
+from ..lookahead import first_facing, try_option, uniform
 from ..td.features import turns_after
 from .features import FEATURES, NO_VICTIM, describe
 from .network import (
@@ -46,6 +46,7 @@ from .ranking import (
     describe_option,
     describe_top,
     faces_wanted,
+    is_dieless,
     purple_row,
 )
 from .reach import Geometry
@@ -172,7 +173,7 @@ def rank_options(
     candidates, memory.listed[level] = memory.candidates[level], 0
     for index in range(total):
         option, found = memory.options[index], 0
-        dieless, poses = takes_only(option) or option.kind == Kind.ROLL, option.poses
+        dieless, poses = is_dieless(option), option.poses
         if dieless:
             for slot in range(RANKER_SLOTS):
                 rows[slot] = 0

@@ -19,6 +19,7 @@ from otonakodomo_env.engine import (
     top,
 )
 
+from ..lookahead import takes_only
 from .features import (
     GOALS,
     STAGES,
@@ -62,10 +63,14 @@ def faces_wanted(features: Features, state: State, tables: Tables) -> tuple[int,
 
 
 @compiled(inline=True)
+def is_dieless(option: Option) -> bool:
+    return takes_only(option) or option.kind == Kind.ROLL
+
+
+@compiled(inline=True)
 def acting_place(state: State, tables: Tables, option: Option) -> int:
     """Which of the player's colours an option is for: 0 or 1."""
-    dieless = option.kind == Kind.PASS or option.kind == Kind.DISCARD or option.kind == Kind.ROLL
-    return 0 if dieless else turn_place(tables, state.player, option.die // DICE)
+    return 0 if is_dieless(option) else turn_place(tables, state.player, option.die // DICE)
 
 
 @compiled(inline=True)

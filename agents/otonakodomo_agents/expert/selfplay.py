@@ -32,6 +32,7 @@ from .choice import Breadth, Mind, Parts, choose, judge
 from .features import NO_VICTIM, SLOTS, describe
 from .network import SUMMARY
 from .ranking import RANKER_SLOTS
+from .setup import is_setting_up
 
 # A game is cut short after this many rounds for each file of the board. Spoilers have then
 # succeeded; any other game is judged by the network.
@@ -90,7 +91,7 @@ class Hyperparameters(NamedTuple):
 @compiled
 def set_up_at_random(mind: Mind, state: State, dice: int) -> None:
     options = mind.memory.options
-    while state.phase == Phase.SETUP or state.phase == Phase.SETUP_ROLL:
+    while is_setting_up(state):
         roll_dice(state, mind.tables, dice)
         list_options(state, mind.tables, mind.memory.scratch, options)
         poses = options[0].poses + 0

@@ -17,7 +17,6 @@ from otonakodomo_env.engine import (
     OPTION,
     STATE,
     Array,
-    Ending,
     Phase,
     State,
     Tables,
@@ -25,14 +24,13 @@ from otonakodomo_env.engine import (
     kernel,
     mix,
     next_step,
-    play_option,
     roll_dice,
 )
 
 from ..lookahead import action_key, try_option
 from ..td.agent import TDAgent
 from ..td.network import Network, Scorer, clear_sum, new_scorer, write_chances
-from ..td.policy import best_of, score_options, td_option
+from ..td.policy import best_of, play_round, score_options
 
 CANDIDATES = 8
 MARGIN = 0.06  # an option whose chance is this far below the best is no candidate
@@ -51,16 +49,6 @@ SHORTLIST = np.dtype(
     align=True,
 )
 Shortlist = State
-
-
-@compiled
-def play_round(network: Network, scorer: Scorer, state: State, tables: Tables, viewer: int) -> int:
-    """Play until dice are due, and return who chose last."""
-    while state.ending == Ending.NONE and state.phase != Phase.ROLL:
-        viewer = state.player
-        index, pose = td_option(network, scorer, state, tables)
-        play_option(state, tables, scorer.options[0, index], pose)
-    return viewer
 
 
 @compiled

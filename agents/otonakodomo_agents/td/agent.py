@@ -19,7 +19,6 @@ from otonakodomo_env.engine import (
     dice_to_roll,
     kernel,
     next_step,
-    play_option,
 )
 
 from ..base import BuiltInAgent, as_states, check_states
@@ -27,7 +26,7 @@ from ..lookahead import try_option
 from ..weights import given_weights, shipped_weights
 from .features import row_count
 from .network import Network, aligned, clear_sum, new_scorer, write_chances
-from .policy import td_option
+from .policy import play_round, td_option
 
 
 @kernel
@@ -78,11 +77,7 @@ def _estimate_round(
     for row in range(len(records)):
         clear_sum(network, scorer)
         games[0] = records[row]
-        viewer = last_chooser(game, tables[0])
-        while game.ending == Ending.NONE and not dice_to_roll(game, tables[0]):
-            viewer = game.player
-            index, pose = td_option(network, scorer, game, tables[0])
-            play_option(game, tables[0], scorer.options[0, index], pose)
+        viewer = play_round(network, scorer, game, tables[0], last_chooser(game, tables[0]))
         write_chances(network, scorer, game, tables[0], viewer, chances[row])
 
 

@@ -11,9 +11,11 @@ from otonakodomo_env.engine import (
     State,
     Tables,
     compiled,
+    dice_to_roll,
     has,
     list_options,
     lowest,
+    play_option,
     top,
 )
 
@@ -159,3 +161,13 @@ def td_option(network: Network, scorer: Scorer, state: State, tables: Tables) ->
     """Which of the options, as left in `scorer.options[0]`, to play, and in which pose."""
     best = best_of(scorer, 0, score_options(network, scorer, state, tables))
     return best, scorer.poses[0, best]
+
+
+@compiled
+def play_round(network: Network, scorer: Scorer, state: State, tables: Tables, viewer: int) -> int:
+    """Play until dice are due, and return who chose last."""
+    while state.ending == Ending.NONE and not dice_to_roll(state, tables):
+        viewer = state.player
+        index, pose = td_option(network, scorer, state, tables)
+        play_option(state, tables, scorer.options[0, index], pose)
+    return viewer

@@ -48,12 +48,11 @@ class Judge:
 
         It looks as far as `expert` does, but at every roll where that takes a sample.
         """
-        after = States.of([event.after for event in events])
-        if not events[0].before.phase.startswith("setup"):
+        if events[0].before.phase.startswith("setup"):
+            chances = self._agent.win_chances(States.of([event.after for event in events]))
+        else:
             ends = [self._finish_round(event.after) for event in events]
             chances = _over_rolls(self._agent.round_chances, States.of(ends))
-        else:
-            chances = self._agent.win_chances(after)
         return chances[:, events[0].before.player].astype(float).round(4).tolist()
 
     def best(self, game: Game, count: int, besides: Sequence[int] = ()) -> list[tuple[int, ...]]:
