@@ -47,10 +47,15 @@ __all__ = [
     "raw_env",
 ]
 
-gymnasium.register(
-    "Otonakodomo-v0",
-    entry_point="otonakodomo_env.envs.single_seat:SingleSeatEnv",
-    vector_entry_point="otonakodomo_env.envs.vector:SingleSeatVectorEnv",
-)
+for _name, _options in (
+    ("Otonakodomo-v0", {}),
+    ("OtonakodomoDense-v0", {"encoding": "flat", "reward": "progress"}),
+):
+    gymnasium.register(
+        _name,
+        entry_point="otonakodomo_env.envs.single_seat:SingleSeatEnv",
+        vector_entry_point="otonakodomo_env.envs.vector:SingleSeatVectorEnv",
+        kwargs=_options,
+    )
 if hasattr(pettingzoo, "register"):  # older releases have no registry
     pettingzoo.register("aec", "Otonakodomo-v0", "otonakodomo_env:env")

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._util.checks import brief
 from ..engine.state import Array
+from .encodings import Encoding
 from .errors import MalformedActionError
 from .game import Game
 
@@ -23,9 +24,9 @@ def as_ids(values: Any) -> Array:
     return array.astype(np.int64, order="C")
 
 
-def refuse(game: Game, action: int, where: str) -> None:
+def refuse(game: Game, action: int, where: str, encoding: Encoding = "planes") -> None:
     """Raise the error that a game gives for an id that is not legal in it."""
     try:
-        game.apply(action)
+        game.apply(action, encoding=encoding)
     except ValueError as error:
         raise type(error)(f"{where}: {error}") from None

@@ -12,14 +12,11 @@ from .._util.checks import brief, check_int, check_text, seed_key
 from .._util.text import normalise
 from ..engine import single
 from ..engine.single import ENDED, ILLEGAL, MUST_ROLL, local
-from ..engine.state import (
-    FACES,
-    STATE,
-    Array,
-)
+from ..engine.state import FACES, STATE, Array
 from ..formats import position_text
 from ..formats.position import Position
 from ..render import diagram, scene, svg, words
+from .encodings import Encoding, is_flat, translate, write_flat
 from .errors import IllegalActionError, MalformedActionError
 from .rules import RULE_NAMES, Rules, action_names
 from .successors import KINDS, list_afterstates, rolls_of
@@ -29,7 +26,8 @@ class Observation(TypedDict):
     """What a player sees. From `States` and `BatchEnv`, each array has a leading axis of games.
 
     Attributes:
-        observation: int8 (planes, size, size); `Plane` names the planes.
+        observation: int8 (planes, size, size); `Plane` names the planes. With
+            `encoding="flat"` it is float32 (features,); `Rules.flat_fields` names those.
         action_mask: int8 (ids,): 1 for each legal id.
 
     Examples:
@@ -120,18 +118,22 @@ class Game(Position):
         """Each player's reward for the outcome; zeros until the game is decided."""
         return [single.reward(self._state, self._tables, p) for p in range(self._rules.players)]
 
-    def observe(self, player: int | None = None) -> Observation:
-        """The planes and mask in a player's view, by default that of `self.player`."""
+    def observe(self, player: int | None = None, *, encoding: Encoding = "planes") -> Observation:
+        """The observation and mask in a player's view, by default that of `self.player`."""
         last = self._rules.players - 1
-        return self._observe(
-            self.player if player is None else check_int("player", player, 0, last)
-        )
+        seat = self.player if player is None else check_int("player", player, 0, last)
+        return self._observe(seat, is_flat(encoding))
 
-    def _observe(self, player: int) -> Observation:
+    def _observe(self, player: int, flat: bool = False) -> Observation:
+        if flat:
+            shape, ids = self._rules.shapes("flat")
+            vector, mask = np.empty(shape, np.float32), np.empty(ids, np.int8)
+            write_flat(self._state, self._tables, np.array([player]), vector[None], mask[None])
+            return {"observation": vector, "action_mask": mask}
         planes = np.empty(self._rules.observation_shape, np.int8)
-        mask = np.empty(self._rules.num_actions, np.int8)
-        single.observe(self._state, self._tables, player, planes, mask)
-        return {"observation": planes, "action_mask": mask}
+        legal = np.empty(self._rules.num_actions, np.int8)
+        single.observe(self._state, self._tables, player, planes, legal)
+        return {"observation": planes, "action_mask": legal}
 
     # Chance
 
@@ -181,14 +183,32 @@ class Game(Position):
         single.write_mask(self._state, mask)
         return mask.nonzero()[0].tolist()
 
-    def apply(self, action: int) -> None:
+    def apply(self, action: int, *, encoding: Encoding = "planes") -> None:
         """Play one step."""
+        if encoding != "planes" and is_flat(encoding):
+            action = self.from_flat(action)
         action = self._action_id(action)
         status = single.apply(self._state, self._tables, local.scratch, action)
         if status == ILLEGAL:
             chosen = f"{action} ({self.action_name(action)})"
             raise IllegalActionError(f"action {chosen} is illegal: {self._situation()}")
         self._status = status
+
+    def to_flat(self, action: int) -> int:
+        """The flat id of a legal id. One that declines a win gives the winning id."""
+        self.copy().apply(action)
+        return translate(self._state, self._tables, np.array([int(action)]), to_flat=True).item()
+
+    def from_flat(self, action: int) -> int:
+        """The id that `apply`, agents and records use for a legal flat id."""
+        try:
+            flat_id = check_int("a flat id", action, 0, self._rules.shapes("flat")[1] - 1)
+        except ValueError as error:
+            raise MalformedActionError(f"{error}: {self._situation(flat=True)}") from None
+        action = translate(self._state, self._tables, np.array([flat_id]), to_flat=False).item()
+        if action < 0:
+            raise IllegalActionError(f"flat id {flat_id} is illegal: {self._situation(flat=True)}")
+        return action
 
     def forfeit(self) -> None:
         """End the game as lost by `self.player`."""
@@ -255,13 +275,15 @@ class Game(Position):
         except ValueError as error:
             raise MalformedActionError(f"{error}: {self._situation()}") from None
 
-    def _situation(self) -> str:
+    def _situation(self, flat: bool = False) -> str:
         """What can be done now, for error messages."""
         if self.is_over:
             return "the game is over"
         if self.dice_to_roll:
             return f"player {self.player} must first roll {self.dice_to_roll} dice"
-        legal = ", ".join(f"{a} ({self.action_name(a)})" for a in self.legal_actions())
+        ids = self._observe(self.player, flat)["action_mask"].nonzero()[0].tolist()
+        names = map(self.action_name, map(self.from_flat, ids) if flat else ids)
+        legal = ", ".join(f"{action} ({name})" for action, name in zip(ids, names, strict=True))
         return f"player {self.player} is at the {self.phase} step, and the legal ids are {legal}"
 
     # Copies, text and pictures

@@ -7,11 +7,14 @@ from functools import partial
 from typing import Any, Self
 
 from .._util.checks import brief, check_choice, check_int
+from ..engine.flat_ids import FIRST_TARGET
+from ..engine.flat_layout import Field, list_fields
 from ..engine.observation import PLANES
 from ..engine.state import SQUARE, Array
 from ..engine.tables import build_tables
 from ..formats.board import BUILT_IN, is_stored_form, read_board, rows_of
 from ..formats.names import names_of_ids
+from .encodings import Encoding, is_flat
 
 
 def _option(default: Any, check: Callable[[str, Any], Any], text: str, **more: bool) -> Any:
@@ -114,6 +117,28 @@ class Rules:
     def observation_shape(self) -> tuple[int, int, int]:
         """(planes, size, size)."""
         return PLANES, self.size, self.size
+
+    def shapes(self, encoding: Encoding = "planes") -> tuple[tuple[int, ...], int]:
+        """The shape of an observation in an encoding, and how many ids that has.
+
+        Examples:
+            >>> Rules().shapes("planes"), Rules().shapes("flat")
+            (((24, 9, 9), 115), ((630,), 125))
+        """
+        if is_flat(encoding):
+            return (Field.TARGET_SAVINGS + self.size**2,), FIRST_TARGET + self.size**2
+        return self.observation_shape, self.num_actions
+
+    @property
+    def flat_fields(self) -> dict[str, Array]:
+        """Where each field of a flat observation is, as arrays of indices; see docs/flat.md.
+
+        Examples:
+            >>> fields = Rules().flat_fields
+            >>> fields["pool"], fields["dice.top"].shape
+            (array([16, 17, 18, 19, 20, 21]), (10, 6))
+        """
+        return list_fields(self.size**2)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in RULE_NAMES}  # without what is cached

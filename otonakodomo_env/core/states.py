@@ -13,6 +13,7 @@ from ..engine.state import DICE, FACES, STATE, Array, Ending, Phase
 from ..engine.threads import in_threads
 from ..formats.position import REASONS
 from .actions import as_ids, refuse
+from .encodings import Encoding, is_flat, translate, write_flat
 from .errors import MalformedActionError
 from .game import Game, Observation
 from .packing import as_bytes, as_records, pack, unpack
@@ -250,16 +251,23 @@ class States:
         bulk.write_masks(self._records, masks)
         return masks
 
-    def observe(self, player: Any = None) -> Observation:
-        """The planes, int8 (n, planes, size, size), and masks, int8 (n, ids).
+    def observe(self, player: Any = None, *, encoding: Encoding = "planes") -> Observation:
+        """The observations and masks, with a leading axis of positions.
 
         Args:
             player: whose view: a seat, or one for each position; by default `self.player`.
+            encoding: "planes", int8 (n, planes, size, size), or "flat", float32 (n, features).
         """
         rules, rows = self._rules, len(self)
         observers = (
             self.player if player is None else check_seats("player", player, rows, rules.players)
         )
+        if is_flat(encoding):
+            (features,), ids = rules.shapes("flat")
+            check_size("observations", rows, 4 * features + ids)
+            vectors, legal = np.empty((rows, features), np.float32), np.empty((rows, ids), np.int8)
+            write_flat(self._records, rules.tables, observers, vectors, legal)
+            return {"observation": vectors, "action_mask": legal}
         channels, cells = rules.observation_shape[0], rules.size**2
         check_size("observations", rows, channels * cells + rules.num_actions)
         planes = np.empty((rows, channels, cells), np.int8)
@@ -270,12 +278,30 @@ class States:
 
     # What can follow
 
-    def apply(self, actions: Any) -> Self:
-        """The positions after one id each, integers (n,). Every id must be legal."""
-        ids, tables = as_ids(actions), self._rules.tables
-        if ids.shape != (len(self),):
+    def to_flat(self, actions: Any) -> Array:
+        """The flat ids of legal ids, int64 (n,). One that declines a win gives the winning id."""
+        return self._translated(actions, "planes")
+
+    def from_flat(self, actions: Any) -> Array:
+        """The ids that agents and records use for legal flat ids, int64 (n,)."""
+        return self._translated(actions, "flat")
+
+    def _translated(self, actions: Any, encoding: Encoding) -> Array:
+        ids = self._one_each(actions)
+        translated = translate(self._records, self._rules.tables, ids, encoding == "planes")
+        for row in np.flatnonzero(translated < 0).tolist():
+            refuse(self.game(row), int(ids[row]), f"position {row}", encoding)
+        return translated
+
+    def _one_each(self, actions: Any) -> Array:
+        if (ids := as_ids(actions)).shape != (len(self),):
             raise MalformedActionError(f"expected {len(self)} actions, not shape {ids.shape}")
-        after = np.empty(len(self), STATE)
+        return ids
+
+    def apply(self, actions: Any, *, encoding: Encoding = "planes") -> Self:
+        """The positions after one id each, integers (n,). Every id must be legal."""
+        ids = self.from_flat(actions) if is_flat(encoding) else self._one_each(actions)
+        after, tables = np.empty(len(self), STATE), self._rules.tables
 
         def work(first: int, last: int) -> int:
             return bulk.apply(self._records, tables, local.scratch, ids, after, first, last)

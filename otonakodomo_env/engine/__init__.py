@@ -9,6 +9,8 @@ from .bits import count, has, lowest, top
 from .chance import mix, play_roll, roll_dice
 from .decoding import read_planes
 from .distance import colour_distance, player_distance
+from .flat import write_flat
+from .flat_ids import from_flat, to_flat
 from .jit import compiled, kernel
 from .moves import find_arrivals
 from .observation import write_planes
@@ -60,6 +62,7 @@ __all__ = [
     "count",
     "dice_to_roll",
     "find_arrivals",
+    "from_flat",
     "has",
     "in_threads",
     "kernel",
@@ -75,7 +78,9 @@ __all__ = [
     "read_planes",
     "reward",
     "roll_dice",
+    "to_flat",
     "top",
     "winner",
+    "write_flat",
     "write_planes",
 ]

@@ -1,6 +1,6 @@
 """The entry points for `States`. Those that take `first` and `last` work on that range of rows."""
 
-from . import afterstates, distance, rules, steps
+from . import afterstates, distance, flat, flat_ids, potentials, rules, steps
 from .bits import is_legal
 from .chance import mix
 from .jit import compiled, kernel
@@ -79,6 +79,29 @@ def observe(
 
 
 @kernel
+def observe_flat(
+    states: Array,
+    tables: Array,
+    scratch: Array,
+    trial: Array,
+    observers: Array,
+    vectors: Array,
+    masks: Array,
+    first: int,
+    last: int,
+) -> None:
+    for row in range(first, last):
+        trial[0] = states[row]
+        flat.write_flat(trial[0], tables[0], scratch[0], observers[row], vectors[row], masks[row])
+
+
+@kernel(nogil=False)
+def translate(states: Array, tables: Array, ids: Array, to_flat: bool, out: Array) -> None:
+    for row in range(len(states)):
+        out[row] = flat_ids.translate(states[row], tables[0], ids[row], to_flat)
+
+
+@kernel
 def write_masks(states: Array, masks: Array) -> None:
     for row in range(len(states)):
         write_mask(states[row], masks[row])
@@ -108,7 +131,7 @@ def write_distances(states: Array, tables: Array, out: Array) -> None:
 @kernel
 def write_potentials(states: Array, tables: Array, out: Array) -> None:
     for row in range(len(states)):
-        distance.write_potentials(states[row], tables[0], out[row])
+        potentials.write_leads(states[row], tables[0], out[row])
 
 
 @compiled

@@ -10,18 +10,7 @@ import numpy as np
 
 from .bits import has
 from .jit import compiled
-from .state import (
-    COLOURS,
-    DICE,
-    EMPTY,
-    NOBODY,
-    NOWHERE,
-    ON_CENTRE,
-    Array,
-    Phase,
-    State,
-    Tables,
-)
+from .state import COLOURS, DICE, EMPTY, NOBODY, NOWHERE, ON_CENTRE, State, Tables
 
 TRIP = 3
 FAR = 1000
@@ -126,18 +115,3 @@ def nearest_player(state: State, tables: Tables) -> int:
         if distance <= least:
             nearest, least = np.int64(player) if distance < least else NOBODY, distance
     return nearest
-
-
-@compiled
-def write_potentials(state: State, tables: Tables, out: Array) -> None:
-    """Each player's lead in distance over the others' mean; 0 once the game is decided.
-
-    The unit is about the distance at the start of a game.
-    """
-    unit, total = 6.0 * tables.width, 0.0
-    for player in range(tables.players):
-        decided = state.phase == Phase.OVER
-        out[player] = 0.0 if decided else player_distance(state, tables, player)
-        total += out[player]
-    for player in range(tables.players):
-        out[player] = ((total - out[player]) / (tables.players - 1) - out[player]) / unit

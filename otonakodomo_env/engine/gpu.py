@@ -4,7 +4,7 @@ Planes and masks get a thread for each square or id, so that neighbouring thread
 neighbouring bytes.
 """
 
-from . import distance, slots
+from . import flat, flat_ids, potentials, slots
 from .bits import is_legal
 from .jit import compiled
 from .observation import Plane, fills, write_dice
@@ -73,5 +73,27 @@ def write_legal(thread: int, states: Array, chosen: Array, observers: Array, mas
 
 
 @compiled
-def write_potentials(row: int, states: Array, tables: Array, chosen: Array, out: Array) -> None:
-    distance.write_potentials(states[chosen[row]], tables[0], out[row])
+def write_flat(
+    row: int,
+    trials: Array,
+    tables: Array,
+    scratch: Array,
+    observers: Array,
+    vectors: Array,
+    masks: Array,
+) -> None:
+    flat.write_flat(trials[row], tables[0], scratch[row], observers[row], vectors[row], masks[row])
+
+
+@compiled
+def translate(
+    row: int, states: Array, tables: Array, chosen: Array, ids: Array, to_flat: bool, out: Array
+) -> None:
+    out[row] = flat_ids.translate(states[chosen[row]], tables[0], ids[row], to_flat)
+
+
+@compiled
+def write_potentials(
+    row: int, states: Array, tables: Array, chosen: Array, progress: bool, out: Array
+) -> None:
+    potentials.write_potentials(states[chosen[row]], tables[0], progress, out[row])

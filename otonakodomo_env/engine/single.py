@@ -7,11 +7,11 @@ import threading
 
 import numpy as np
 
-from . import chance, distance, observation, rules, steps
+from . import chance, observation, potentials, rules, steps
 from .bits import is_legal
 from .jit import compiled, kernel
 from .options import MAX_OPTIONS, OPTION
-from .state import SCRATCH, Array, Ending, State, Tables
+from .state import SCRATCH, STATE, Array, Ending, State, Tables
 
 # What the entry points that change a game return, when it is not the number of the player to act.
 ILLEGAL, MUST_ROLL, ENDED = -1, -2, -3
@@ -21,7 +21,7 @@ NO_ACTION = -1
 class _Local(threading.local):
     def __init__(self) -> None:
         self.scratch, self.options = np.zeros(1, SCRATCH), np.zeros(MAX_OPTIONS, OPTION)
-        self.order = np.zeros(MAX_OPTIONS, np.int64)
+        self.order, self.trial = np.zeros(MAX_OPTIONS, np.int64), np.zeros(1, STATE)
 
 
 #: The calling thread's scratch space.
@@ -105,8 +105,8 @@ def reward(states: Array, tables: Array, player: int) -> float:
 
 
 @kernel(nogil=False)
-def write_potentials(states: Array, tables: Array, out: Array) -> None:
-    distance.write_potentials(states[0], tables[0], out)
+def write_potentials(states: Array, tables: Array, progress: bool, out: Array) -> None:
+    potentials.write_potentials(states[0], tables[0], progress, out)
 
 
 @kernel(nogil=False)

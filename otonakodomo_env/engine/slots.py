@@ -8,10 +8,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from . import chance, distance, rules, steps
+from . import chance, rules, steps
 from .bits import is_legal, legal_count, nth_legal
 from .jit import compiled, kernel
 from .observation import write_mask, write_observation, write_planes
+from .potentials import write_potentials
 from .state import Array, Ending, Phase, Scratch, State, Tables
 
 
@@ -86,6 +87,7 @@ def step_slot(
     counter.finished = state.ending != Ending.NONE
     if counter.finished:
         finished[slot] = state
+        steps.list_legal(finished[slot], tables, scratch)
         counter.number += len(states)
         states[slot] = starts[counter.number % len(starts)]
     resume(state, tables, scratch, seed, counter.number)
@@ -107,9 +109,9 @@ def observe(
 
 
 @kernel
-def potentials(states: Array, tables: Array, slots: Array, out: Array) -> None:
+def potentials(states: Array, tables: Array, slots: Array, progress: bool, out: Array) -> None:
     for row in range(len(slots)):
-        distance.write_potentials(states[slots[row]], tables[0], out[row])
+        write_potentials(states[slots[row]], tables[0], progress, out[row])
 
 
 @kernel

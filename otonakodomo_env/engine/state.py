@@ -167,6 +167,8 @@ TABLES = np.dtype(
         ("pose_meant", np.uint8, (COLOURS, POSES)),
         ("ground", np.int8, (COLOURS, SQUARES)),  # by player, in that player's view
         ("ground_colour", np.int8, (COLOURS, SQUARES)),  # likewise; 1 is the player's first
+        ("square_in_frame", np.uint8, (COLOURS, SQUARES)),  # by colour: board frame to its own
+        ("pose_in_frame", np.uint8, (COLOURS, POSES)),
     ],
     align=True,
 )

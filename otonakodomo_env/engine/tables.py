@@ -73,6 +73,9 @@ def _fill_players(table: Array, marks: Array) -> None:
     poses = [list(range(POSES))]
     for _ in range(COLOURS - 1):
         poses.append([turn(pose) for pose in poses[-1]])
+    for colour in range(COLOURS):
+        table["square_in_frame"][colour, :cells] = turned[-colour]
+        table["pose_in_frame"][colour] = poses[-colour]
     for player in range(players):
         view = table["first_colour"][player] = player * each
         table["foreign"][player, :cells] = area & (colour_of // each != player)  # [R4]

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from .._util.checks import check_bool, check_choice, check_int, seed_key
+from ..core.encodings import Encoding, is_flat
 from ..core.errors import IllegalActionError
 from ..core.game import Game, Observation
 from ..core.progress import Progress
@@ -18,10 +19,11 @@ from ..engine.state import Array
 from .options import (
     IllegalMode,
     IllegalPolicy,
+    Reward,
     Shaping,
     check_starts,
     fixed_options,
-    planes_space,
+    observation_space,
     reset_options,
 )
 from .renderer import RENDER_MODES, Renderer
@@ -34,6 +36,9 @@ class DicemondEnv(AECEnv):
     Args:
         rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
         render_mode: "ansi", "rgb_array", "human" or None.
+        encoding: "planes", or "flat": a vector and ids that a plain network can learn from.
+        reward: "win" pays only the result. "progress" also pays an agent, when it is next to act,
+            for the distance that it has saved. Unlike shaping, that can change the best policy.
         illegal: whether an illegal action raises, forfeits the game or is replaced at random.
         shaping: the weight of potential-based shaping. An agent is paid it when it is next to act.
         gamma: the learner's discount from one of its own steps to the next; shaping needs it.
@@ -55,13 +60,15 @@ class DicemondEnv(AECEnv):
     }
     rules: Rules
     _starts: States | None = None
-    _progress = False
+    _progress = _flat = False
 
     def __init__(
         self,
         rules: Rules | None = None,
         *,
         render_mode: str | None = None,
+        encoding: Encoding = "planes",
+        reward: Reward = "win",
         illegal: IllegalMode = "raise",
         shaping: float = 0.0,
         gamma: float | None = None,
@@ -73,16 +80,16 @@ class DicemondEnv(AECEnv):
         self.__dict__["rules"] = Rules.of(rules, **rule_options)
         self._renderer = Renderer(render_mode, self.metadata["render_fps"])
         self._illegal = IllegalPolicy(illegal)
-        self._shaping = Shaping.checked(shaping, gamma)
+        self._shaping, self._flat = Shaping.checked(shaping, gamma, reward), is_flat(encoding)
         self.starts, self._progress = starts, check_bool("progress", progress)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        ids = self.rules.num_actions
-        self.state_space = planes_space(self.rules)
+        ids = self.rules.shapes(encoding)[1]
+        self.state_space = observation_space(self.rules, encoding)
         self.action_spaces = {agent: spaces.Discrete(ids) for agent in self._seats}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=planes_space(self.rules),
+                observation=observation_space(self.rules, encoding),
                 action_mask=spaces.Box(0, 1, (ids,), np.int8),
             )
             for agent in self._seats
@@ -180,13 +187,16 @@ class DicemondEnv(AECEnv):
         seat = self._seats.get(agent) if isinstance(agent, str) else None
         if seat is None:
             seat = self._seats[check_choice("agent", agent, self._seats)]
-        return self.game._observe(seat)
+        return self.game._observe(seat, self._flat)
 
     def state(self) -> Array:
-        """The planes in the board's own frame, which is player 0's view."""
-        return self.game._observe(0)["observation"]
+        """Player 0's observation; its planes are in the board's own frame."""
+        return self.game._observe(0, self._flat)["observation"]
 
     def step(self, action: Any) -> None:
+        self._step(action, self._flat)
+
+    def _step(self, action: Any, flat: bool) -> None:
         game = self.game
         if not self.agents:
             raise RuntimeError("the game is over: call reset()")
@@ -194,7 +204,7 @@ class DicemondEnv(AECEnv):
             self._was_dead_step(action)
             return
         try:
-            game.apply(action)
+            game.apply(game.from_flat(action) if flat else action)
         except IllegalActionError:
             if self._illegal.mode == "raise":
                 raise
@@ -222,7 +232,8 @@ class DicemondEnv(AECEnv):
             game.forfeit()
         else:
             self._replacements = self._replacements or random.Random(f"{self._seed}/{self._number}")
-            game.apply(self._replacements.choice(game.legal_actions()))
+            action = self._replacements.choice(game.legal_actions())
+            game.apply(game.from_flat(game.to_flat(action)) if self._flat else action)
 
     def _finish(self, game: Game) -> None:
         self.rewards, self._paid = dict(zip(self.agents, game.rewards(), strict=True)), True
@@ -231,7 +242,7 @@ class DicemondEnv(AECEnv):
 
     def _pay_shaping(self, shaping: Shaping) -> None:
         game, now = self.game, np.empty(self.rules.players, np.float32)
-        single.write_potentials(game._state, game._tables, now)
+        single.write_potentials(game._state, game._tables, shaping.progress, now)
         for agent in self.agents if game.is_over else [self.agent_selection]:
             potential = float(now[self._seats[agent]])
             if agent in self._potentials:

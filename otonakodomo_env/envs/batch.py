@@ -8,6 +8,7 @@ import numpy as np
 from .._util.checks import brief, check_int, check_seats, seed_key
 from .._util.locks import fork_safe_lock
 from ..core.actions import as_ids, refuse
+from ..core.encodings import DTYPES, Encoding, is_flat
 from ..core.errors import MalformedActionError
 from ..core.game import Game, Observation
 from ..core.rules import Rules
@@ -16,7 +17,7 @@ from ..engine.slots import Illegal
 from ..engine.state import Array
 from ..engine.threads import THREADS
 from .cpu import CpuSlots
-from .options import IllegalMode, IllegalPolicy, Shaping, check_starts
+from .options import IllegalMode, IllegalPolicy, Reward, Shaping, check_starts
 
 MAX_GAMES = 2**24
 _RAISE = Illegal.RAISE.value
@@ -29,7 +30,7 @@ class BatchStep(NamedTuple):
     that was just stepped.
 
     Attributes:
-        observation: int8 (games, planes, size, size).
+        observation: int8 (games, planes, size, size) or, if flat, float32 (games, features).
         action_mask: int8 (games, ids).
         player: int64 (games,).
         rewards: float32 (games, players), by seat.
@@ -60,10 +61,12 @@ class BatchEnv:
         num_envs: how many games.
         rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
         seed: decides the dice and `random_actions`.
+        encoding: "planes", or "flat": a vector and ids that a plain network can learn from.
+        reward: "win" pays only the result; "progress" also pays each seat for the distance saved.
         illegal: whether an illegal action raises, forfeits the game or is replaced at random.
         shaping: the weight of potential-based shaping, paid to every seat at every step.
         gamma: the learner's discount from one step of a game to the next; shaping needs it.
-        observations: False leaves the planes out of each step (they have 0 channels).
+        observations: False leaves them out of each step (their second axis has length 0).
         threads: at most this many; by default one for each core, or NUMBA_NUM_THREADS.
         device: "cpu", or "cuda" to keep everything on a GPU as torch tensors.
         starts: positions that games start from, in place of the empty board; see `reset`.
@@ -77,12 +80,16 @@ class BatchEnv:
         ((1024, 24, 9, 9), (1024, 2))
     """
 
+    _encoding: Encoding = "planes"
+
     def __init__(
         self,
         num_envs: int,
         rules: Rules | None = None,
         *,
         seed: int | None = None,
+        encoding: Encoding = "planes",
+        reward: Reward = "win",
         illegal: IllegalMode = "raise",
         shaping: float = 0.0,
         gamma: float | None = None,
@@ -98,7 +105,9 @@ class BatchEnv:
         self._illegal = IllegalPolicy(illegal)
         self._starts, self._warn = self._checked_starts(starts), bool(warn)
         self._mode = Illegal[self._illegal.mode.upper()].value
-        self._shaping = Shaping.checked(shaping, gamma)
+        self._shaping = Shaping.checked(shaping, gamma, reward)
+        (channels, *board), ids = self._rules.shapes(encoding)
+        self._encoding = encoding
         threads = THREADS if threads is None else check_int("threads", threads, 1, 4096)
         self._slots: Any
         if str(device) == "cpu":
@@ -109,10 +118,9 @@ class BatchEnv:
             self._slots = CudaSlots(self._size, self._rules, str(device))
         else:
             raise ValueError(f"device must be cpu, cuda or cuda:N, not {brief(device)}")
-        planes, *board = self._rules.observation_shape
         self._layout = (
-            ((planes if observations else 0, *board), "int8"),
-            ((self._rules.num_actions,), "int8"),
+            ((channels if observations else 0, *board), DTYPES[encoding]),
+            ((ids,), "int8"),
             ((), "int64"),
             ((self._rules.players,), "float32"),
             *[((), "bool")] * 3,
@@ -129,6 +137,11 @@ class BatchEnv:
     def rules(self) -> Rules:
         """Those of every game."""
         return self._rules
+
+    @property
+    def encoding(self) -> Encoding:
+        """That of the observations, the masks and the ids."""
+        return self._encoding
 
     @property
     def starts(self) -> States:
@@ -196,13 +209,23 @@ class BatchEnv:
         starts = States.start(1, self._rules) if starts is None else starts
         return check_starts(starts, self._rules)
 
-    def step(self, actions: Any, indices: Any = None, *, out: BatchStep | None = None) -> BatchStep:
+    def step(
+        self,
+        actions: Any,
+        indices: Any = None,
+        *,
+        out: BatchStep | None = None,
+        encoding: Encoding | None = None,
+    ) -> BatchStep:
         """Play one id in every game, or only in the games `indices`, whose rows are returned.
 
         The arrays are new, unless `out` gives an earlier result to overwrite. If any action is
-        refused, no game advances.
+        refused, no game advances. `encoding` is that of `actions`, if not the batch's own: an
+        agent's ids are always those of "planes".
         """
         strict = self._mode == _RAISE
+        encoding = self._encoding if encoding is None else encoding
+        flat = is_flat(encoding)
         slots = self._select(indices, distinct=True)
         rows, actions = len(slots), self._slots.integers(actions)
         if tuple(actions.shape) != (rows,):
@@ -214,16 +237,19 @@ class BatchEnv:
             slots = slots if indices is None else self._slots.copy(slots)
         with self._lock:
             if not strict:
-                malformed = (actions < 0) | (actions >= self._rules.num_actions)
+                malformed = (actions < 0) | (actions >= self._rules.shapes(encoding)[1])
                 if malformed.any():
-                    self._refuse(slots, actions, int(self._slots.fetch(malformed).argmax()))
-            before = self._potentials(slots) if self._shaping else None
-            bad = self._slots.step(self._seed, self._mode, slots, actions, step)
+                    row = int(self._slots.fetch(malformed).argmax())
+                    self._refuse(slots, actions, row, encoding)
+            progress = bool(self._shaping and self._shaping.progress)
+            before = self._potentials(slots, progress) if self._shaping else None
+            ids = self._slots.translate(slots, actions, to_flat=False) if flat else actions
+            bad = self._slots.step(self._seed, self._mode, slots, ids, step)
             if bad < rows and strict:
-                self._refuse(slots, actions, bad)
+                self._refuse(slots, actions, bad, encoding)
             if self._shaping:
-                after, ended = self._potentials(slots), step.terminated | step.truncated
-                after[ended] = self._potentials(slots[ended], finished=True)
+                after, ended = self._potentials(slots, progress), step.terminated | step.truncated
+                after[ended] = self._potentials(slots[ended], progress, finished=True)
                 step.rewards[:] += self._shaping.reward(before, after)
         if bad < rows and self._warn:
             self._illegal.warn()
@@ -234,16 +260,19 @@ class BatchEnv:
         self._select(None)
         with self._lock:
             self._draws += 1
-            return self._slots.random_actions(self._seed, self._draws)
+            actions = self._slots.random_actions(self._seed, self._draws)
+            if self._encoding == "flat":
+                return self._slots.translate(self._slots.all, actions, to_flat=True)
+            return actions
 
     def observe(self, indices: Any = None) -> Observation:
-        """The planes and masks of the players to act, in all games or in `indices`."""
+        """The observations and masks of the players to act, in all games or in `indices`."""
         with self._lock:
             slots = self._select(indices)
             return self._observe(slots, self._slots.players(slots))
 
     def final_observation(self, indices: Any = None, player: Any = None) -> Observation:
-        """The last planes, and the empty masks, of the games that the last step ended.
+        """The last observations, and the empty masks, of the games that the last step ended.
 
         Args:
             indices: their slots; by default all in which it ended one, in order.
@@ -289,14 +318,15 @@ class BatchEnv:
         return self._slots.send(slots[ended])
 
     def _observe(self, slots: Any, observers: Any, finished: bool = False) -> Observation:
-        planes = self._slots.empty((len(slots), *self._rules.observation_shape), "int8")
-        masks = self._slots.empty((len(slots), self._rules.num_actions), "int8")
-        self._slots.observe(slots, observers, planes, masks, finished)
-        return {"observation": planes, "action_mask": masks}
+        shape, ids = self._rules.shapes(self._encoding)
+        seen = self._slots.empty((len(slots), *shape), DTYPES[self._encoding])
+        masks = self._slots.empty((len(slots), ids), "int8")
+        self._slots.observe(slots, observers, seen, masks, finished)
+        return {"observation": seen, "action_mask": masks}
 
-    def _potentials(self, slots: Any, finished: bool = False) -> Any:
+    def _potentials(self, slots: Any, progress: bool = False, finished: bool = False) -> Any:
         out = self._slots.empty((len(slots), self._rules.players), "float32")
-        self._slots.potentials(slots, out, finished)
+        self._slots.potentials(slots, progress, out, finished)
         return out
 
     def _index(self, index: Any) -> int:
@@ -328,10 +358,10 @@ class BatchEnv:
             raise ValueError("the fields of out must not share memory with one another")
         return out
 
-    def _refuse(self, slots: Any, actions: Any, row: int) -> None:
+    def _refuse(self, slots: Any, actions: Any, row: int, encoding: Encoding) -> None:
         """Raise the error that the game in a row gives for its action."""
         slot = int(slots[row])
-        refuse(self.game(slot), int(actions[row]), f"game {slot}")
+        refuse(self.game(slot), int(actions[row]), f"game {slot}", encoding)
 
 
 def _host_integers(name: str, values: Any, high: int) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.actions import as_ids
+from ..core.encodings import translate, write_flat
 from ..core.packing import as_bytes, as_records
 from ..core.rules import Rules
 from ..engine import slots as kernels
@@ -72,7 +73,8 @@ class CpuSlots:
         """Returns the first row with an illegal action, or the number of rows."""
         rows, games = len(slots), self._games()
         planes, masks, results = out[0], out[1], out[2:]
-        planes = planes.reshape(rows, planes.shape[1], planes.shape[2] ** 2)
+        flat = planes.ndim == 2
+        planes = np.empty((rows, 0, 0), np.int8) if flat else _by_cell(planes)
 
         def work(first: int, last: int) -> None:
             kernels.step_rows(
@@ -92,7 +94,12 @@ class CpuSlots:
         bad = kernels.first_illegal(self.states, slots, actions)
         if bad == rows or illegal != Illegal.RAISE:
             in_threads(work, rows, self._threads)
+            if flat:
+                self.observe(slots, out.player, out.observation, masks)
         return bad
+
+    def translate(self, slots: Array, ids: Array, to_flat: bool) -> Array:
+        return translate(self.records(slots), self.tables, ids, to_flat)
 
     def random_actions(self, seed: int, draw: int) -> Array:
         actions = np.empty(len(self.states), np.int64)
@@ -104,12 +111,20 @@ class CpuSlots:
         return self.states["player"][slots].astype(np.int64)
 
     def observe(
-        self, slots: Array, observers: Array, planes: Array, masks: Array, finished: bool = False
+        self, slots: Array, observers: Array, out: Array, masks: Array, finished: bool = False
     ) -> None:
-        flat = planes.reshape(len(slots), planes.shape[1], planes.shape[2] ** 2)
-        source = self.finished if finished else self.states
-        kernels.observe(source, self.tables, slots, observers, flat, masks)
+        """The shape of `out` tells the encoding."""
+        if out.ndim == 2:
+            records = self.records(slots, finished)
+            write_flat(records, self.tables, observers, out, masks, self._threads)
+        else:
+            source = self.finished if finished else self.states
+            kernels.observe(source, self.tables, slots, observers, _by_cell(out), masks)
 
-    def potentials(self, slots: Array, out: Array, finished: bool = False) -> None:
+    def potentials(self, slots: Array, progress: bool, out: Array, finished: bool = False) -> None:
         source = self.finished if finished else self.states
-        kernels.potentials(source, self.tables, slots, out)
+        kernels.potentials(source, self.tables, slots, progress, out)
+
+
+def _by_cell(planes: Array) -> Array:
+    return planes.reshape(len(planes), planes.shape[1], planes.shape[2] ** 2)

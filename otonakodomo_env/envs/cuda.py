@@ -196,16 +196,27 @@ class CudaSlots:
         self.launch(gpu.find_player, len(slots), self.states, slots, players)
         return players
 
+    def translate(self, slots: Any, ids: Any, to_flat: bool) -> Any:
+        out = torch.empty_like(ids)
+        self.launch(gpu.translate, len(slots), self.states, self.tables, slots, ids, to_flat, out)
+        return out
+
     def observe(
-        self, slots: Any, observers: Any, planes: Any, masks: Any, finished: bool = False
+        self, slots: Any, observers: Any, out: Any, masks: Any, finished: bool = False
     ) -> None:
         source, rows = self.finished if finished else self.states, len(slots)
+        if out.ndim == 2:
+            trials, scratch = Records(source.data[slots], STATE), self._scratch
+            if rows > len(scratch.data):  # a game may be named twice
+                scratch = Records.zeros(rows, SCRATCH, self.device)
+            self.launch(gpu.write_flat, rows, trials, self.tables, scratch, observers, out, masks)
+            return
         self.launch(gpu.write_legal, masks.numel(), source, slots, observers, masks)
-        if planes.numel():
-            work = source, self.tables, slots, observers, planes.flatten(2)
-            self.launch(gpu.write_square, rows * planes.shape[2] ** 2, *work)
+        if out.numel():
+            work = source, self.tables, slots, observers, out.flatten(2)
+            self.launch(gpu.write_square, rows * out.shape[2] ** 2, *work)
             self.launch(gpu.add_dice, rows, *work)
 
-    def potentials(self, slots: Any, out: Any, finished: bool = False) -> None:
+    def potentials(self, slots: Any, progress: bool, out: Any, finished: bool = False) -> None:
         source = self.finished if finished else self.states
-        self.launch(gpu.write_potentials, len(slots), source, self.tables, slots, out)
+        self.launch(gpu.write_potentials, len(slots), source, self.tables, slots, progress, out)

@@ -9,19 +9,25 @@ import numpy as np
 from gymnasium import spaces
 
 from .._util.checks import brief, check_choice, check_float
+from ..core.encodings import Encoding, is_flat
 from ..core.game import Game
 from ..core.rules import RULE_NAMES, Rules
 from ..core.states import States
+from ..engine.flat_layout import BOUND
 from ..engine.observation import PLANE_HIGH
 
 IllegalMode: TypeAlias = Literal["raise", "forfeit", "random"]
+Reward: TypeAlias = Literal["win", "progress"]
 _Class = TypeVar("_Class", bound=type)
 
+PROGRESS_WEIGHT = 0.1  # for each unit of distance saved
 RESET_OPTIONS = "position", "game_number", "starts"
 _OTHERS_OPTIONS = "options", "minari_autoseed"  # what PettingZoo's tests and Minari pass
 
 
-def planes_space(rules: Rules) -> spaces.Box:
+def observation_space(rules: Rules, encoding: Encoding) -> spaces.Box:
+    if is_flat(encoding):
+        return spaces.Box(-BOUND, BOUND, rules.shapes("flat")[0], np.float32)
     high = np.broadcast_to(np.array(PLANE_HIGH, np.int8)[:, None, None], rules.observation_shape)
     return spaces.Box(0, high.copy(), dtype=np.int8)
 
@@ -88,7 +94,16 @@ def fixed_options(*own: str) -> Callable[[_Class], _Class]:
     """Makes a class of environments refuse changes to the options that all share, and its `own`."""
 
     def fix(owner: _Class) -> _Class:
-        for name in ("rules", *RULE_NAMES, "illegal", "shaping", "gamma", *own):
+        for name in (
+            "rules",
+            *RULE_NAMES,
+            "encoding",
+            "reward",
+            "illegal",
+            "shaping",
+            "gamma",
+            *own,
+        ):
             setattr(owner, name, _Fixed(name, owner))
         return owner
 
@@ -115,15 +130,23 @@ class IllegalPolicy:
 
 
 class Shaping(NamedTuple):
-    """Potential-based shaping, which leaves the best policy unchanged."""
+    """What is paid beside the result: the change of a potential."""
 
     weight: float
     gamma: float
+    progress: bool = False  # the potential is the player's own distance, and not its lead
 
     @classmethod
-    def checked(cls, shaping: Any, gamma: Any) -> "Shaping | None":
+    def checked(cls, shaping: Any, gamma: Any, reward: Any) -> "Shaping | None":
         weight = check_float("shaping", float(shaping) if isinstance(shaping, bool) else shaping)
         discount = None if gamma is None else check_float("gamma", gamma, 0, 1)
+        if check_choice("reward", reward, ("win", "progress")) == "progress":
+            if weight:
+                raise ValueError(
+                    'shaping and reward="progress" both pay for distance: leave out shaping, or '
+                    'pass reward="win"'
+                )
+            return cls(PROGRESS_WEIGHT, 1.0, progress=True)
         if not weight:
             return None
         if discount is None:

@@ -12,7 +12,7 @@ from ..core.states import States
 from ..engine.state import Array
 from .aec import DicemondEnv
 from .opponents import Opponents, check_passed_over
-from .options import IllegalMode, fixed_options, planes_space
+from .options import IllegalMode, fixed_options
 from .renderer import RENDER_MODES
 
 
@@ -28,7 +28,8 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
             a "random" seat is that of the player to act.
         illegal: as in `raw_env`. An opponent's illegal action always raises.
         trust_pickle: allow an opponent that is a Stable-Baselines3 `.zip`.
-        options: `render_mode`, `shaping`, `gamma`, `starts` and `progress`, as in `raw_env`.
+        options: `encoding`, `reward`, `render_mode`, `shaping`, `gamma`, `starts` and `progress`,
+            as in `raw_env`. `OtonakodomoDense-v0` has `encoding="flat"` and `reward="progress"`.
     """
 
     metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
@@ -52,8 +53,8 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         self._aec = DicemondEnv(rules, illegal=illegal, render_mode=render_mode, **options)
         vars(self).update(rules=self._aec.rules, seat=0)
         self._opponents = Opponents(opponent, seat, self.rules.players, trust_pickle)
-        self.observation_space = planes_space(self.rules)
-        self.action_space = gymnasium.spaces.Discrete(self.rules.num_actions)
+        self.observation_space = self._aec.state_space
+        self.action_space = self._aec.action_space("player_0")
 
     @property
     def game(self) -> Game:
@@ -127,7 +128,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
 
     def action_masks(self) -> Array:
         """The legal ids, bool (ids,), as sb3-contrib asks for them."""
-        return self.game._observe(self.seat)["action_mask"].astype(bool)
+        return self.game._observe(self.seat, self._aec._flat)["action_mask"].astype(bool)
 
     def render(self) -> Any:
         return self._aec.render()
@@ -137,7 +138,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
         """Every `info` has the same keys, and values of the same types, as Minari needs."""
-        seen, outcome = self.game._observe(self.seat), self.game.outcome
+        seen, outcome = self.game._observe(self.seat, self._aec._flat), self.game.outcome
         return seen["observation"], {
             "action_mask": seen["action_mask"],
             "seat": self.seat,
@@ -155,4 +156,4 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
                 game.copy().apply(action)
             except ValueError as error:
                 raise type(error)(f"opponent {type(agent).__name__}: {error}") from None
-            self._aec.step(action)
+            self._aec._step(action, flat=False)

@@ -12,6 +12,7 @@ from gymnasium.vector.utils import batch_space
 
 from .._util.checks import brief, check_bool, check_choice, seed_key
 from ..core.actions import refuse
+from ..core.encodings import Encoding
 from ..core.errors import MalformedActionError
 from ..core.game import Game
 from ..core.progress import Progress
@@ -21,7 +22,7 @@ from ..engine.state import Array
 from .agents import act_many
 from .batch import BatchEnv, BatchStep
 from .opponents import Opponents, check_passed_over
-from .options import IllegalMode, Shaping, fixed_options, planes_space
+from .options import IllegalMode, Reward, Shaping, fixed_options, observation_space
 from .renderer import Renderer
 
 _USE_SYNC = 'use make_vec(..., vectorization_mode="sync")'
@@ -68,6 +69,8 @@ class SingleSeatVectorEnv(VectorEnv):
         *,
         opponent: Any = "greedy",
         seat: int | str | None = "random",
+        encoding: Encoding = "planes",
+        reward: Reward = "win",
         illegal: IllegalMode = "forfeit",
         shaping: float = 0.0,
         gamma: float | None = None,
@@ -81,7 +84,12 @@ class SingleSeatVectorEnv(VectorEnv):
     ) -> None:
         vars(self)["rules"] = Rules.of(rules, **rule_options)
         self.batch = BatchEnv(
-            num_envs, self.rules, illegal=illegal, observations=False, threads=threads
+            num_envs,
+            self.rules,
+            encoding=encoding,
+            illegal=illegal,
+            observations=False,
+            threads=threads,
         )
         self.num_envs = self.batch.num_envs
         self.metadata = self.metadata | {"autoreset_mode": _autoreset_mode(autoreset_mode)}
@@ -89,11 +97,11 @@ class SingleSeatVectorEnv(VectorEnv):
             "render_mode", render_mode, ("ansi", "rgb_array")
         )
         self._opponents = Opponents(opponent, seat, self.rules.players, trust_pickle)
-        self._shaping = Shaping.checked(shaping, gamma)
+        self._shaping = Shaping.checked(shaping, gamma, reward)
         self.starts, self._progress = starts, check_bool("progress", progress)
         self._all = np.arange(self.num_envs)
-        self.single_observation_space = planes_space(self.rules)
-        self.single_action_space = spaces.Discrete(self.rules.num_actions)
+        self.single_observation_space = observation_space(self.rules, encoding)
+        self.single_action_space = spaces.Discrete(self.rules.shapes(encoding)[1])
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._warn_of_miscount()
@@ -155,7 +163,7 @@ class SingleSeatVectorEnv(VectorEnv):
         if self._interrupted:
             raise RuntimeError("the last step was cut short in an opponent's turn: call reset()")
         if self._shaping and self._potential is None:
-            self._potential = self._potentials()
+            self._potential = self._potentials(self._all)
         if self._held:
             if np.shape(actions) != (self.num_envs,):
                 raise MalformedActionError(f"expected {self.num_envs} actions: {brief(actions)}")
@@ -165,7 +173,7 @@ class SingleSeatVectorEnv(VectorEnv):
             games, step = self._all, self.batch.step(actions)
         endings = self._play(games, step, learner_acted=True)
         if self._shaping:
-            before, self._potential = self._potential, self._potentials()
+            before, self._potential = self._potential, self._potentials(self._all)
             after = np.where(endings.ended, endings.potentials, self._potential)
             endings.rewards[games] += self._shaping.reward(before, after)[games]
         next_step = self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP
@@ -220,16 +228,15 @@ class SingleSeatVectorEnv(VectorEnv):
         legal = (ids == actions) & (states.action_mask()[np.arange(len(games)), ids] == 1)
         for row in np.flatnonzero(~legal).tolist():  # whatever `illegal` says of the learner's
             refuse(states.game(row), int(actions[row]), f"an opponent in game {games[row]}")
-        return self.batch.step(actions, games)
+        return self.batch.step(actions, games, encoding="planes")
 
     def _note(self, endings: _Endings, games: Array, terminated: Array) -> None:
         final, seats = self.batch.final_states(games), self.seats[games]
-        own = np.arange(len(games)), seats
         endings.ended[games], endings.terminated[games] = True, terminated
-        endings.rewards[games] = final.rewards()[own]
+        endings.rewards[games] = final.rewards()[np.arange(len(games)), seats]
         if self._shaping:
-            endings.potentials[games] = final.potentials()[own]
-        for row, planes in enumerate(final.observe(seats)["observation"]):
+            endings.potentials[games] = self._potentials(games, finished=True)
+        for row, planes in enumerate(self.batch.final_observation(games, seats)["observation"]):
             endings.planes[games[row]] = planes
             if self.render_mode:
                 endings.games[games[row]] = final.game(row)
@@ -245,8 +252,11 @@ class SingleSeatVectorEnv(VectorEnv):
         fields = Progress.of(states)._asdict() if self._progress else {}
         return {key: values[np.arange(len(seats)), seats] for key, values in fields.items()}
 
-    def _potentials(self) -> Array:
-        return self.batch.potentials()[self._all, self.seats]
+    def _potentials(self, games: Array, finished: bool = False) -> Array:
+        by_seat = self.batch._potentials(
+            games, bool(self._shaping and self._shaping.progress), finished
+        )
+        return by_seat[np.arange(len(games)), self.seats[games]]
 
     def _observe(self, endings: _Endings) -> tuple[Array, dict[str, Any]]:
         """The `info` has the layout that Gymnasium's own vector environments would give it."""

@@ -8,7 +8,7 @@ import pytest
 from helpers import BOARDS, after, damaged, decisions, position, record_of
 from otonakodomo_env import Game, IllegalActionError, MalformedActionError, Plane, Rules, env
 from otonakodomo_env.engine.state import Phase
-from otonakodomo_env.envs.options import planes_space
+from otonakodomo_env.envs.options import observation_space
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_observations_are_in_bounds_and_only_the_actor_has_a_mask(positions):
     for game in positions[::7]:
         for player in range(game.rules.players):
             seen = game.observe(player)
-            assert planes_space(game.rules).contains(seen["observation"])
+            assert observation_space(game.rules, "planes").contains(seen["observation"])
             ids = np.flatnonzero(seen["action_mask"]).tolist()
             assert ids == (game.legal_actions() if player == game.player else [])
 

@@ -1,0 +1,43 @@
+"""The two ways to give a position and its ids to a network: the planes, and a flat vector."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from .._util.checks import check_choice
+from ..engine import bulk
+from ..engine.single import local
+from ..engine.state import Array
+from ..engine.threads import in_threads
+
+Encoding: TypeAlias = Literal["planes", "flat"]
+DTYPES = {"planes": "int8", "flat": "float32"}  # of an observation
+
+
+def is_flat(encoding: Any) -> bool:
+    return check_choice("encoding", encoding, DTYPES) == "flat"
+
+
+def write_flat(
+    records: Array,
+    tables: Array,
+    observers: Array,
+    vectors: Array,
+    masks: Array,
+    threads: int | None = None,
+) -> None:
+    """`vectors` may have no columns, and only the masks are then written."""
+
+    def work(first: int, last: int) -> None:
+        bulk.observe_flat(
+            records, tables, local.scratch, local.trial, observers, vectors, masks, first, last
+        )
+
+    in_threads(work, len(records), threads, least=32 if vectors.size else 1024)
+
+
+def translate(records: Array, tables: Array, ids: Array, to_flat: bool) -> Array:
+    """Each position's id in the other encoding, or -1 for one that is not legal."""
+    translated = np.empty(len(ids), np.int64)
+    bulk.translate(records, tables, ids, to_flat, translated)
+    return translated
