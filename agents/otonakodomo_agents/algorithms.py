@@ -11,26 +11,30 @@ class Algorithm(NamedTuple):
     defaults: dict[str, Any]  # of the settings that it has, beside those that all have
 
 
+_PPO = {
+    "steps": 6_000_000,
+    "encoding": "planes",
+    "network": "",
+    "width": 64,
+    "learning_rate": 6e-3,
+    "gamma": 0.997,
+    "trace": 0.6,
+    "pool": 0.1,
+    "num_envs": 1024,
+    "rollout": 24,
+    "batch_size": 2048,
+    "epochs": 1,
+    "clip": 0.2,
+    "entropy": 0.05,
+    "shaping": 4.0,
+}
+
 ALGORITHMS = {
-    "ppo": Algorithm(
+    "ppo": Algorithm("ppo.learner:PPOLearner", "torch", _PPO),
+    "ppo-flat": Algorithm(
         "ppo.learner:PPOLearner",
         "torch",
-        {
-            "steps": 6_000_000,
-            "network": "",
-            "width": 64,
-            "learning_rate": 6e-3,
-            "gamma": 0.997,
-            "trace": 0.6,
-            "pool": 0.1,
-            "num_envs": 1024,
-            "rollout": 24,
-            "batch_size": 2048,
-            "epochs": 1,
-            "clip": 0.2,
-            "entropy": 0.05,
-            "shaping": 4.0,
-        },
+        _PPO | {"encoding": "flat", "width": 128, "learning_rate": 3e-3, "batch_size": 1024},
     ),
     "td": Algorithm(
         "td.learner:TDLearner",

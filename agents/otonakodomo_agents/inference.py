@@ -1,9 +1,9 @@
-"""Calls a policy, a function from planes and masks to logits and values, and checks the result."""
+"""Calls a policy, a function from observations and masks to logits and values, and checks the result."""
 
 import itertools
 import sys
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, Literal, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -13,15 +13,17 @@ from otonakodomo_env.engine import Array, kernel
 
 from .torch_state import playing
 
-#: int8 (n, planes, size, size), int8 (n, ids) -> logits (n, ids), values (n, players).
+#: observations (n, ...), masks int8 (n, ids) -> logits (n, ids), values (n, players).
 Policy: TypeAlias = Callable[[Any, Any], tuple[Any, Any]]
+Encoding: TypeAlias = Literal["planes", "flat"]
 
 
-def check_shapes(outputs: Any, count: int, rules: Rules) -> tuple[Any, Any]:
-    """What a policy returned for `count` positions, if it is logits and values."""
+def check_shapes(outputs: Any, masks: Any, rules: Rules) -> tuple[Any, Any]:
+    """What a policy returned for the positions of `masks`, if it is logits and values."""
     if not isinstance(outputs, tuple | list) or len(outputs) != 2:
         raise ValueError(f"a policy must return (logits, values), not {brief(outputs)}")
-    wanted = ("logits", rules.num_actions, "id"), ("values", rules.players, "player")
+    count, ids = masks.shape
+    wanted = ("logits", ids, "id"), ("values", rules.players, "player")
     for output, (name, width, each) in zip(outputs, wanted, strict=True):
         if (found := tuple(getattr(output, "shape", np.shape(output)))) != (count, width):
             raise ValueError(
@@ -113,8 +115,8 @@ def as_policy(policy: Any) -> Policy:
     return ModulePolicy(policy) if is_module else policy
 
 
-def infer(policy: Policy, planes: Array, masks: Array, rules: Rules) -> tuple[Array, Array]:
+def infer(policy: Policy, seen: Array, masks: Array, rules: Rules) -> tuple[Array, Array]:
     """Logits and values of the right shapes, as kernels take them. `masks` is left as it is."""
-    checked = check_shapes(policy(planes, masks.copy()), len(planes), rules)
+    checked = check_shapes(policy(seen, masks.copy()), masks, rules)
     logits, values = (np.require(_as_array(x), np.float32, ["C", "W", "E"]) for x in checked)
     return logits, values

@@ -3,12 +3,12 @@
 import numpy as np
 
 from otonakodomo_env import Rules, States
-from otonakodomo_env._util.checks import check_bool, check_int
+from otonakodomo_env._util.checks import check_bool, check_choice, check_int
 from otonakodomo_env.engine import Array
 
 from .base import BuiltInAgent
 from .gumbel.search import MAX_SIMULATIONS, gumbel_search
-from .inference import Policy, as_policy, choose, infer
+from .inference import Encoding, Policy, as_policy, choose, infer
 
 
 class PolicyAgent(BuiltInAgent):
@@ -16,7 +16,10 @@ class PolicyAgent(BuiltInAgent):
 
     Attributes:
         policy: a function of NumPy arrays.
+        encoding: that of the policy's observations and ids. The agent's own ids are the planes'.
     """
+
+    encoding: Encoding = "planes"
 
     def __init__(
         self,
@@ -24,9 +27,11 @@ class PolicyAgent(BuiltInAgent):
         seed: int | None = None,
         deterministic: bool = True,
         simulations: int = 0,
+        encoding: Encoding = "planes",
     ) -> None:
         super().__init__(seed)
         self.policy = policy
+        self.encoding = check_choice("encoding", encoding, ("planes", "flat"))
         self._simulations = check_int("simulations", simulations, 0, MAX_SIMULATIONS)
         sampling = not check_bool("deterministic", deterministic)
         self._rng = np.random.default_rng(self._seed) if sampling else None
@@ -35,25 +40,35 @@ class PolicyAgent(BuiltInAgent):
         return self.policy
 
     def _choose(self, states: States) -> Array:
-        policy = self._policy_for(states.rules)
+        policy, encoding = self._policy_for(states.rules), self.encoding
         if self._simulations:
             noise = self._rng is not None
-            found = gumbel_search(policy, states, self._simulations, seed=self._seed, noise=noise)
-            return found.actions
-        seen = states.observe()
-        logits, values = infer(policy, seen["observation"], seen["action_mask"], states.rules)
-        return choose(logits, values, seen["action_mask"], self._rng)[0]
+            actions = gumbel_search(
+                policy, states, self._simulations, encoding=encoding, seed=self._seed, noise=noise
+            ).actions
+        else:
+            seen = states.observe(encoding=encoding)
+            logits, values = infer(policy, seen["observation"], seen["action_mask"], states.rules)
+            actions = choose(logits, values, seen["action_mask"], self._rng)[0]
+        return states.from_flat(actions) if encoding == "flat" else actions
 
 
 def from_policy(
-    policy: Policy, *, simulations: int = 0, seed: int | None = None, deterministic: bool = True
+    policy: Policy,
+    *,
+    encoding: Encoding = "planes",
+    simulations: int = 0,
+    seed: int | None = None,
+    deterministic: bool = True,
 ) -> PolicyAgent:
     """A batched agent that plays a policy. It masks the logits itself.
 
     Args:
-        policy: a torch module, or a function of NumPy arrays. It takes the planes, int8
-            (n, planes, size, size), and the masks, int8 (n, ids). It returns logits, (n, ids), and
-            values, (n, players) in turn order from the observer.
+        policy: a torch module, or a function of NumPy arrays. It takes the observations and the
+            masks, int8 (n, ids). It returns logits, (n, ids), and values, (n, players) in turn
+            order from the observer.
+        encoding: that of the policy's observations and ids: "planes", int8 (n, planes, size, size),
+            or "flat", float32 (n, features). The agent's own ids are always the planes'.
         simulations: of `gumbel_search`, for each step; 0 plays the logits as they are.
         seed: decides the samples, and the rolls that a search looks at.
         deterministic: play the most likely legal id, and not a sample; or search with no noise.
@@ -67,4 +82,4 @@ def from_policy(
         >>> step = batch.step(from_policy(uniform, deterministic=False).act_batch(batch))
         >>> step = batch.step(from_policy(uniform, simulations=32, seed=0).act_batch(batch))
     """
-    return PolicyAgent(as_policy(policy), seed, deterministic, simulations)
+    return PolicyAgent(as_policy(policy), seed, deterministic, simulations, encoding)

@@ -22,6 +22,7 @@ from .weights import load_weights
 if TYPE_CHECKING:
     from .expert.agent import ExpertAgent
     from .ppo.agent import PPOAgent
+    from .ppo.flat_agent import FlatAgent
     from .td.agent import TDAgent
 
 _WITH_PARAMETERS = re.compile(r"(.+?)[:,](\w+=.*)", re.DOTALL)
@@ -65,6 +66,8 @@ def make(spec: Literal["td", "search"], seed: int | None = ..., **parameters: An
 def make(spec: Literal["expert"], seed: int | None = ..., **parameters: Any) -> "ExpertAgent": ...
 @overload
 def make(spec: Literal["ppo"], seed: int | None = ..., **parameters: Any) -> "PPOAgent": ...
+@overload
+def make(spec: Literal["ppo-flat"], seed: int | None = ..., **parameters: Any) -> "FlatAgent": ...
 @overload
 def make(
     spec: Literal["random", "greedy", "blocker", "mcts", "distilled"],

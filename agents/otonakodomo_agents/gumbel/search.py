@@ -5,10 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from otonakodomo_env import Rules, States
-from otonakodomo_env._util.checks import brief, check_bool, check_float, check_int, seed_key
+from otonakodomo_env._util.checks import (
+    brief,
+    check_bool,
+    check_choice,
+    check_float,
+    check_int,
+    seed_key,
+)
 from otonakodomo_env.engine import SCRATCH, Array
 
-from ..inference import Policy, as_policy, infer, refuse_not_finite
+from ..inference import Encoding, Policy, as_policy, infer, refuse_not_finite
+from .flat import judge_leaves
 from .forest import Forest, grow, harvest, new_forest, plant
 from .tree import NONE
 
@@ -43,6 +51,7 @@ def gumbel_search(
     states: States,
     simulations: int = 32,
     *,
+    encoding: Encoding = "planes",
     seed: int | None = None,
     noise: bool = False,
     considered: int | None = None,
@@ -58,6 +67,7 @@ def gumbel_search(
             are expected rewards. It is also asked for them where dice are due, with an empty mask.
         states: any positions. Where only one id is legal, the values are the policy's own.
         simulations: how many nodes each tree may gain. A forced step makes none.
+        encoding: that of the policy's observations and ids, and of the ids that are returned.
         seed: with a position, it decides the noise, and the order in which rolls are tried.
         noise: add Gumbel noise to the root's logits, so that the ids are samples, for self-play.
             Give each call a new `seed` then.
@@ -78,6 +88,7 @@ def gumbel_search(
     considered = check_int("considered", considered, 1, MAX_SIMULATIONS)
     value_scale = check_float("value_scale", value_scale, 0, 1e6)
     seed, noise = seed_key(seed), check_bool("noise", noise)
+    flat = check_choice("encoding", encoding, ("planes", "flat")) == "flat"
     count, rules = len(states), states.rules
     found = Searched(
         np.full(count, NONE, np.int64),
@@ -91,12 +102,21 @@ def gumbel_search(
             len(keys[rows]), simulations, rules.num_actions, considered, value_scale
         )
         plant(forest, states.records[rows], keys[rows], seed)
-        _grow_fully(forest, policy, rules, noise)
+        _grow_fully(forest, policy, rules, noise, flat)
         harvest(forest, *(field[rows] for field in found))
-    return found
+    return _in_flat_ids(found, states) if flat else found
 
 
-def _grow_fully(forest: Forest, policy: Policy, rules: Rules, noise: bool) -> None:
+def _in_flat_ids(found: Searched, states: States) -> Searched:
+    policy = np.zeros((len(states), states.rules.shapes("flat")[1]), np.float32)
+    rows, ids = found.policy.nonzero()
+    np.add.at(policy, (rows, states[rows].to_flat(ids)), found.policy[rows, ids])
+    choosing = np.flatnonzero(found.actions != NONE)
+    found.actions[choosing] = states[choosing].to_flat(found.actions[choosing])
+    return found._replace(policy=policy)
+
+
+def _grow_fully(forest: Forest, policy: Policy, rules: Rules, noise: bool, flat: bool) -> None:
     scratch, leaves = np.zeros(1, SCRATCH), len(forest.trees)
     logits = values = masks = np.empty((0, 0), np.float32)
     while True:  # new arrays each time, as the policy may keep them
@@ -107,5 +127,8 @@ def _grow_fully(forest: Forest, policy: Policy, rules: Rules, noise: bool) -> No
             refuse_not_finite(logits, values, asked, fault)
         if not leaves:
             return
-        seen = planes[:leaves].reshape(leaves, *rules.observation_shape)
-        logits, values = infer(policy, seen, masks[:leaves], rules)
+        if flat:
+            logits, values = judge_leaves(policy, forest, rules, scratch)
+        else:
+            seen = planes[:leaves].reshape(leaves, *rules.observation_shape)
+            logits, values = infer(policy, seen, masks[:leaves], rules)

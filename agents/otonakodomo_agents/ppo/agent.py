@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from otonakodomo_env import Plane, Rules
-from otonakodomo_env._util.checks import brief
 from otonakodomo_env._util.extras import require
 from otonakodomo_env.engine import Array
 
@@ -15,9 +14,8 @@ from ..base import BuiltInAgent
 from ..distilled.agent import DistilledAgent
 from ..inference import ModulePolicy, Policy
 from ..policies import PolicyAgent
-from ..torch_state import playing, seeded
 from ..weights import Weights, given_weights, load_weights, shipped_weights
-from .networks import build, load_into
+from .networks import check_named, loaded
 
 
 class TrainedPolicy:
@@ -53,10 +51,7 @@ class TrainedPolicy:
         """The bare network, whose values lack the potentials."""
         if rules not in self._loaded:
             weights = self._weights or shipped_weights("ppo", rules.players)
-            with playing(1), seeded(0):
-                module = build(self._network, rules, weights.width)
-                load_into(module, weights, rules)
-            self._loaded[rules] = ModulePolicy(module.eval())
+            self._loaded[rules] = ModulePolicy(loaded(self._network, weights, rules))
         return self._loaded[rules]
 
 
@@ -86,14 +81,7 @@ class PPOAgent(PolicyAgent):
     ) -> None:
         require("torch", "train")
         found = given_weights("ppo", weights)
-        if found and found.notes["network"] and network is None:
-            raise ValueError(
-                f"{found.source} was trained with the network {brief(found.notes['network'])}. A "
-                "file never causes an import, so name that yourself: add :network=module:Class to "
-                "the path, or pass network= to make"
-            )
-        if network is not None and not found:
-            raise ValueError("network needs weights: give the path of its run in place of ppo")
+        check_named(network, found)
         super().__init__(TrainedPolicy(found, network), seed, deterministic, simulations)
         if found and network is not None:
             self.policy.under(found.rules)  # so that a wrong one is refused now

@@ -13,7 +13,8 @@ from ..settings import Settings
 from ..torch_state import choose_device, seeded, using_threads
 from ..weights import Weights
 from .networks import build, load_into
-from .rollout import Actor, Samples, undo_roll
+from .rollout import Actor, Samples
+from .rolls import undo_roll
 
 VALUE_WEIGHT = 1.0  # over the advantages' deviation, by which the policy's loss is divided too
 SHAPING_SCHEDULE = (0.2, 0.6), (1.0, 0.25)  # shares of the run, and of the first weight
@@ -45,7 +46,8 @@ class PPOLearner:
         self._threads = acting, max(1, threads - acting)
         self._overlap, self._workers = threads > 1, ThreadPoolExecutor(min(threads, 2))
         with using_threads(1), seeded(settings.seed, device=device):
-            self._network = build(network, self._rules, settings.width).to(device).train()
+            self._network = build(network, self._rules, settings.width, settings.encoding)
+            self._network.to(device).train()
             self._actor = Actor(settings, self._network, device)
             self._pool = Pool(self._network)
         self._start()
@@ -103,8 +105,8 @@ class PPOLearner:
         self, samples: Samples, rows: Any, chose: Any, deviation: float, progress: float
     ) -> torch.Tensor:
         """Where the learner did not choose, a row stands for the position before its roll."""
-        planes, masks, actions, *columns = (column.take(rows, 0) for column in samples[:6])
-        undo_roll(planes, masks, ~chose)
+        seen, masks, actions, *columns = (column.take(rows, 0) for column in samples[:6])
+        undo_roll(seen, masks, np.flatnonzero(~chose))
         legal = np.flatnonzero(masks.view(bool))  # a tenth of all ids, so the rest are left out
         row, ids = np.divmod(legal, masks.shape[1])
         weights = (chose / max(1, chose.sum())).astype(np.float32)
@@ -113,7 +115,7 @@ class PPOLearner:
         old_log_probs, advantages, returns = columns[0][chose], columns[1][chose], columns[2]
         send = self._send
 
-        logits, values = self._network(send(planes), send(masks))
+        logits, values = self._network(send(seen), send(masks))
         log_probs = _log_softmax(
             logits.flatten().index_select(0, send(legal)).float(), send(row), len(rows)
         )
@@ -150,7 +152,7 @@ class PPOLearner:
         settings = self._settings
         notes = {"steps": self.done, "network": settings.network, "shaping": self._shaping}
         tensors = arrays_of(self._network.state_dict())
-        return Weights("ppo", self._rules, self._settings.width, tensors, notes)
+        return Weights(settings.algo, self._rules, settings.width, tensors, notes)
 
     def checkpoint(self) -> Weights:
         return self._pool.checkpoint(self.model(), self._optimizer)

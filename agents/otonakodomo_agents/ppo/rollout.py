@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from otonakodomo_env import BatchEnv, Plane
-from otonakodomo_env.engine import Array, Phase
+from otonakodomo_env import BatchEnv
+from otonakodomo_env.engine import Array
 
 from ..inference import check_shapes, choose
 from ..settings import Settings
-
-POOL_PLANES = slice(Plane.POOL_1, Plane.POOL_6 + 1)
+from .rolls import is_just_rolled, undo_roll
 
 
 class Transitions(NamedTuple):
@@ -44,25 +43,10 @@ def advantages(steps: Transitions, gamma: float, trace: float) -> Array:
     return result[:-1]
 
 
-def is_just_rolled(planes: Array) -> Array:
-    """Which observations are the first of a round: no purple die is taken, and nothing chosen."""
-    turn = planes[..., 0, 0]
-    colours = np.where(turn[..., Plane.PLAYERS] == 3, 3, 4)
-    whole = turn[..., POOL_PLANES].sum(-1) == colours + turn[..., Plane.EXTRA]
-    return whole & (turn[..., Plane.PHASE] == Phase.ACT) & (turn[..., Plane.SWAPPED] == 0)
-
-
-def undo_roll(planes: Array, masks: Array, rows: Any) -> None:
-    """Turn some of those, in place, into what the dealer saw before the roll."""
-    planes[rows, POOL_PLANES] = masks[rows] = 0
-    planes[rows, Plane.MAY_ACT : Plane.WARP + 1] = 0
-    planes[rows, Plane.PHASE] = Phase.ROLL
-
-
 class Samples(NamedTuple):
     """A rollout, with time and games flattened into rows."""
 
-    planes: Array  # int8 (rows, planes, size, size)
+    seen: Array  # (rows, ...), as the encoding has them
     masks: Array  # int8 (rows, ids)
     actions: Array  # int64 (rows,)
     log_probs: Array  # float32 (rows,)
@@ -100,11 +84,11 @@ class Actor:
         self.network, self.past = copy.deepcopy(network).eval(), copy.deepcopy(network).eval()
         self._device = device
         self._settings, self._rules, games = settings, settings.rules, settings.num_envs
-        self._batch = BatchEnv(games, self._rules, threads=1)
+        self._batch = BatchEnv(games, self._rules, encoding=settings.encoding, threads=1)
         self._own_seat = np.arange(games) % self._rules.players
-        # Two rollouts' planes, as one may be learned from while the next is played.
-        shape = settings.rollout + 1, games, *self._rules.observation_shape
-        self._buffers = [np.empty(shape, np.int8) for _ in range(2)]
+        # Two rollouts' observations, as one may be learned from while the next is played.
+        seen = self._batch.reset().observation
+        self._buffers = [np.empty((settings.rollout + 1, *seen.shape), seen.dtype) for _ in (0, 1)]
 
     def start(self, steps_done: int) -> None:
         """Start new games, on dice that the run has not seen."""
@@ -112,30 +96,30 @@ class Actor:
         self._step = self._batch.reset(seed, game_numbers=steps_done * games + np.arange(games))
         self._rng = np.random.default_rng([seed, steps_done])
 
-    def _judge(self, network: Any, planes: Array, masks: Array) -> tuple[Array, Array]:
-        inputs = (torch.from_numpy(array).to(self._device) for array in (planes, masks))
-        logits, values = check_shapes(network(*inputs), len(planes), self._rules)
+    def _judge(self, network: Any, seen: Array, masks: Array) -> tuple[Array, Array]:
+        inputs = (torch.from_numpy(array).to(self._device) for array in (seen, masks))
+        logits, values = check_shapes(network(*inputs), masks, self._rules)
         return logits.detach().float().cpu().numpy(), values.detach().float().cpu().numpy()
 
-    def _act(self, network: Any, planes: Array, masks: Array) -> tuple[Array, Array, Array]:
-        logits, values = self._judge(network, planes, masks)
+    def _act(self, network: Any, seen: Array, masks: Array) -> tuple[Array, Array, Array]:
+        logits, values = self._judge(network, seen, masks)
         return *choose(logits, values, masks, self._rng), values
 
-    def _play(self, planes: Array, shaping: float) -> tuple[Decision, list[Array]]:
-        """Fill `planes`, and stack the rest by time. The last decision is not played."""
+    def _play(self, seen: Array, shaping: float) -> tuple[Decision, list[Array]]:
+        """Fill `seen`, and stack the rest by time. The last decision is not played."""
         against_past = self._rng.random() < self._settings.pool
         decisions, results = [], []
-        for t in range(len(planes)):
-            planes[t], mask, player = self._step.observation, *map(np.array, self._step[1:3])
-            actions, log_probs, values = self._act(self.network, planes[t], mask)
+        for t in range(len(seen)):
+            seen[t], mask, player = self._step.observation, *map(np.array, self._step[1:3])
+            actions, log_probs, values = self._act(self.network, seen[t], mask)
             learning = (player == self._own_seat) | (not against_past)
             potentials = shaping * self._batch.potentials()
             decisions.append(
                 Decision(mask, player, learning, actions, log_probs, values, potentials)
             )
-            if t < len(planes) - 1:
+            if t < len(seen) - 1:
                 if (past := ~learning).any():
-                    actions[past] = self._act(self.past, planes[t, past], mask[past])[0]
+                    actions[past] = self._act(self.past, seen[t, past], mask[past])[0]
                 self._step = self._batch.step(actions, out=self._step)
                 results.append([np.array(field) for field in self._step[3:]])
         return Decision(*_stacked(decisions)), _stacked(results)
@@ -144,10 +128,10 @@ class Actor:
     def collect(self, shaping: float) -> Samples:
         """Play `rollout` steps of every game."""
         self._buffers.reverse()
-        planes = self._buffers[0]
-        made, outcomes = self._play(planes, shaping)
-        rolled, expected = is_just_rolled(planes), made.values.copy()
-        expected[rolled] = self._values_before_roll(planes[rolled], made.mask[rolled])
+        seen = self._buffers[0]
+        made, outcomes = self._play(seen, shaping)
+        rolled, expected = is_just_rolled(seen, self._rules.players), made.values.copy()
+        expected[rolled] = self._values_before_roll(seen[rolled], made.mask[rolled])
 
         # The network's values start with the player to act, and rewards go by seat.
         seats, players = np.arange(self._rules.players), self._rules.players
@@ -158,7 +142,7 @@ class Actor:
         gains = np.take_along_axis(gains, in_turn[:-1], 2)
         free = made.learning & (made.mask.sum(2, np.uint8) > 1)
         return Samples(
-            planes=_rows(planes[:-1]),
+            seen=_rows(seen[:-1]),
             masks=_rows(made.mask[:-1]),
             actions=_rows(made.action[:-1]),
             log_probs=_rows(made.log_prob[:-1]),
@@ -169,12 +153,12 @@ class Actor:
             games_ended=int((steps.terminated | steps.truncated).sum()),
         )
 
-    def _values_before_roll(self, planes: Array, masks: Array) -> Array:
-        undo_roll(planes, masks, slice(None))
-        values = np.empty((len(planes), self._rules.players), np.float32)
-        for first in range(0, len(planes), self._batch.num_envs):
+    def _values_before_roll(self, seen: Array, masks: Array) -> Array:
+        undo_roll(seen, masks, np.arange(len(seen)))
+        values = np.empty((len(seen), self._rules.players), np.float32)
+        for first in range(0, len(seen), self._batch.num_envs):
             rows = slice(first, first + self._batch.num_envs)
-            values[rows] = self._judge(self.network, planes[rows], masks[rows])[1]
+            values[rows] = self._judge(self.network, seen[rows], masks[rows])[1]
         if not np.isfinite(values).all():
             raise ValueError(
                 "a policy's values must be finite before a roll too, where the mask is empty, "

@@ -97,7 +97,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         masks = torch.as_tensor(positions.action_mask() if action_masks is None else action_masks)
         masks = masks.to(planes.device, torch.int8).reshape(len(planes), -1)
         outputs = self.network(planes.to(torch.int8), masks)
-        logits, values = check_shapes(outputs, len(planes), self.rules)
+        logits, values = check_shapes(outputs, masks, self.rules)
         logits = logits.masked_fill(masks == 0, -1e8)
         if not (logits.detach().amax(1).sum() + values.detach().sum()).isfinite():
             raise ValueError("the network gave NaN or inf: try a lower learning_rate")

@@ -64,7 +64,8 @@ class Settings:
     """What `train` takes: the options of `Rules`, and more. `otonakodomo train --help` lists them.
 
     A setting that is left out takes the algorithm's default, or stays None where it has no use.
-    `imitate` or `teacher` makes the algorithm `distilled`, which release 0.1 called `ppo`.
+    `encoding="flat"` makes the algorithm `ppo-flat`. `imitate` or `teacher` makes it `distilled`,
+    which release 0.1 called `ppo`.
 
     Examples:
         >>> Settings(players=3, minutes=10).rules.players
@@ -81,6 +82,9 @@ class Settings:
     eval_games: int = _count("games against each baseline, each time", 1, 10**6, 300)
     threads: int = _count("CPU threads; 0 for one on each core", 0, 1024, 0)
     device: str = _text("cpu, cuda, cuda:N, or auto: a GPU if the work is large enough", "auto")
+    encoding: Any = _setting(
+        str, partial(check_choice, choices=("planes", "flat")), "what the network reads"
+    )
     network: str = _text("module:Class, a network of your own; a file only records the name")
     width: int = _count("hidden units of the built-in network", 1, MAX_WIDTH)
     learning_rate: float = _number("at the start; it falls in a line")
@@ -109,6 +113,10 @@ class Settings:
         algo = check_choice("algo", named.lower() if isinstance(named, str) else named, ALGORITHMS)
         if algo == "ppo" and (self.imitate is not None or self.teacher is not None):
             algo = "distilled"
+        if algo == "ppo" and self.encoding == "flat":
+            algo = "ppo-flat"
+        if algo == "ppo-flat" and self.encoding == "planes":
+            raise ValueError("ppo-flat reads the flat encoding; the algo for the planes is ppo")
         values["algo"] = algo
         for setting in dataclasses.fields(self):
             name, about = setting.name, setting.metadata

@@ -1,0 +1,105 @@
+"""The agent that plays a policy which `PPOLearner` trained on the flat encoding."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from otonakodomo_env import Rules
+from otonakodomo_env._util.extras import require
+from otonakodomo_env.engine import Array
+
+from ..inference import ModulePolicy, Policy
+from ..policies import PolicyAgent
+from ..weights import Weights, given_weights, shipped_weights
+from .flat_network import FlatNetwork, Potentials
+from .networks import check_named, loaded
+
+
+class FlatPolicy:
+    """A policy of NumPy arrays. It makes its network for the rules that the observations show."""
+
+    def __init__(self, weights: Weights | None, network: Any) -> None:
+        self._weights, self._network = weights, network
+        self._loaded: dict[Rules, Policy] = {}
+        self.rules = weights.rules if weights else Rules()
+        self._fields = self.rules.flat_fields
+
+    def __call__(self, observation: Array, action_mask: Array) -> tuple[Array, Array]:
+        seen, rules = np.asarray(observation, np.float32), self.rules
+        if seen.shape[1:] != (shape := rules.shapes("flat")[0]):
+            raise ValueError(
+                f'this policy takes encoding="flat", of shape (n, {shape[0]}), not {seen.shape}'
+            )
+        if len(seen):
+            players = 2 + int(seen[0, self._fields["players"]].argmax())
+            entry = "held" if seen[0, self._fields["held"]].any() else "latched"
+            rules = dataclasses.replace(rules, players=players, entry=entry)
+        return self.under(rules)(seen, action_mask)
+
+    def module(self, rules: Rules | None = None) -> Any:
+        """The same policy as a new torch module, by default for the rules that it learned."""
+        require("torch", "train")
+        from .flat_modules import WithPotentials
+
+        rules = self.rules if rules is None else Rules.of(rules)
+        weights = self._weights_for(rules)
+        network = loaded(self._network, weights, rules)
+        return WithPotentials(network, Potentials(rules, weights.notes["shaping"])).eval()
+
+    def under(self, rules: Rules) -> Policy:
+        if rules not in self._loaded:
+            self._loaded[rules] = (
+                _InNumPy(self._weights_for(rules), rules)
+                if self._network is None
+                else ModulePolicy(self.module(rules))
+            )
+        return self._loaded[rules]
+
+    def _weights_for(self, rules: Rules) -> Weights:
+        return self._weights or shipped_weights("ppo-flat", rules.players)
+
+
+class _InNumPy:
+    def __init__(self, weights: Weights, rules: Rules) -> None:
+        self._network, self._tensors = FlatNetwork(rules, weights.width), weights.tensors
+        self._potentials = Potentials(rules, weights.notes["shaping"])
+        weights.check_fit(rules, self._network.shapes())
+
+    def __call__(self, observation: Array, action_mask: Array) -> tuple[Array, Array]:
+        logits, values = self._network(np, self._layer, observation)
+        return logits, values + self._potentials(observation)
+
+    def _layer(self, name: str, x: Array) -> Array:
+        rows = x.reshape(-1, x.shape[-1]) @ self._tensors[f"{name}.weight"].T
+        return (rows + self._tensors[f"{name}.bias"]).reshape(*x.shape[:-1], rows.shape[1])
+
+
+class FlatAgent(PolicyAgent):
+    """Plays a policy that learned from the flat encoding, and is only tensor operations.
+
+    It takes the arguments of `PPOAgent`, and needs torch only for a `network` of your own.
+
+    Attributes:
+        policy: a function from flat observations and masks to logits and values, all NumPy arrays.
+            `policy.module()` is the same as a torch module.
+    """
+
+    policy: FlatPolicy
+
+    def __init__(
+        self,
+        seed: int | None = None,
+        weights: Any = None,
+        deterministic: bool = True,
+        network: Any = None,
+        simulations: int = 0,
+    ) -> None:
+        found = given_weights("ppo-flat", weights)
+        check_named(network, found)
+        super().__init__(FlatPolicy(found, network), seed, deterministic, simulations, "flat")
+        if found:
+            self.policy.under(found.rules)  # so that a wrong network is refused now
+
+    def _policy_for(self, rules: Rules) -> Policy:
+        return self.policy.under(rules)
