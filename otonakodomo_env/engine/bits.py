@@ -1,5 +1,6 @@
 """Small sets as bits: of poses, of colours and of action ids."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ from numba import int64
 
 from .jit import compiled, instruction
 from .state import State
+
+# To compiled code, `int` of a byte is still unsigned.
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 WORDS = 4  # in `State.legal`
 

@@ -1,16 +1,20 @@
 """Writes the observations of the flat encoding. docs/flat.md says what each field holds."""
 
-import numpy as np
-
-from .bits import has, top
+from .bits import has, top, wide
 from .distance import colour_distance
 from .flat_ids import place_of, write_flat_mask
 from .flat_layout import Colour, Die, Field, Square
+from .flat_reach import advance, find_targets, is_cube_move_open, saving
 from .jit import compiled
-from .moves import find_arrivals
 from .observation import cube_seen, has_chosen_die, has_chosen_target, seat_seen
-from .rules import NO_DIE, areas_held, centre_is_open, next_player, note_entry, put
+from .rules import NO_DIE, areas_held, centre_is_open, next_player
 from .state import DICE, EMPTY, FACES, NOWHERE, Array, Phase, Scratch, State, Tables
+
+
+@compiled
+def colour_seen(tables: Tables, observer: int, colour: int) -> int:
+    """Counted clockwise from the observer's first."""
+    return (colour - wide(tables.first_colour[observer])) & 3
 
 
 @compiled
@@ -60,7 +64,7 @@ def colours_yet_to_act(state: State, tables: Tables) -> int:
     """Those that may still take one of the purple dice now left."""
     if not Phase.ACT <= state.phase <= Phase.SWAP_PARTNER_POSE and state.phase != Phase.DISCARD:
         return 0
-    colours = np.int64(tables.owned[state.player] if state.actions_left == 2 else state.may_act)
+    colours = wide(tables.owned[state.player] if state.actions_left == 2 else state.may_act)
     player = next_player(tables, state.player)
     while player != state.dealer:
         colours |= tables.owned[player]
@@ -69,54 +73,23 @@ def colours_yet_to_act(state: State, tables: Tables) -> int:
 
 
 @compiled
-def saving(trial: State, tables: Tables, die: int, square: int, before: int) -> float:
-    """By how much a colour's distance falls from `before` if a die goes to a square."""
-    if square == tables.centre:
-        return before / tables.width
-    origin, qualified, cube = trial.square[die], trial.qualified, trial.cube
-    on_centre = trial.occupant[tables.centre]
-    put(trial, die, square, trial.pose[die])
-    note_entry(trial, tables, die // DICE)
-    after = colour_distance(trial, tables, die // DICE)
-    put(trial, die, origin, trial.pose[die])
-    trial.qualified, trial.cube, trial.occupant[tables.centre] = qualified, cube, on_centre
-    return (before - after) / tables.width
-
-
-@compiled
-def could_win(
-    trial: State, tables: Tables, scratch: Scratch, die: int, square: int, face: int
-) -> bool:
-    """Whether a runner on `square`, showing `face`, could end on the centre with such a die."""
-    origin, pose, left, warp = trial.square[die], trial.pose[die], trial.pool[face - 1], trial.warp
-    put(trial, die, square, 4 * (face - 1))
-    trial.pool[face - 1], trial.warp = 1, False
-    find_arrivals(trial, tables, scratch, die)
-    put(trial, die, origin, pose)
-    trial.pool[face - 1], trial.warp = left, warp
-    return scratch.arrivals[tables.centre] != 0
-
-
-@compiled
 def write_reach(
     trial: State, tables: Tables, scratch: Scratch, die: int, before: int, out: Array, at: int
-) -> float:
-    """What a die can reach with the purple dice left. Returns its best saving."""
-    colour, best = die // DICE, 0.0
-    find_arrivals(trial, tables, scratch, die)
+) -> None:
+    """What an own die can reach: with the purple dice left, or by the cube move."""
+    colour = die // DICE
+    find_targets(trial, tables, scratch, die)
     for index in range(scratch.reached_count):
         square = scratch.reached[index]
-        best = max(best, saving(trial, tables, die, square, before))
-        if at >= 0 and square != trial.square[die]:
+        if square != trial.square[die]:
+            saved = saving(trial, tables, die, square, before)
+            out[at + Die.SAVING] = max(out[at + Die.SAVING], saved)
             if is_front(tables, colour, square):
                 out[at + Die.REACHES_FRONT] = 1
             if is_side(tables, colour, square):
                 out[at + Die.REACHES_SIDE] = 1
-    if at >= 0:
-        out[at + Die.SAVING] = best
-        out[at + Die.REACHES_CORNER] = scratch.arrivals[tables.fronts[colour, 0]] != 0
-        out[at + Die.REACHES_CENTRE] = scratch.arrivals[tables.centre] != 0
-    return best
+    out[at + Die.REACHES_CORNER] = scratch.arrivals[tables.fronts[colour, 0]] != 0
+    out[at + Die.REACHES_CENTRE] = scratch.arrivals[tables.centre] != 0
 
 
 @compiled
@@ -124,8 +97,8 @@ def write_colour(
     trial: State, tables: Tables, scratch: Scratch, observer: int, colour: int, out: Array
 ) -> None:
     """A colour's block, its dice's positions and, if it is the observer's, their blocks."""
-    seen = (colour - np.int64(tables.first_colour[observer])) & 3
-    at, is_own = Field.COLOURS + seen * Colour.SIZE, tables.owner[colour] == observer
+    seen = colour_seen(tables, observer, colour)
+    at, owner = Field.COLOURS + seen * Colour.SIZE, tables.owner[colour]
     yet_to_act = has(colours_yet_to_act(trial, tables), colour)
     distance = colour_distance(trial, tables, colour)
     fronts, sides = areas_held(trial, tables, colour, NO_DIE)
@@ -133,12 +106,10 @@ def write_colour(
     out[at + Colour.YET_TO_ACT] = yet_to_act
     out[at + Colour.QUALIFIED] = has(trial.qualified, colour)
     out[at + Colour.FRONTS], out[at + Colour.SIDES] = fronts / 2, sides / 2
-    out[at + Colour.DISTANCE] = distance / (3 * tables.width)
-    out[Field.DISTANCES + seat_seen(tables, observer, tables.owner[colour])] += distance / (
-        3 * tables.width * tables.actions
-    )
-    warp = trial.warp
-    trial.warp = warp and tables.owner[colour] == trial.player
+    out[at + Colour.DISTANCE] = in_units = distance / (3 * tables.width)
+    out[Field.DISTANCES + seat_seen(tables, observer, owner)] += in_units / tables.actions
+    warp, is_acting = trial.warp, owner == trial.player
+    trial.warp = warp and is_acting
     for die in range(DICE * colour, DICE * (colour + 1)):
         square, face = trial.square[die], top(trial.pose[die])
         if square == NOWHERE:
@@ -148,70 +119,62 @@ def write_colour(
         write_coordinates(tables, colour, square, out, position)
         out[position + 2] = face / FACES
         out[position + 3] = tables.north[tables.pose_in_frame[colour, trial.pose[die]]] / FACES
-        runner = centre_is_open(trial, tables, die)
-        threat = runner and could_win(trial, tables, scratch, die, square, face)
-        matched = yet_to_act and trial.pool[face - 1] != 0
+        ahead = advance(trial, tables, scratch, die, square, face)
+        threat = scratch.arrivals[tables.centre] != 0
+        out[at + Colour.ADVANCES + face - 1] = max(out[at + Colour.ADVANCES + face - 1], ahead)
         if not is_front(tables, colour, square):
             out[at + Colour.TOPS + face - 1] = 1
         if threat:
             out[at + Colour.WINNING_FACES + face - 1] = 1
-        block = Field.DICE + place * Die.SIZE if is_own else -1
-        if is_own:
+        if owner == observer:
+            block = Field.DICE + place * Die.SIZE
             write_square(trial, tables, colour, square, out, block + Die.SQUARE)
             out[block + Die.TOP + face - 1] = 1
-            out[block + Die.RUNNER], out[block + Die.THREAT] = runner, threat
-            out[block + Die.MATCHED] = matched
-        if matched or (yet_to_act and trial.warp):
-            best = write_reach(trial, tables, scratch, die, distance, out, block)
-            if matched:
-                by_face = at + Colour.SAVINGS + face - 1
-                out[by_face] = max(out[by_face], best)
+            out[block + Die.RUNNER] = centre_is_open(trial, tables, die)
+            out[block + Die.THREAT], out[block + Die.ADVANCE] = threat, ahead
+            out[block + Die.MATCHED] = yet_to_act and trial.pool[face - 1] != 0
+            if yet_to_act or (is_acting and is_cube_move_open(trial)):
+                write_reach(trial, tables, scratch, die, distance, out, block)
     trial.warp = warp
 
 
 @compiled
 def write_choice(trial: State, tables: Tables, scratch: Scratch, observer: int, out: Array) -> None:
     """The action in progress: its die, and the target or the targets that it has."""
-    die = np.int64(trial.die)
-    colour, phase = die // DICE, trial.phase
-    seen = (colour - np.int64(tables.first_colour[observer])) & 3
+    die, phase = wide(trial.die), trial.phase
+    colour, square = die // DICE, trial.square[die]
+    seen = colour_seen(tables, observer, colour)
     out[Field.CHOSEN_OWN_COLOUR + colour % tables.actions] = 1
     for offset in range(Colour.SIZE.value):
         out[Field.CHOSEN_COLOUR + offset] = out[Field.COLOURS + seen * Colour.SIZE + offset]
     for other in range(DICE * colour, DICE * (colour + 1)):
-        square = trial.square[other]
-        if other != die and square != NOWHERE and not is_front(tables, colour, square):
+        standing = trial.square[other]
+        if other != die and standing != NOWHERE and not is_front(tables, colour, standing):
             out[Field.FELLOWS_TOPS + top(trial.pose[other]) - 1] = 1
-    if phase == Phase.SETUP:
+    if phase == Phase.SETUP or has_chosen_target(trial):
+        target = tables.starts[colour, die % DICE] if phase == Phase.SETUP else trial.target
         out[Field.HAS_TARGET.value] = 1
-        write_square(
-            trial, tables, colour, tables.starts[colour, die % DICE], out, Field.TARGET.value
-        )
+        write_square(trial, tables, colour, target, out, Field.TARGET.value)
+    if phase == Phase.SETUP:
         return
-    square = trial.square[die]
     if tables.owner[colour] == observer:
         block = Field.DICE + (DICE * seen + place_of(trial, tables, die)) * Die.SIZE
         for offset in range(Die.SIZE.value):
             out[Field.CHOSEN_DIE + offset] = out[block + offset]
     else:
         write_square(trial, tables, colour, square, out, Field.CHOSEN_DIE + Die.SQUARE)
-    before = colour_distance(trial, tables, colour)
-    if has_chosen_target(trial):
-        out[Field.HAS_TARGET.value] = 1
-        write_square(trial, tables, colour, trial.target, out, Field.TARGET.value)
-        square = trial.target if phase == Phase.LAND else square
-    if phase == Phase.DIE:
-        find_arrivals(trial, tables, scratch, die)
+    if phase == Phase.DIE or phase == Phase.CUBE_TARGET:
+        before = colour_distance(trial, tables, colour)
+        find_targets(trial, tables, scratch, die)
         for index in range(scratch.reached_count):
             target = scratch.reached[index]
-            out[Field.TARGET_SAVINGS + tables.square_in_frame[colour, target]] = saving(
-                trial, tables, die, target, before
-            )
-    if centre_is_open(trial, tables, die):
-        for face in range(1, FACES + 1):
-            out[Field.WINNING_TOPS + face - 1] = could_win(
-                trial, tables, scratch, die, square, face
-            )
+            at = Field.TARGET_SAVINGS + tables.square_in_frame[colour, target]
+            out[at] = saving(trial, tables, die, target, before)
+    if phase == Phase.DIE or phase == Phase.LAND:
+        square = trial.target if phase == Phase.LAND else square
+        for face in range(FACES):
+            out[Field.TOP_ADVANCES + face] = advance(trial, tables, scratch, die, square, face + 1)
+            out[Field.WINNING_TOPS + face] = scratch.arrivals[tables.centre] != 0
 
 
 @compiled
@@ -226,7 +189,7 @@ def write_turn(state: State, tables: Tables, observer: int, out: Array) -> None:
     out[Field.SWAPPED.value], out[Field.WARP.value] = state.swapped, state.warp
     out[Field.EXTRA.value] = state.extra
     out[Field.ROUNDS_LEFT.value] = max(0.0, 1 - state.rounds / tables.max_rounds)
-    out[Field.PLAYERS + np.int64(tables.players) - 2] = 1
+    out[Field.PLAYERS + wide(tables.players) - 2] = 1
     out[Field.HELD.value], out[Field.NEAREST.value] = tables.held, tables.nearest
     for index in range(4):
         write_coordinates(tables, 0, tables.fronts[0, index], out, Field.BOARD + 2 * index)

@@ -6,7 +6,7 @@ frame of the die's own colour, in which every colour heads for the top right cor
 
 import numpy as np
 
-from .bits import WORDS, is_legal, lowest
+from .bits import WORDS, is_legal, lowest, wide
 from .jit import compiled
 from .state import DICE, NOWHERE, SQUARE, TAKE, Array, Phase, State, Tables
 
@@ -22,8 +22,8 @@ def lag(state: State, tables: Tables, die: int) -> int:
     colour, square = die // DICE, state.square[die]
     if square == NOWHERE:
         return (1 << 16) + die
-    behind = np.int64(tables.distance[square, tables.fronts[colour, 0]])
-    return (behind << 8) + np.int64(tables.square_in_frame[colour, square])
+    behind = wide(tables.distance[square, tables.fronts[colour, 0]])
+    return (behind << 8) + wide(tables.square_in_frame[colour, square])
 
 
 @compiled

@@ -30,13 +30,14 @@ class Die(IntEnum):
     TOP = 9
     RUNNER = 15
     THREAT = 16
-    MATCHED = 17
-    SAVING = 18
-    REACHES_FRONT = 19
-    REACHES_CORNER = 20
-    REACHES_SIDE = 21
-    REACHES_CENTRE = 22
-    SIZE = 23
+    ADVANCE = 17
+    MATCHED = 18
+    SAVING = 19
+    REACHES_FRONT = 20
+    REACHES_CORNER = 21
+    REACHES_SIDE = 22
+    REACHES_CENTRE = 23
+    SIZE = 24
 
 
 class Colour(IntEnum):
@@ -48,7 +49,7 @@ class Colour(IntEnum):
     DISTANCE = 5
     TOPS = 6
     WINNING_FACES = 12
-    SAVINGS = 18
+    ADVANCES = 18
     SIZE = 24
 
 
@@ -71,14 +72,15 @@ class Field(IntEnum):
     POSITIONS = 72
     COLOURS = 152
     DICE = 248
-    CHOSEN_OWN_COLOUR = 478
-    CHOSEN_COLOUR = 480
-    CHOSEN_DIE = 504
-    FELLOWS_TOPS = 527
-    WINNING_TOPS = 533
-    HAS_TARGET = 539
-    TARGET = 540
-    TARGET_SAVINGS = 549  # one for each square, to the end
+    CHOSEN_OWN_COLOUR = 488
+    CHOSEN_COLOUR = 490
+    CHOSEN_DIE = 514
+    FELLOWS_TOPS = 538
+    WINNING_TOPS = 544
+    TOP_ADVANCES = 550
+    HAS_TARGET = 556
+    TARGET = 557
+    TARGET_SAVINGS = 566  # one for each square, to the end
 
 
 _BLOCKS: dict[str, type[IntEnum]] = {

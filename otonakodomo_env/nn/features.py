@@ -6,13 +6,11 @@ belong to no square. A block for each square, or pair of mirror images, follows.
 """
 
 import functools
-from collections.abc import Callable
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 
-from ..engine.bits import facings, has, lowest, top
+from ..engine.bits import facings, has, lowest, top, wide
 from ..engine.jit import compiled, kernel
 from ..engine.observation import colours_seen, cube_seen, seat_seen
 from ..engine.options import MAX_OPTIONS, Kind, Option, list_options, next_step
@@ -32,9 +30,6 @@ from ..engine.state import (
 )
 from ..engine.steps import is_turning
 from ..engine.tables import turned_squares
-
-# To compiled code, `int` of a byte is still unsigned.
-wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 def _starts(*sizes: int) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from otonakodomo_env import Rules
 from otonakodomo_env._util.extras import require
@@ -60,19 +61,35 @@ class FlatPolicy:
         return self._weights or shipped_weights("ppo-flat", rules.players)
 
 
+class _NumPy:
+    amax, concat, logaddexp, softmax = np.amax, np.concat, np.logaddexp, softmax
+
+    @staticmethod
+    def linear(x: Array, weight: Array, bias: Array) -> Array:
+        return (x.reshape(-1, x.shape[-1]) @ weight.T + bias).reshape(*x.shape[:-1], len(bias))
+
+    @staticmethod
+    def relu(x: Array) -> Array:
+        return np.maximum(x, 0)
+
+    @staticmethod
+    def lookup(table: Array, rows: Array) -> Array:
+        return table.take(rows.round().astype(np.int64), 0)
+
+    @staticmethod
+    def split(columns: Array, widths: list[int]) -> list[Array]:
+        return np.split(columns, np.cumsum(widths[:-1]), 1)
+
+
 class _InNumPy:
     def __init__(self, weights: Weights, rules: Rules) -> None:
         self._network, self._tensors = FlatNetwork(rules, weights.width), weights.tensors
         self._potentials = Potentials(rules, weights.notes["shaping"])
-        weights.check_fit(rules, self._network.shapes())
+        weights.check_fit(rules, self._network.shapes)
 
     def __call__(self, observation: Array, action_mask: Array) -> tuple[Array, Array]:
-        logits, values = self._network(np, self._layer, observation)
+        logits, values = self._network(_NumPy, self._tensors, observation)
         return logits, values + self._potentials(observation)
-
-    def _layer(self, name: str, x: Array) -> Array:
-        rows = x.reshape(-1, x.shape[-1]) @ self._tensors[f"{name}.weight"].T
-        return (rows + self._tensors[f"{name}.bias"]).reshape(*x.shape[:-1], rows.shape[1])
 
 
 class FlatAgent(PolicyAgent):

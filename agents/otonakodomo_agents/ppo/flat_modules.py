@@ -10,18 +10,33 @@ from otonakodomo_env import Rules
 from .flat_network import FlatNetwork, Potentials
 
 
+class _Torch:
+    amax, concat, logaddexp, softmax = torch.amax, torch.concat, torch.logaddexp, torch.softmax
+    linear, relu = nn.functional.linear, torch.relu
+
+    @staticmethod
+    def lookup(table: Tensor, rows: Tensor) -> Tensor:
+        found = table.index_select(0, rows.round().long().flatten())
+        return found.reshape(*rows.shape, table.shape[1])
+
+    @staticmethod
+    def split(columns: Tensor, widths: list[int]) -> Any:
+        return columns.split(widths, 1)
+
+
 class FlatModule(nn.Module):
     def __init__(self, rules: Rules, width: int) -> None:
         super().__init__()
         self._network = FlatNetwork(rules, width)
-        for name, (inputs, outputs) in self._network.layers.items():
-            self.add_module(name, layer := nn.Linear(inputs, outputs))
-            is_last = name in ("heads", "die_logit", "face_logits")
-            nn.init.normal_(layer.weight, std=(0.1 if is_last else 1.2) / inputs**0.5)
-            nn.init.zeros_(layer.bias)
+        for name, shape in self._network.shapes.items():
+            deviation = 0.05 if name == "rows" else 0.0
+            if name.endswith("_weight"):
+                is_last = name.startswith(("heads", "die_logits", "face_logits", "strength"))
+                deviation = (0.1 if is_last else 1.0) / shape[1] ** 0.5
+            self.register_parameter(name, nn.Parameter(deviation * torch.randn(shape)))
 
     def forward(self, observation: Tensor, action_mask: Any = None) -> tuple[Tensor, Tensor]:
-        return self._network(torch, lambda name, x: getattr(self, name)(x), observation)
+        return self._network(_Torch, dict(self.named_parameters()), observation)
 
 
 class WithPotentials(nn.Module):

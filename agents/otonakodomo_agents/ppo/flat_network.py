@@ -1,99 +1,138 @@
 """The network of `ppo-flat`: tensor operations on the flat observation, in NumPy or in torch.
 
-One small tower serves every colour, another every die and a third every face. A die's logit comes
-from its own tower, so what is learned of one die holds for all.
+One small tower serves every colour, another every own die and a third every face. A table gives a
+die's worth by its square and top. The values and the logits share it, so a choice improves as soon
+as the critic has learned what its result is worth.
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
 
 from otonakodomo_env import Rules
 from otonakodomo_env.engine import COLOURS, DICE, FACES, Array
 
-POSES, TAKE, WORDS = 24, 24, 34  # the ids: poses, the faces to take, and four more words
+POSES, WORDS = 24, 34  # the first ids are the poses, the faces to take, and four more words
 COLOUR_WIDTH, DIE_WIDTH, FACE_WIDTH = 32, 16, 8
-SAVING_SCALE = 4.0  # a saving is a fraction of the board's width, and so is small
+SAVING_SCALE, WORTH_SCALE = 2.0, 10.0  # from their own units to logits
 
 
 class FlatNetwork:
-    """The layout and the forward pass. The weights belong to whoever gives it `layer`."""
+    """The shapes and the forward pass. The weights are the caller's."""
 
     def __init__(self, rules: Rules, width: int) -> None:
-        self._players = rules.players
-        self._own_colours = own = 2 if rules.players == 2 else 1
-        self._at = {name: _span(indices) for name, indices in rules.flat_fields.items()}
+        fields, self._players, self._size = rules.flat_fields, rules.players, rules.size
+        self._own = own = 2 if rules.players == 2 else 1  # colours
+        self._at = {name: _span(indices) for name, indices in fields.items()}
+        self._in = {  # within a block
+            name: _span(indices[0] - fields[name.partition(".")[0]][0, 0])
+            for name, indices in fields.items()
+            if name.startswith(("dice.", "colours."))
+        }
         self._turn = slice(0, self._at["rounds_left"].stop)  # not the rules, which never change
         self._choice = slice(self._at["chosen_own_colour"].start, self._at["target"].stop)
-        first = {name: indices[:1] for name, indices in rules.flat_fields.items()}
-        self._top = _span(first["dice.top"] - first["dice"][0, 0])
-        self._by_face = slice(int(first["colours.tops"][0, 0] - first["colours"][0, 0]), None)
-        die, colour, cells = first["dice"].size, first["colours"].size, rules.size**2
-        self._die, self._colour = die, colour
-        self._heads = [own * DIE_WIDTH, FACE_WIDTH, WORDS, cells, 1, rules.players]
-        seen = self._turn.stop + COLOURS + self._choice.stop - self._choice.start
-        #: Each layer's numbers of inputs and of outputs.
-        self.layers = {
-            "colour": (colour + 4 * DICE, COLOUR_WIDTH),
-            "die": (die, DIE_WIDTH),
-            "face": (3 * COLOURS + 3, FACE_WIDTH),
-            "fellows": (DICE * DIE_WIDTH, COLOUR_WIDTH),
-            "trunk": (seen + (COLOURS + own) * COLOUR_WIDTH, width),
+        self._die, self._colour = fields["dice"].shape[1], fields["colours"].shape[1]
+        self._heads = [own * DIE_WIDTH, FACE_WIDTH, WORDS, rules.size**2, 3, COLOURS, rules.players]
+        plain = self._turn.stop + COLOURS + self._choice.stop - self._choice.start
+        layers = {
+            "colour": (self._colour + 1, COLOUR_WIDTH),
+            "strength": (COLOUR_WIDTH, 1),
+            "die": (self._die, DIE_WIDTH),
+            "die_context": (COLOUR_WIDTH, DIE_WIDTH),
+            "die_logits": (DIE_WIDTH, 2),
+            "face": (3 * COLOURS + 4, FACE_WIDTH),
+            "face_logits": (FACE_WIDTH, 2),
+            "trunk": (plain + COLOURS * COLOUR_WIDTH, width),
             "hidden": (width, width),
             "heads": (width, sum(self._heads)),
-            "die_context": (COLOUR_WIDTH, DIE_WIDTH),
-            "die_hidden": (DIE_WIDTH, DIE_WIDTH),
-            "die_logit": (DIE_WIDTH, 1),
-            "face_logits": (FACE_WIDTH, 2),
         }
+        by_square = rules.size, rules.size, 2, FACES  # rank, file, whether qualified, top
+        self.shapes: dict[str, tuple[int, ...]] = {
+            "rows": (rules.size, rules.size, FACES, COLOUR_WIDTH),
+            "worth": by_square,
+            "square_worth": (*by_square[:3], 1),
+        }
+        for name, (inputs, outputs) in layers.items():
+            self.shapes |= {f"{name}_weight": (outputs, inputs), f"{name}_bias": (outputs,)}
 
-    def __call__(self, xp: Any, layer: Callable[[str, Any], Any], seen: Any) -> tuple[Any, Any]:
-        """Logits and values. `xp` is numpy or torch, and `layer(name, x)` applies a dense layer."""
-        n, at, own = seen.shape[0], self._at, self._own_colours
-        relu = getattr(xp, "relu", lambda x: xp.maximum(x, 0))
+    def __call__(self, ops: Any, weights: Mapping[str, Any], seen: Any) -> tuple[Any, Any]:
+        """Logits and values. `ops` has the few functions that NumPy and torch spell differently."""
+        n, at, own = seen.shape[0], self._at, self._own
+
+        def layer(name: str, x: Any) -> Any:
+            return ops.linear(x, weights[f"{name}_weight"], weights[f"{name}_bias"])
+
+        # The tables. A square shares its rows with its mirror image in the way to the corner.
+        rows, worth = weights["rows"], weights["worth"] + weights["square_worth"]
+        rows, worth = rows + rows.swapaxes(0, 1), worth + worth.swapaxes(0, 1)
         blocks = seen[:, at["colours"]].reshape(n, COLOURS, self._colour)
-        positions = seen[:, at["positions"]].reshape(n, COLOURS, 4 * DICE)
-        colours = relu(layer("colour", xp.concat([blocks, positions], 2)))
-        own_dice = seen[:, at["dice"]].reshape(n, 2, DICE, self._die)[:, :own]
-        dice = relu(layer("die", own_dice))
-        fellows = relu(layer("fellows", dice.reshape(n, own, DICE * DIE_WIDTH)))
+        positions = seen[:, at["positions"]].reshape(n, COLOURS, DICE, 4)
+        squares, tops = self._square(positions), (FACES * positions[..., 2] - 1).clip(0, FACES - 1)
+        qualified = blocks[..., self._in["colours.qualified"]].clip(0, 1)
+        standing = ops.lookup(worth.reshape(-1, 1), (2 * squares + qualified) * FACES + tops)[..., 0]
 
+        available = seen[:, None, at["pool"]] > 0
+        can_advance = ops.amax(blocks[..., self._in["colours.advances"]] * available, 2)[..., None]
+        can_advance = can_advance * blocks[..., self._in["colours.yet_to_act"]]
+        colours = ops.lookup(rows.reshape(-1, COLOUR_WIDTH), squares * FACES + tops).sum(2)
+        colours = ops.relu(colours + layer("colour", ops.concat([blocks, can_advance], 2)))
         plain = [seen[:, part] for part in (self._turn, at["distances"], self._choice)]
-        towers = [
-            colours.reshape(n, COLOURS * COLOUR_WIDTH),
-            fellows.reshape(n, own * COLOUR_WIDTH),
-        ]
-        trunk = relu(layer("trunk", xp.concat(plain + towers, 1)))
-        heads = layer("heads", trunk + relu(layer("hidden", trunk)))
-        for_dice, for_faces, words, squares, thrift, values = _split(heads, self._heads)
+        trunk = ops.concat([*plain, colours.reshape(n, COLOURS * COLOUR_WIDTH)], 1)
+        trunk = ops.relu(layer("trunk", trunk))
+        heads = layer("heads", trunk + ops.relu(layer("hidden", trunk)))
+        for_dice, for_faces, words, targets, scales, rivalry, offsets = ops.split(heads, self._heads)
+        thrift, care, aim = SAVING_SCALE * scales[:, :1], scales[:, 1:2] + 1, scales[:, 2:] + 1
 
         # What it is worth to take a purple die of each face, and to leave a die showing it.
-        by_face = [seen[:, None, at[name]] for name in ("pool", "fellows_tops", "winning_tops")]
-        by_face.append(blocks[:, :, self._by_face].reshape(n, 3 * COLOURS, FACES))
-        faces = layer("face", xp.concat(by_face, 1).swapaxes(1, 2)) + for_faces[:, None]
-        faces = layer("face_logits", relu(faces))
-        take, show = faces[:, :, 0], faces[:, :, 1]
+        named = "pool", "fellows_tops", "winning_tops", "top_advances"
+        by_face = blocks[:, :, self._in["colours.tops"].start :].reshape(n, 3 * COLOURS, FACES)
+        by_face = ops.concat([by_face, *(seen[:, None, at[name]] for name in named)], 1)
+        faces = ops.relu(layer("face", by_face.swapaxes(1, 2)) + for_faces[:, None])
+        faces = layer("face_logits", faces)
+        take, show = faces[..., 0], faces[..., 1]
 
-        context = layer("die_context", fellows) + for_dice.reshape(n, own, DIE_WIDTH)
-        dice = layer("die_logit", relu(layer("die_hidden", dice) + context[:, :, None]))
-        dice = dice.reshape(n, own * DICE) + (
-            own_dice[..., self._top].reshape(n, own * DICE, FACES) * take[:, None]
-        ).sum(2)
+        # A die is worth choosing for its move, or for the best top that it can be set to.
+        worth = WORTH_SCALE * worth.reshape(-1, FACES)
+        dice = seen[:, at["dice"]].reshape(n, 2, DICE, self._die)[:, :own]
+        context = layer("die_context", colours[:, :own]) + for_dice.reshape(n, own, DIE_WIDTH)
+        uses = layer("die_logits", ops.relu(layer("die", dice) + context[:, :, None]))
+        moving = (dice[..., self._in["dice.top"]] * take[:, None, None]).sum(3) + uses[..., 0]
+        showing = ops.lookup(worth, 2 * squares[:, :own] + qualified[:, :own])
+        setting = ops.amax(showing + (take - 10.0 * ~available[:, 0])[:, None, None], 3)
+        setting = setting + uses[..., 1] - WORTH_SCALE * standing[:, :own]
+        moving = moving + thrift[..., None] * dice[..., self._in["dice.saving"].start]
+        moving = moving - 10 * (1 - dice[..., self._in["dice.matched"].start]) * available.any(2)[..., None]
+        die_logits = ops.logaddexp(moving, setting).reshape(n, own * DICE)
+
+        # The chosen die: its top on the square where it stands or lands, and its target.
+        has_target, stage = seen[:, at["has_target"]], seen[:, at["chosen_colour.qualified"]]
+        place = has_target * seen[:, at["target"]][:, :2]
+        place = place + (1 - has_target) * seen[:, at["chosen_die.square"]][:, :2]
+        show = show + care * ops.lookup(worth, 2 * self._square(place) + stage[:, 0].clip(0, 1))
         poses = words[:, :POSES].reshape(n, FACES, POSES // FACES) + show[:, :, None]
+        there = ops.concat([1 - stage, stage], 1) @ worth.mean(1).reshape(-1, 2).T
         logits = [
             poses.reshape(n, POSES),
-            words[:, TAKE : TAKE + FACES] + take,
-            words[:, TAKE + FACES :],
-            *[dice] * (2 // own),  # a player with one colour never has the second five ids
-            squares + SAVING_SCALE * thrift * seen[:, at["target_savings"]],
+            words[:, POSES : POSES + FACES] + take,
+            words[:, POSES + FACES :],
+            *[die_logits] * (2 // own),  # a player with one colour never has the last five
+            targets + aim * there + thrift * seen[:, at["target_savings"]],
         ]
-        return xp.concat(logits, 1), values - values.mean(1)[:, None]
 
-    def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Of the weights, by the names that torch gives them."""
-        weights = {f"{name}.weight": (out, into) for name, (into, out) in self.layers.items()}
-        return weights | {f"{name}.bias": (out,) for name, (_, out) in self.layers.items()}
+        # Each colour's odds of reaching the centre first are mostly its own affair.
+        odds = layer("strength", colours)[..., 0] + standing.sum(2) + rivalry
+        if self._players == 3:  # the block of the absent colour is all zeros
+            odds = odds - 1e4 * (blocks[..., self._in["colours.distance"].start] == 0)
+        chances = ops.softmax(odds, 1)
+        values = self._by_player(chances, blocks, ops) + offsets
+        return ops.concat(logits, 1), values - values.mean(1)[:, None]
+
+    def _by_player(self, chances, blocks, ops):
+        return 2 * chances.reshape(-1, 2, 2).sum(2)
+
+    def _square(self, coordinates: Any) -> Any:
+        """The number of a square, from its file and its rank on the last axis."""
+        lines = ((coordinates[..., :2].clip(-1, 1) + 1) * (self._size // 2)).round()
+        return lines[..., 1] * self._size + lines[..., 0]
 
 
 class Potentials:
@@ -110,9 +149,3 @@ class Potentials:
 
 def _span(indices: Array) -> slice:
     return slice(int(indices.min()), int(indices.max()) + 1)
-
-
-def _split(columns: Any, widths: list[int]) -> list[Any]:
-    if isinstance(columns, np.ndarray):
-        return np.split(columns, np.cumsum(widths[:-1]), 1)
-    return columns.split(widths, 1)

@@ -12,7 +12,7 @@ _OF_THE_ROLL = np.concatenate(
         indices.ravel()
         for name, indices in _AT.items()
         if name in ("phase", "pool", "actions_left", "warp")
-        or name.endswith(("_act", ".matched", ".saving", ".savings"))
+        or name.endswith(("_act", ".matched", ".saving"))
         or ".reaches_" in name
     ]
 )
