@@ -8,7 +8,7 @@ Examples:
     >>> for event in render.list_events(record.positions(), record.steps):
     ...     print(event.describe(record.players))
     Ann rolls 1, 2, 3, 3 and 6 for red.
-    Ann places a red 3 on c1.
+    Ann places a red 3 on c1, with 1 to the north.
 """
 
 from .events import Event, list_events

@@ -39,7 +39,7 @@ class Event(Generic[P]):
         >>> game.roll([2, 2, 3, 5, 6])
         >>> option = game.options()[0]
         >>> Event(game, option.steps, option.game).advise()
-        'Place a red 2 on c1.'
+        'Place a red 2 on c1, with 1 to the north.'
     """
 
     def __init__(self, before: P, steps: Sequence[Any], after: P) -> None:
@@ -101,7 +101,7 @@ class Event(Generic[P]):
         return " ".join([f"{name} {self._deed(s, 'now shows')}.", *told])
 
     def advise(self) -> str:
-        """The same deed as advice, before it is done."""
+        """The same deed as advice, before it is done. No two options have the same words."""
         deed = self._deed("", "will show")
         return f"{deed[0].upper()}{deed[1:]}."
 
@@ -126,28 +126,28 @@ class Event(Generic[P]):
         origin, target = self.squares[0], self.squares[-1]
         colour, _, top, north, _ = _die_on(self.after, target)
         taking, trip = f"take{s} the purple {faces}, and", f"{colour} from {origin} to {target}"
+        facing = f", with {north} to the north"
         if kind == "place":
-            return f"place{s} a {colour} {top} on {target}"
+            return f"place{s} a {colour} {top} on {target}{facing}"
         if kind == "swap":
-            tops = f"{_die_on(self.after, origin).top} and {top}"
-            return f"swap{s} the tops of {colour} on {origin} and {target}, to show {tops}"
+            other = _die_on(self.after, origin)
+            poses = f"{other.top} and {top}, with {other.north} and {north} to the north"
+            return f"swap{s} the tops of {colour} on {origin} and {target}, to show {poses}"
         if kind == "cube_move":
-            return (
-                f"spend{s} the cube and the whole round to put {colour} from {origin} on {target}"
-            )
+            putting = f"put {colour} from {origin} on {target}{facing}"
+            return f"spend{s} the cube and the whole round to {putting}"
         if kind == "warp":
-            return f"{taking} warp{s} {trip}; it {shows} {top}"
-        if kind == "set" and top == _die_on(self.before, origin).top:
-            return f"{taking} set{s} {colour} on {target} to {top} again, with {north} to the north"
+            return f"{taking} warp{s} {trip}; it {shows} {top}{facing}"
         if kind == "set":
-            return f"{taking} set{s} {colour} on {target} to show {top}"
+            face = f"{top} again" if top == _die_on(self.before, origin).top else f"show {top}"
+            return f"{taking} set{s} {colour} on {target} to {face}{facing}"
         stops, tumbles = self._route
         jumps = len(stops) - 1 - tumbles
         jumping = f", jumping {_TIMES.get(jumps, f'{jumps} times')}" if jumps else ""
         if self.after.phase == "over":
             return f"{taking} move{s} {colour} from {origin} to the centre{jumping}"
         trip = f"{colour} from {origin} round and back" if origin == target else trip
-        return f"{taking} move{s} {trip}{jumping}; it {shows} {top}"
+        return f"{taking} move{s} {trip}{jumping}; it {shows} {top}{facing}"
 
 
 def _die_on(position: Position, square: str) -> Die:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ..formats.board import square_number
@@ -10,8 +11,10 @@ from .pieces import PAINT, PURPLE, WHITE, centre_of, pips
 from .shapes import Box, Line, Point, Shape, Text, disc
 from .words import colour_setting_up
 
-_WORDS = {"move": "", "place": "new", "cube_move": "cube", "lead": "keeps the cube"}
-_LETTER = 8  # about the width of a letter in a tag
+Inked = tuple[Event, str, str]  # with the colour and the number of its marks
+
+_CORNERS = (1, -1), (1, 1), (-1, 1)  # of a die; the fourth has its colour's letter
+_LETTER = 8  # about the width of a letter in a chip
 
 
 def route(squares: list[int], tumbles: int, size: int, ink: str) -> Iterator[Shape]:
@@ -40,38 +43,47 @@ def path(event: Event, ink: str) -> Iterator[Shape]:
         yield from route(*event._route, event.before._size, ink)
 
 
-def frames(event: Event, ink: str, number: str) -> Iterator[Shape]:
-    """A frame round each die that an event changed, with a tag on its corner."""
-    words = f"{number} {_WORDS.get(event.kind, event.kind)}".strip()
-    for x, y in _ends(event):
-        yield Box((x, y), 66, 66, None, 13, ink, 4)
-        if words:
-            width = _LETTER * len(words) + 12
-            at = x + min(29, 43 - width / 2), y - (37 if width > 28 else 31)
-            yield from (Box(at, width, 20, ink, 10, WHITE), Text(at, words, 15, WHITE))
+def frames(inked: Iterable[Inked]) -> Iterator[Shape]:
+    """A frame round each die that an event changed. The numbers go where a die has no print."""
+    by_die = defaultdict[Point, list[tuple[str, str]]](list)
+    for event, ink, number in inked:
+        for x, y in _ends(event):
+            yield Box((x, y), 66, 66, None, 13, ink, 4)
+            by_die[x, y] += [(number, ink)] * bool(number)
+    for (x, y), tags in by_die.items():
+        for (east, south), (number, ink) in zip(_CORNERS, tags[-len(_CORNERS) :], strict=False):
+            at = x + 22 * east, y + 22 * south
+            yield from (disc(at, 10, ink, WHITE), Text(at, number, 16 - 2 * len(number), WHITE))
 
 
-def chips(events: Iterable[tuple[Event, str, str]], left: float, y: float) -> Iterator[Shape]:
-    """A row with a chip for each event that leaves the board alone, given its ink and number."""
-    for event, ink, number in events:
-        if not event.squares:
-            words = f"{number} {_WORDS.get(event.kind, event.kind)}".strip()
-            body, pip = PURPLE, WHITE
-            if event.before.phase == "setup_roll":
-                body, _, _, pip = PAINT[colour_setting_up(event.before)]
-            x = left + _LETTER * len(words) + 14
-            width = x - left + 23 * len(event.faces)
-            yield Box((left + width / 2, y), width, 26, WHITE, 7, ink, 2)
-            yield Text(((left + x) / 2, y), words, 15, ink)
-            for k, face in enumerate(event.faces):
-                at = x + 23 * k + 8, y
-                yield from (Box(at, 20, 20, body, 4), *pips(at, face, 5.5, pip))
-            left += width + 6
+def chips(inked: Iterable[Inked], left: float, right: float, y: float) -> Iterator[Shape]:
+    """A row with a chip for each event that leaves the board alone: the latest, if not all fit."""
+    row = [
+        (event, ink, f"{number} {'keeps the cube' if event.kind == 'lead' else event.kind}".strip())
+        for event, ink, number in inked
+        if not event.squares
+    ]
+    widths = [_LETTER * len(words) + 14 + 23 * len(event.faces) for event, _, words in row]
+    while left + sum(widths) + 6 * (len(row) - 1) > right:
+        del row[0], widths[0]
+    for (event, ink, words), width in zip(row, widths, strict=True):
+        body, pip = PURPLE, WHITE
+        if event.before.phase == "setup_roll":
+            body, _, _, pip = PAINT[colour_setting_up(event.before)]
+        x = left + width - 23 * len(event.faces)
+        yield Box((left + width / 2, y), width, 26, WHITE, 7, ink, 2)
+        yield Text(((left + x) / 2, y), words, 15, ink)
+        for k, face in enumerate(event.faces):
+            at = x + 23 * k + 8, y
+            yield from (Box(at, 20, 20, body, 4), *pips(at, face, 5.5, pip))
+        left += width + 6
+
+
+def changed(event: Event) -> tuple[str, ...]:
+    """The squares of the dice that an event moved or turned."""
+    return event.squares if event.kind == "swap" else event.squares[-1:]
 
 
 def _ends(event: Event) -> list[Point]:
-    size, squares = (
-        event.before._size,
-        event.squares if event.kind == "swap" else event.squares[-1:],
-    )
-    return [centre_of(square_number(square, size), size) for square in squares]
+    size = event.before._size
+    return [centre_of(square_number(square, size), size) for square in changed(event)]

@@ -8,7 +8,7 @@ import numpy as np
 from ..engine.observation import has_chosen_die, has_chosen_target
 from ..engine.state import Ground
 from ..formats.board import COLOUR_NAMES, FILES, square_number
-from ..formats.position import Position
+from ..formats.position import Die, Position
 from . import marks
 from .checks import seat_names
 from .events import Event
@@ -49,7 +49,7 @@ def picture(position: Position) -> Picture:
         Box((width / 2, height / 2), width, height, PAPER),
         *_players(position, width, seat_names(position, None), lit, position.dealer),
         *_board(position),
-        *_dice(position, path, squares[-1:]),
+        *_dice(position.dice, size, path, squares[-1:]),
         *_rings(_chosen(position), size),
         *_footer(position, width, height - 36, headline(position)),
     ]
@@ -71,9 +71,9 @@ def captioned(subject: Event | Position, names: Sequence[str]) -> Picture:
     shapes = [
         Box((width / 2, height / 2), width, height, PAPER),
         *_players(position, width, names, lit, during.dealer),
-        *_marked_board(position, inked),
+        *_marked_board(position, position.dice, inked),
         *_footer(position, width, bottom - 40, stage(during)),
-        *marks.chips([m for m in inked if m[0].kind != "roll"], MARGIN + 96, bottom - 40),
+        *marks.chips([m for m in inked if m[0].kind != "roll"], MARGIN + 96, width, bottom - 40),
         *(Text((MARGIN, bottom + LINE * k), t, 17, INK, "start") for k, t in enumerate(lines)),
     ]
     return Picture(width, height, shapes)
@@ -83,8 +83,14 @@ def close_up(position: Position, events: Sequence[Event], planned: Event | None)
     """The board alone, in large print, under a strip for the chips."""
     size = position._size
     inked = [(e, INK, str(n) if len(events) > 1 else "") for n, e in enumerate(events, 1)]
-    inked += [(planned, PURPLE, "")] if planned else []
-    shapes = [*_marked_board(position, inked, True), *marks.chips(inked, MARGIN, HEAD - 24)]
+    dice = list(position.dice)
+    if planned:
+        inked.append((planned, PURPLE, ""))
+        dice += [die for die in planned.after.dice if die.square in marks.changed(planned)]
+    shapes = [
+        *_marked_board(position, dice, inked, True),
+        *marks.chips(inked, MARGIN, MARGIN + size * CELL, HEAD - 24),
+    ]
     ringed = _chosen(position)
     if position.phase == "setup":  # the square that is filled next
         ringed.append(int(position._tables["starts"].ravel()[position._get("die")]))
@@ -95,26 +101,23 @@ def close_up(position: Position, events: Sequence[Event], planned: Event | None)
 
 
 def _marked_board(
-    position: Position, inked: Sequence[tuple[Event, str, str]], large_print: bool = False
+    position: Position, dice: Iterable[Die], inked: Sequence[marks.Inked], large_print: bool = False
 ) -> Iterator[Shape]:
-    """Each event comes with the colour and the number of its marks."""
     paths = [shape for event, ink, _ in inked for shape in marks.path(event, ink)]
     ends = [square_number(name, position._size) for event, *_ in inked for name in event.squares]
     yield from _board(position)
-    yield from _dice(position, paths, ends, large_print)
-    for event, ink, number in inked:
-        yield from marks.frames(event, ink, number)
+    yield from _dice(dice, position._size, paths, ends, large_print)
+    yield from marks.frames(inked)
 
 
 def _dice(
-    position: Position, paths: Iterable[Shape], ends: list[int], large_print: bool = False
+    dice: Iterable[Die], size: int, paths: list[Shape], ends: list[int], large_print: bool = False
 ) -> Iterator[Shape]:
-    """The paths lie under the dice on their ends, and over the others."""
-    size = position._size
-    dice = {square_number(die.square, size): die for die in position.dice}
+    """The paths lie under the dice on their ends, and over the others. A square shows its last."""
+    by_square = {square_number(die.square, size): die for die in dice}
     for on_end in (False, True):
         yield from paths if on_end else ()
-        for square, die in dice.items():
+        for square, die in by_square.items():
             if (square in ends) == on_end:
                 yield from die_shapes(die, centre_of(square, size), large_print)
 

@@ -70,7 +70,9 @@ def describe(position: Position, names: Sequence[str] | None = None) -> str:
         verb = "roll" if position.dice_to_roll else "play"
         return f"{stage(position)}: {names[position.player]} to {verb}"
     winner = None if outcome.winner is None else names[outcome.winner]
-    result = "Nobody wins" if winner is None else f"{winner} win{verb_ending(winner)}"
+    result = (
+        f"{winner} win{verb_ending(winner)}" if winner is not None else "The others share the win"
+    )
     if outcome.offender is not None:
         return f"{result}: {names[outcome.offender]} forfeited in round {position.rounds + 1}."
     if outcome.reason == "centre":

@@ -1,5 +1,7 @@
 # ruff: noqa: E501
 import functools
+import itertools
+import re
 
 import pytest
 
@@ -29,14 +31,14 @@ def events_of(players, seed):
 @pytest.mark.parametrize(
     ("diagram", "fields", "steps", "sentence"),
     [
-        (JUMPS, {"pool": 1234}, "c5 f7 2n4", "takes the purple 1, and moves red from c5 to f7, jumping twice; it now shows 2."),
-        (JUMPS, {"pool": 1234}, "c5 3n1", "takes the purple 3, and sets red on c5 to show 3."),
+        (JUMPS, {"pool": 1234}, "c5 f7 2n4", "takes the purple 1, and moves red from c5 to f7, jumping twice; it now shows 2, with 4 to the north."),
+        (JUMPS, {"pool": 1234}, "c5 3n1", "takes the purple 3, and sets red on c5 to show 3, with 1 to the north."),
         (JUMPS, {"pool": 1234}, "c5 1n2", "takes the purple 1, and sets red on c5 to 1 again, with 2 to the north."),
         (JUMPS, {"pool": 1234}, "take4", "takes the purple 4, and passes."),
-        ("", {"pool": 2222, "flags": "warp"}, "c3 f6 ?", "takes the purple 2, and warps red from c3 to f6; it now shows 2."),
-        ("d \n 9 R2n1", {"pool": 1234}, "swap d9 c1 ? ?", "swaps the tops of red on d9 and c1, to show 6 and 2."),
+        ("", {"pool": 2222, "flags": "warp"}, "c3 f6 2n3", "takes the purple 2, and warps red from c3 to f6; it now shows 2, with 3 to the north."),
+        ("d \n 9 R2n1", {"pool": 1234}, "swap d9 c1 6n4 2n3", "swaps the tops of red on d9 and c1, to show 6 and 2, with 4 and 3 to the north."),
         ("", {"phase": "lead", "cube": 0}, "roll+1", "keeps the cube, and chooses to roll one more purple die."),
-        ("", {"phase": "lead", "cube": 0}, "cube a7 d4 ?", "spends the cube and the whole round to put yellow from a7 on d4."),
+        ("", {"phase": "lead", "cube": 0}, "cube a7 d4 6n5", "spends the cube and the whole round to put yellow from a7 on d4, with 5 to the north."),
         ("", {"phase": "discard", "cube": 0, "flags": "extra", "pool": 125}, "take5", "takes the extra purple 5 away, unused."),
         (NEARLY, {"pool": 1234, "qualified": "blue"}, "f8 h9 ?", "Red has qualified for the centre. td gets the cube, which leaves the centre."),
         ("d \n 5 R1n4", {"pool": 1234, "cube": "spent", "qualified": "red"}, "d5 e5", "takes the purple 1, and moves red from d5 to the centre."),
@@ -51,7 +53,7 @@ def test_the_second_person_and_advice():
     passed = event(position(pool=1234), "take4")
     assert passed.describe(["You", "td"]) == "You take the purple 4, and pass."
     assert event(position(JUMPS, pool=1234), "c5 c6 3n1").advise() == (
-        "Take the purple 1, and move red from c5 to c6; it will show 3."
+        "Take the purple 1, and move red from c5 to c6; it will show 3, with 1 to the north."
     )
 
 
@@ -82,6 +84,42 @@ def test_every_event_is_marked_where_it_happened_and_nowhere_else():
         assert bool(lines) == (kind in ("move", "swap"))
 
 
+def test_no_two_options_have_the_same_words_or_the_same_picture():
+    games = {e.kind: e.before for seed in range(2) for e in events_of(2, seed)[1]}
+    kinds = set()
+    for game in games.values():
+        options = [Event(game, option.steps, option.game) for option in game.options()]
+        assert len({e.advise() for e in options}) == len(options)
+        kinds |= {e.kind for e in options}
+        few = [list(alike)[:4] for _, alike in itertools.groupby(options, lambda e: e.kind)]
+        drawn = {e.after.to_text(): e for e in itertools.chain(*few) if e.squares}.values()
+        assert len({render.board_svg(game, planned=e) for e in drawn}) == len(drawn)
+    assert len(kinds) == 9  # all but rolls and forfeits
+
+
+def boxes(svg, ending):
+    """The left, top, right and bottom of each rectangle whose tag ends so."""
+    found = re.findall(rf'<rect x="(\S+)" y="(\S+)" width="(\S+)" height="(\S+)"[^>]*{ending}', svg)
+    return [(x, y, x + w, y + h) for x, y, w, h in (map(float, box) for box in found)]
+
+
+def test_numbers_cover_no_face_nor_each_other_and_chips_stay_on_the_picture():
+    def overlap(a, b):
+        return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+
+    events = events_of(4, 0)[1][24:]
+    for last in range(12, len(events), 3):
+        game = events[last - 1].after
+        svg = render.board_svg(game, events[last - 12 : last])
+        tags = boxes(svg, 'fill="#22252b" stroke="#ffffff"')
+        assert tags and not any(overlap(*pair) for pair in itertools.combinations(tags, 2))
+        for x, y, _ in (render.square_box(game, die.square) for die in game.dice):
+            cross = (x + 20, y + 3, x + 44, y + 61), (x + 3, y + 20, x + 61, y + 44)
+            assert not any(overlap(tag, arm) for tag in tags for arm in cross)
+    svg = render.board_svg(game, [event(position(pool=1234), "take4")] * 12)
+    assert "12 pass" in svg and max(box[2] for box in boxes(svg, 'rx="6"')) < 628
+
+
 def test_a_position_shows_no_path_unless_a_move_led_to_it():
     moved = 0
     for e in events_of(2, 0)[1]:
@@ -99,7 +137,9 @@ def ended(limit, ahead=False):
 def test_the_end_says_who_and_why():
     won = after(position("d \n 5 R1n4", pool=1234, cube="spent", qualified="red"), "d5 e5")
     gave_up = position(pool=1234)
-    gave_up.forfeit()
+    one_of_three = position(players=3, pool=123)
+    gave_up.forfeit(), one_of_three.forfeit()
+    assert render.describe(one_of_three).startswith("The others share the win: Player 0 forfeited")
     for game, sentence, headline in (
         (won, "td wins in round 1: a red die reached the centre.", "Player 0 wins in round 1"),
         (gave_up, "You win: td forfeited in round 1.", "Player 0 forfeits"),

@@ -1,4 +1,5 @@
 import http.client
+import itertools
 import json
 import random
 import threading
@@ -6,10 +7,10 @@ import threading
 import pytest
 
 from helpers import damaged, record_of
-from otonakodomo_env import Game, Record, Rules
+from otonakodomo_env import Game, Record, Rules, render
 from otonakodomo_experiments.web.api import Api, StaleError
 from otonakodomo_experiments.web.lessons import LESSONS
-from otonakodomo_experiments.web.opening import first_dealer
+from otonakodomo_experiments.web.opening import first_dealer, in_words
 from otonakodomo_experiments.web.server import Server
 
 
@@ -50,6 +51,7 @@ def test_a_bad_request_is_explained_and_changes_nothing(ask):
         ("step", b"[1", "Expecting"),
         ("step", b"[]", "JSON object"),
         ("undo", {}, "nothing to undo"),
+        ("redo", {}, "nothing to redo"),
         ("advance", {}, "no agent"),
         ("new", {"seats": ["human", "user_agents:First"]}, "a player must be one of"),
         ("analysis", {"agent": "user_agents:First"}, "an agent must be one of"),
@@ -65,11 +67,12 @@ def test_a_bad_request_is_explained_and_changes_nothing(ask):
     ):
         status, reply = ask(name, body)
         assert status == 400 and cause in reply["error"]
+    assert ask("state", b"", **{"Content-Length": "999999999"})[0] == 413
+    assert ask("state") == before
     for _ in range(100):
         body = damaged('{"action": 114, "afresh": true}', rng).encode()
         assert ask("step", body)[0] == 400 or ask("undo")[0] == 200
-    assert ask("state", b"", **{"Content-Length": "999999999"})[0] == 413
-    assert ask("state") == before
+    assert ask("state") == (200, before[1] | {"can_redo": True})
 
 
 def test_every_legal_id_of_every_phase_is_offered(ask):
@@ -94,7 +97,7 @@ def test_undo_goes_back_past_the_agents_reply_and_the_dice_stay_the_same(ask):
             seen.append(shown)
             _, shown = ask("step", {"action": shown["choices"][0]["id"]})
     for earlier in reversed(seen[-4:]):
-        assert ask("undo")[1] == earlier
+        assert ask("undo")[1] == earlier | {"can_redo": True}
     assert (
         ask("step", {"action": earlier["choices"][0]["id"]})[1]["position"] != earlier["position"]
     )
@@ -106,6 +109,13 @@ def test_undo_goes_back_past_the_agents_reply_and_the_dice_stay_the_same(ask):
 )
 def test_the_opening_roll(faces, dealer):
     assert first_dealer(faces) == dealer
+
+
+def test_a_tie_in_the_opening_roll_is_explained():
+    assert "if that is tied, the next highest" in in_words([[3, 6, 6]], "ABC")
+    assert in_words([[6, 3, 3]], "ABC") == (
+        "Opening roll: A 6, B 3, C 3. The highest face wins. A will deal first."
+    )
 
 
 def table(*who, **rules):
@@ -166,6 +176,32 @@ def test_a_loaded_game_keeps_its_agents_and_names_or_says_why_not():
         assert Record.from_text(ask("record")["text"]).players == ("greedy", name)
 
 
+def test_people_keep_their_letters_and_their_order_across_a_save():
+    ask, who, dealers = table("human", "human"), ("human", "greedy", "human"), set()
+    for _ in range(12):
+        new = ask("new", seats=list(who))
+        loaded = ask("load", text=new["copy"]["text"])
+        assert loaded["cards"] == new["cards"] and loaded["seats"] == new["seats"]
+        assert new["listed"] == loaded["listed"] == who and not loaded["notice"]
+        dealers.add(new["cards"][0]["name"])
+    assert dealers == {"Person A", "greedy", "Person B"}
+    for players in (("human", "human"), ("human", "Person B")):  # earlier releases saved the first
+        old = ask("load", text=cut_record("act", players))
+        assert [card["name"] for card in old["cards"]] == ["Person A", "Person B"]
+
+
+def test_redo_goes_forward_until_something_else_is_played():
+    ask = table("human", "greedy")
+    seen = [ask("load", text=cut_record("act", ("human", "greedy"), rounds=4))]
+    seen += [ask("undo"), ask("undo")]
+    assert len({shown["position"] for shown in seen}) == 3
+    assert [ask("redo"), ask("redo")] == seen[1::-1]
+    shown = ask("undo")
+    while shown["version"] == seen[1]["version"]:
+        shown = ask("choose", steps=shown["choices"][0]["steps"])
+    assert seen[1]["can_redo"] and not shown["can_redo"]
+
+
 def test_a_loaded_game_keeps_its_dice_across_an_undo():
     ask, text = table("human", "human"), cut_record("act", rounds=3)
     loaded = ask("load", text=text)
@@ -189,6 +225,20 @@ def test_all_that_the_opponent_did_is_told_and_marked():
         longest, since = max(longest, since), 0
         shown = ask("step", action=shown["choices"][0]["id"])
     assert longest == 4
+
+
+def test_with_four_players_nothing_since_the_last_choice_is_left_out():
+    ask, record = table("human", "human"), record_of(Rules(4), 0)
+    events = render.list_events(record.positions(), record.steps)
+    own = [n for n, e in enumerate(events) if e.before.player == 0 and e.kind != "roll"]
+    turns = [pair for pair in itertools.pairwise(own[5:]) if pair[1] - pair[0] > 7]
+    for last, now in turns:
+        steps = [step for event in events[:now] for step in event.steps]
+        shown = ask("load", text=Record(record.rules, steps, ["human", *["greedy"] * 3]).to_text())
+        assert [e["notation"] for e in shown["recent"]] == [
+            e.notation for e in events[last + 1 : now]
+        ]
+    assert max(now - last for last, now in turns) > 8
 
 
 def test_a_die_that_cannot_move_says_why():
@@ -255,3 +305,28 @@ def test_each_lesson_can_be_done_and_missed(number):
     assert shown["lesson"]["outcome"] == "done"
     idle = by_role(start, "pass", "word")[0]["steps"]
     assert ask("lesson", number=number, steps=idle)["lesson"]["outcome"] == "missed"
+
+
+@pytest.mark.parametrize(
+    ("title", "names", "cause"),
+    [
+        ("Moving", "take1", "That was a pass, and the task is a move."),
+        ("Moving", "d4 g4 ?", "That die is now on g4, and the task is on d7."),
+        ("Setting", "e7 2n1", "The square is right, but the die shows 2, and not 4."),
+        ("Passing", "take2", "You took the purple 2, and not the 6."),
+    ],
+)
+def test_a_miss_in_a_lesson_says_what_was_wrong(title, names, cause):
+    ask, number = table("human", "human"), [lesson.title for lesson in LESSONS].index(title)
+    shown = ask("lesson", number=number)
+    for name in names.split():
+        choice = next(choice for choice in shown["choices"] if name in ("?", choice["name"]))
+        shown = ask("lesson", number=number, steps=choice["steps"])
+    assert shown["prompt"] == f"Not quite. {cause}"
+
+
+def test_the_lesson_on_dark_squares_has_just_one():
+    ask, number = table("human", "human"), [each.title for each in LESSONS].index("Dark squares")
+    (mover,) = by_role(ask("lesson", number=number), "mover")
+    (dark,) = by_role(ask("lesson", number=number, steps=mover["steps"]), "goal")
+    assert dark["name"] == LESSONS[number].square

@@ -1,14 +1,17 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from helpers import BOARDS, record_of
-from otonakodomo_agents import make
-from otonakodomo_env import Game, Record, Rules, render
+from otonakodomo_agents import make, play_games
+from otonakodomo_env import Game, Record, Rules, States, render
 from otonakodomo_experiments import match
 from otonakodomo_experiments.cli import main
+from otonakodomo_experiments.web.api import Api
+from otonakodomo_experiments.web.judge import Judge
 
 
 def replay(source, *flags):
@@ -32,6 +35,7 @@ def test_a_page_stands_alone_and_keeps_names_as_text(short):
     text, game = page.read_text(), stored(page)
     assert text.count("</script>") == 1 and "src=" not in text and "stylesheet" not in text
     assert game["title"] == "</script> against $b%s\\1" and not game["chances"]
+    assert game["note"].endswith("the mistakes, leave out --no-review.")
     assert game["frames"][-1]["text"].endswith("within the limit of 1 round.")
 
 
@@ -64,6 +68,65 @@ def test_a_tournaments_game_has_its_number_and_its_forfeits_cause(tmp_path):
     game = stored(source.with_suffix(".html"))
     assert game["about"].startswith("Game 1 · 2 players · 9x9 board")
     assert game["result"].startswith("greedy wins") and "114" in game["result"]
+
+
+def test_a_forfeit_is_shared_as_the_tournament_counts_it(tmp_path):
+    match(["greedy", "user_agents:illegal"], players=4, games=4, time_limit=None, out=tmp_path)
+    assert replay(tmp_path, "--game", 0, "--no-review") == 0
+    result = stored(tmp_path / "game-0.html")["result"]
+    assert result.startswith("The others share the win") and "other seats no share" in result
+
+
+def test_only_a_person_is_called_you(tmp_path):
+    match({"human": "greedy", "other": "greedy"}, games=2, records=True, out=tmp_path)
+    record = tmp_path / "records" / "000000.txt"
+    Record.load(record).save(tmp_path / "saved.txt")
+    for source, name in (
+        ([tmp_path, "--game", 0], "human"),
+        ([record], "human"),
+        ([tmp_path / "saved.txt"], "You"),
+    ):
+        assert replay(*source, "--no-review", "--out", tmp_path / "out.html") == 0
+        assert stored(tmp_path / "out.html")["title"] == f"{name} against other"
+
+
+def test_the_chances_that_are_shown_hold_in_games_with_walls():
+    seen, seating = [], np.array([[0, 1], [1, 0]] * 20)
+
+    def watch(states, games, _):
+        turn = (states.phase == "act") & (states.rounds % 3 == 0)
+        seen.append((states[turn], games[turn]))
+
+    final = play_games([make("td", 0), make("blocker", 0)], seating, Rules(), 0, None, watch).final
+    states, games = States.concatenate(s for s, _ in seen), np.concatenate([g for _, g in seen])
+    blocker = seating.argmax(1)[games]
+    score = np.where(final.winner[games] < 0, 0.5, final.winner[games] == blocker)
+    chance = Judge(Rules()).chances(states)[np.arange(len(games)), blocker]
+    shown = ~np.isnan(chance)
+    assert (final.winner < 0).sum() > 10 and shown[states.rounds == 0].all()
+    assert abs(chance[shown].mean() - score[shown].mean()) < 0.15
+    assert (chance[shown] > 0.75).mean() < 0.05
+
+
+def test_nothing_is_judged_behind_a_wall_or_just_before_the_limit(tmp_path):
+    match(["td", "blocker"], games=20, max_rounds=30, records=True, out=tmp_path)
+    drawn = next(
+        p for p in sorted(tmp_path.glob("records/*")) if Record.load(p).game.winner is None
+    )
+    assert replay(drawn) == 0
+    review, record = stored(drawn.with_suffix(".html")), Record.load(drawn)
+    chances = dict(enumerate(review["chances"], review["first"]))
+    assert "cannot tell" in review["note"] and review["chances"][-1] == [0, 0]
+    assert review["chances"][0] and not any(review["chances"][-60:-1]) and review["moments"]
+    assert all(chances[m["frame"]] and chances[m["frame"] - 1] for m in review["moments"])
+
+    ask = Api(["human", "human"], Rules(), 0, False).answer
+    for whole, rounds in ((record, 20), (record_of(Rules(max_rounds=3)), 1)):
+        cut = next(n for n, game in enumerate(whole.positions()) if game.rounds == rounds)
+        ask("load", {"text": Record(whole.rules, whole.steps[:cut]).to_text()})
+        found = ask("analysis", {})
+        assert "cannot tell" in found["note"] and not found["chances"]
+        assert {option["chance"] for option in found["options"]} == {None}
 
 
 def test_the_review_finds_a_thrown_win_and_no_fault_in_the_judge(tmp_path):

@@ -72,6 +72,13 @@ def test_an_agent_in_several_seats_has_its_games_counted_once(tmp_path):
     assert f"lost {24 - won} and drew 0 of 24 games" in (tmp_path / "report.html").read_text()
 
 
+def test_there_is_no_matrix_where_every_agent_is_in_every_game():
+    agents = ["greedy", "random", "blocker", "td"]
+    for players, has_matrix in ((4, False), (3, True)):
+        report = tournament(agents, players=players, games=players, max_rounds=2).to_html()
+        assert ("against 2" in report) == has_matrix != ("in every game" in report)
+
+
 def test_shared_wins_are_shown_as_fractions():
     results = match(["user_agents:illegal", "greedy", "td"], games=3, time_limit=None)
     row = cells(results, "td")
@@ -107,7 +114,9 @@ def test_the_report_lists_the_losses_and_holds_some_to_watch(tmp_path):
     games = json.loads(re.search(r"const replays = (.*);\n", report)[1])["games"]
     for number, packed in games.items():
         game = json.loads(gzip.decompress(base64.b64decode(packed)))
-        assert game["result"].startswith(f"{rows[int(number)]['winner']} wins")
+        when = re.search(f"Game {number}</b>.*?(in round \\d+)</button>", report)[1]
+        assert game["result"].startswith(f"{rows[int(number)]['winner']} wins {when}:")
+        assert game["note"].endswith(f"mistakes, run: otonakodomo replay FOLDER --game {number}")
     assert 4 < len(games) <= 8 and len(report) < 500_000
 
 

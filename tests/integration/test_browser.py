@@ -1,56 +1,26 @@
-"""The pages in headless Chromium. SCREENSHOTS names a folder to keep pictures of them in."""
+"""The play page, in headless Chromium."""
 
 import functools
-import os
 import re
-import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import LAPTOP, PHONE, check_layout
+from playwright.sync_api import expect
 
 from helpers import record_of
 from otonakodomo_env import Game, Record, Rules
-from otonakodomo_experiments import tournament
-from otonakodomo_experiments.cli import main
 
-LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 375, "height": 740}
 expect.set_options(timeout=120_000)  # the first request may wait for the compiler
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def tabs(browser):
-    """Opens tabs, none of which may meet an error or ask for anything from outside."""
-    context, errors, requests = browser.new_context(viewport=LAPTOP), [], []
-    context.set_default_timeout(120_000)
-    context.on("weberror", lambda error: errors.append(error.error))
-    context.on("request", lambda request: requests.append(request.url))
-    yield context.new_page
-    context.close()
-    assert not errors
-    assert all(url.startswith(("http://127.0.0.1:", "file:", "data:", "blob:")) for url in requests)
-
-
-@pytest.fixture
-def page(tabs):
-    return tabs()
-
-
 fixed_game = functools.cache(record_of)
 
 
 @contextmanager
-def serving():
-    command = "-m otonakodomo_experiments play human greedy --no-browser --seed 1"
+def serving(port=0):
+    command = f"-m otonakodomo_experiments play human greedy --no-browser --seed 1 --port {port}"
     with subprocess.Popen([sys.executable, *command.split()], stdout=subprocess.PIPE) as server:
         try:
             yield server.stdout.readline().decode().split()[2]
@@ -62,15 +32,6 @@ def serving():
 def url():
     with serving() as address:
         yield address
-
-
-def check_layout(page, name, then=lambda: None):
-    for label, size in (("phone", PHONE), ("laptop", LAPTOP)):
-        page.set_viewport_size(size)
-        assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
-        then()
-        if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{label}.png")
 
 
 def settle(page):
@@ -155,30 +116,53 @@ def test_a_newcomer_sets_up_wins_with_hints_and_reviews_the_game(page, url):
     expect(page.locator("#prompt")).not_to_contain_text("You win")
 
 
+def click_the_star(page):
+    """In the middle of what is drawn."""
+    page.mouse.click(
+        *page.locator(".star").evaluate("""star => {
+        const [box, drawn] = [star.getBoundingClientRect(), getComputedStyle(star, "::after")];
+        const middle = (start, size) => parseFloat(drawn[start]) + parseFloat(drawn[size]) / 2;
+        return [box.x + middle("left", "width"), box.y + middle("top", "height")];
+    }""")
+    )
+    settle(page)
+
+
 def test_the_whole_lesson_leaves_the_game_alone(page, url):
     open_game(page, url)
     before = shown(page)
     press(page, "Learn")
     click(page, "take1")
+    expect(page.locator("#prompt")).to_contain_text("That was a pass")
     press(page, "Try again")
+    check_layout(page, "star")
+    click_the_star(page)
+    expect(page.locator("#prompt")).to_contain_text("Not yet. Click the red 3")
     click(page, "d4")
     check_layout(page, "lesson")
-    click(page, "d7")
+    click_the_star(page)
+    assert shown(page).phase == "land"
     check_layout(page, "arrive")
     page.locator(".pose").first.click()
-    for number in range(2, 11):
+    for number in range(2, 13):
         press(page, "Next lesson")
-        expect(page.locator("#lesson-title")).to_contain_text(f"{number} of 10")
+        expect(page.locator("#lesson-title")).to_contain_text(f"{number} of 12")
+        if number == 4:
+            page.reload()
+            expect(page.locator("#lesson-title")).to_contain_text("4 of 12")
+            check_layout(page, "lesson4-star")
+            click_the_star(page)
+            assert shown(page).phase == "die"
         while not page.evaluate("state.lesson.outcome"):
             page.click("#hint")
             press(page, "Play it")
-        if number in (3, 6):
+        if number in (3, 8):
             check_layout(page, f"lesson{number}")
     page.click("text=Play a game")
     expect(page.locator("#new-dialog select").nth(1)).to_have_value("greedy")
     check_layout(page, "new")
     press(page, "Keep this game")
-    assert shown(page) == before
+    assert shown(page) == before and "#" not in page.url
 
 
 def test_every_phase_can_be_played_by_mouse(page, url):
@@ -233,6 +217,34 @@ def test_tabs_follow_an_agents_turn_and_its_pause(tabs, url):
         expect(tab.locator("#error")).to_be_hidden()
 
 
+def click_repeatedly(page, selector, times, apart):
+    """One run of clicks on one spot, stamped `apart` seconds apart however slow the machine is."""
+    page.locator(selector).first.scroll_into_view_if_needed()
+    box, start = page.locator(selector).first.bounding_box(), time.time()
+    spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2, "button": "left"}
+    mouse = page.context.new_cdp_session(page)
+    for count in range(times):
+        for kind in ("mousePressed", "mouseReleased"):
+            when = {"type": kind, "clickCount": count + 1, "timestamp": start + count * apart}
+            mouse.send("Input.dispatchMouseEvent", spot | when)
+        settle(page)
+
+
+def test_undo_takes_a_double_click_as_one_but_brisk_clicks_all_count(page, url):
+    open_game(page, url)
+    before = saved(page)
+    press(page, "Undo")
+    once = saved(page)
+    press(page, "Redo")
+    assert saved(page) == before != once
+    click_repeatedly(page, "#undo", 2, 0.15)
+    assert saved(page) == once
+
+    load(page, Record(Rules(), [], ["human"] * 2).to_text())
+    click_repeatedly(page, ".pose", 5, 0.35)
+    assert len(shown(page).dice) == 5
+
+
 def test_a_double_click_plays_once_and_controls_keep_their_places(page, url):
     open_game(page, url)
 
@@ -246,12 +258,10 @@ def test_a_double_click_plays_once_and_controls_keep_their_places(page, url):
         page.locator(".setter").first.click()
         settle(page)
         assert places() == where
-        page.locator(".pose").first.dblclick(delay=60)
-        settle(page)
+        click_repeatedly(page, ".pose", 2, 0.15)
         assert len(saved(page).steps) == before + 2 and places() == where
         press(page, "Undo")
-    page.locator(".pass").first.dblclick(delay=60)
-    settle(page)
+    click_repeatedly(page, ".pass", 2, 0.15)
     assert len(saved(page).steps) == before + 1
 
 
@@ -285,6 +295,45 @@ def test_the_keyboard_and_explanations(page, url):
     check_layout(page, "analysis", page.locator("#note").scroll_into_view_if_needed)
 
 
+def test_the_arrows_reach_every_square_and_tab_soon_reaches_the_pictures(page, url):
+    open_game(page, url)
+    page.locator(".mover").first.press("Enter")
+    expect(page.locator(":is(.target, .goal):focus")).to_have_count(1)
+    reached, choices = set(), page.locator("#squares [data-name]").count()
+    for _ in range(choices):
+        page.keyboard.press("ArrowRight")
+        reached.add(page.locator(":focus").get_attribute("data-name"))
+    assert len(reached) == choices > 10
+    expect(page.locator(":focus")).to_have_css("outline-style", "dotted")
+    check_layout(page, "focus")
+    for _ in range(4):
+        page.keyboard.press("Tab")
+    expect(page.locator(".pose:focus")).to_have_count(1)
+
+
+def test_pass_and_the_latest_action_are_in_view_and_long_names_fit(page, url):
+    open_game(page, url)
+    record = fixed_game(Rules(4), 0)
+    games = list(record.positions())
+    cut = next(n for n, g in enumerate(games) if (g.rounds, g.player, g.phase) == (5, 0, "act"))
+    load(page, Record(record.rules, record.steps[:cut], ["human", *["greedy"] * 3]).to_text())
+    check_layout(page, "others")
+    lines = page.locator("#recent li")
+    assert lines.count() > 6
+    assert lines.first.inner_text() == page.evaluate("state.recent.at(-1).text")
+    expect(lines.last).to_be_in_viewport(ratio=1, timeout=5000)
+    page.set_viewport_size({"width": 390, "height": 720})
+    for part in (page.locator(".pass").last, lines.first):
+        expect(part).to_be_in_viewport(ratio=1, timeout=5000)
+
+    names = [f"runs/2026-ppo-selfplay-lr0.001-width64-seed{n}/model.safetensors" for n in range(4)]
+    load(page, Record(record.rules, record.steps[:cut], names).to_text())
+    page.click("#analysis summary")
+    expect(page.locator("#chances li")).to_have_count(4)
+    page.evaluate("scrollTo(0, 0)")
+    check_layout(page, "names")
+
+
 def test_nothing_replaces_a_game_unasked_or_for_good(page, url):
     open_game(page, url)
     before = saved(page)
@@ -311,7 +360,7 @@ def test_nothing_replaces_a_game_unasked_or_for_good(page, url):
     assert page.locator("img").count() == 0
 
 
-def test_slow_work_and_a_stopped_server_are_explained(page):
+def test_slow_work_is_explained_and_the_game_outlives_the_server(page):
     with serving() as address:
         page.goto(address)
         settle(page)
@@ -323,62 +372,17 @@ def test_slow_work_and_a_stopped_server_are_explained(page):
         settle(page)
         assert len(shown(page).dice) == placed + 1
     expect(page.locator("#error")).to_contain_text("server has stopped")
+    game = saved(page).game
+    assert game == shown(page)
 
-
-def test_the_replay_page(page, tmp_path):
-    record = record_of(noise=0.1)
-    Record(record.rules, record.steps, ["mine", "greedy"]).save(tmp_path / "000007.txt")
-    main(["replay", str(tmp_path / "000007.txt")])
-    page.goto((tmp_path / "000007.html").as_uri())
-    expect(page.locator("header")).to_contain_text(re.compile("mine against greedy.*Game 7", re.S))
-    page.click("#next")
-    page.keyboard.press("ArrowRight")
-    expect(page.locator("#line")).to_contain_text("mine places a red")
-    page.click("#skip")
-    page.click("#next")
-    expect(page.locator("#line")).to_contain_text("mine rolls the purple dice")
-
-    page.locator("#moments .mistake").first.click()
-    expect(page.locator("#line")).to_contain_text("Better: Take the purple")
-    assert page.locator('#board rect[stroke="#7a4fb0"]').count()
-    check_layout(page, "replay")
-    page.locator("#at").fill("50")
-    board = page.inner_html("#board")
-    page.wait_for_url("**#50")
-    page.goto("data:text/html,elsewhere")
-    page.go_back()
-    expect(page.locator("#at")).to_have_value("50")
-    assert page.inner_html("#board") == board
-    page.locator("#at").press("End")
-    expect(page.locator("#line")).to_contain_text("reached the centre")
-
-
-def test_the_report(page, tmp_path):
-    run = "runs/2026-ppo-selfplay-lr{}-width64-entropy0.05-seed1/model.safetensors".format
-    japanese = "とても長い名前のエージェント・自己対戦で学習した第三版"
-    agents = {"<img src=x>": "random", japanese: "greedy", run(0.001): "td", run(0.003): "ppo"}
-    tournament(agents, games=20, out=tmp_path)
-    page.goto((tmp_path / "report.html").as_uri())
-    assert sorted(page.locator(".intervals .name").all_inner_texts()) == sorted(agents)
-    assert page.locator("img").count() == 0
-
-    def all_is_in_view_and_legible():
-        assert page.evaluate("""[...document.querySelectorAll(".wide, .name")]
-            .every(box => box.scrollWidth <= box.clientWidth + 1)""")
-        assert page.evaluate("""[...document.body.querySelectorAll("*")]
-            .every(box => parseFloat(getComputedStyle(box).fontSize) >= 13)""")
-
-    check_layout(page, "report", all_is_in_view_and_legible)
-
-    button, replay = page.locator("[data-game]").last, page.frame_locator("iframe")
-    for close in (page.go_back, page.locator("dialog button").click, None):
-        button.click()
-        expect(replay.locator("#about")).to_contain_text(
-            f"Game {button.get_attribute('data-game')} "
-        )
-        replay.locator("#at").press("End")
-        expect(replay.locator("#line")).to_contain_text("reached the centre")
-        expect(replay.locator("#title")).to_contain_text("<img src=x>")
-        close() if close else page.keyboard.press("Escape")
-        expect(page.locator("dialog")).to_be_hidden()
-        page.wait_for_url("**/report.html")
+    port = address.split(":")[2].strip("/")
+    expect(page.locator("#error")).to_contain_text(f"--port {port}")
+    with serving(port):
+        expect(page.locator("#kept")).to_be_visible()
+        page.reload()
+        settle(page)
+        check_layout(page, "restarted")
+        assert shown(page) != game
+        press(page, "Go on with it")
+        expect(page.locator("#kept")).to_be_hidden()
+        assert shown(page) == game

@@ -10,7 +10,7 @@ from otonakodomo_env._util.checks import check_float, check_int
 
 from ..tournaments.archive import cause_of
 from ..tournaments.revisit import stored_game
-from ..web.replay import write_replay
+from ..web.replay import Origin, write_replay
 from .flags import AGENT, Given, Parser, declare_rules, declare_trust, take_rules
 
 
@@ -31,12 +31,13 @@ def declare_replay(parser: Parser) -> None:
     declare_trust(parser)
 
 
-def _record_file(path: Path) -> tuple[Record, tuple[str, str]]:
-    """With which game it is and, if its tournament noted one, the cause of its forfeit."""
-    record, faults = Record.load(path), path.resolve().parent.parent / "faults.jsonl"
+def _record_file(path: Path) -> tuple[Record, Origin]:
+    """A tournament's records have numbers for names, and lie in a folder within its own."""
+    record, folder = Record.load(path), path.resolve().parent.parent
     if not path.stem.isdecimal():
-        return record, (path.name, "")
-    return record, (f"Game {int(path.stem)}", cause_of(faults, int(path.stem)))
+        return record, Origin(path.name, among_agents=False)
+    cause = cause_of(folder / "faults.jsonl", int(path.stem))
+    return record, Origin(f"Game {int(path.stem)}", cause, (folder / "games.csv").exists())
 
 
 def run_replay(given: Given) -> None:
@@ -47,7 +48,8 @@ def run_replay(given: Given) -> None:
         number, agents = given["game"], given.get("agents")
         with contextlib.redirect_stdout(sys.stderr):  # an agent may print
             record, cause = stored_game(source, number, agents, "trust_pickle" in given)
-        origin, out = (f"Game {number}", cause), given.get("out", source / f"game-{number}.html")
+        origin = Origin(f"Game {number}", cause)
+        out = given.get("out", source / f"game-{number}.html")
     elif "game" in given or "agents" in given:
         raise ValueError(f"--game and --agents go with a folder, and {source} is none")
     else:

@@ -21,21 +21,22 @@ def ratings(
 
 
 def win_matrix(
-    standings: list[Standing], wins: Matrix, draws: Matrix | None, shared_games: int | None
+    standings: list[Standing], wins: Matrix, draws: Matrix | None, games: int, players: int
 ) -> str:
-    """Columns go by rank, since names can be long.
-
-    `shared_games` are all the games, where `wins` are for a seat and agents have several.
-    """
+    """Columns go by rank, since names can be long."""
     names = [s.agent for s in standings]
+    if 2 < len(names) <= players:
+        why = "Every agent played in every game, so each pair's shares are those in the ratings."
+        return page.section("Win matrix", "", page.paragraph(why, "note"))
+    shared = len(names) < players  # `wins` are then for a seat, and agents have several
     heads = [f"against {rank}" for rank in range(1, len(names) + 1)]
     lines = ["<th></th>" + "".join(f"<th>{head}</th>" for head in heads)]
     for rank, standing in enumerate(standings, 1):
         cells = []
         for rival, head in zip(names, heads, strict=True):
             won, drawn = (m.get(standing.agent, {}).get(rival) for m in (wins, draws or {}))
-            share = won and (standing.wins / shared_games if shared_games else won.rate)
-            interval = f' title="won {won}"' if won and not shared_games else ""
+            share = won and (standing.wins / games if shared else won.rate)
+            interval = f' title="won {won}"' if won and not shared else ""
             cell = "" if share is None else _shares(share, drawn)
             cells.append(f'<td data-label="{head}"{interval}>{cell}</td>')
         lines.append(f"<th>{rank}.&nbsp;{page.name(standing.agent, names)}</th>{''.join(cells)}")
@@ -63,9 +64,8 @@ def seats(seat_wins: list[Rate], draws: Rate) -> str:
 
 
 def lengths(by_rounds: dict[int, int]) -> str:
-    return page.section(
-        "Game lengths", "", charts.histogram(by_rounds, "completed rounds", "games")
-    )
+    chart = charts.histogram(by_rounds, "completed rounds", "games")
+    return page.section("Game lengths", "A game that is won in round 10 has completed 9.", chart)
 
 
 def faults(forfeits: list[Fault]) -> str:
@@ -74,5 +74,8 @@ def faults(forfeits: list[Fault]) -> str:
         f"<code>{escape(fault.position)}</code></li>"
         for fault in forfeits[:5]
     )
-    note = "The first few, with their positions. In a folder, faults.jsonl has them all."
+    note = (
+        "The first few, with their positions, in which c1:4n1 is a die on c1 with 4 on top and 1 "
+        "to the north. In a folder, faults.jsonl has them all."
+    )
     return page.section("Forfeits", note, items and f"<ul>{items}</ul>")

@@ -69,13 +69,13 @@ class Results:
         return self._page("")
 
     def _page(self, games: str) -> str:
-        summary, shared = self._summary(), self.games if self._shares_seats() else None
+        summary, size = self._summary(), (self.games, self.rules.players)
         parts = [
             page.paragraph(summary.leader(self.lead), "answer"),
             page.paragraph(" ".join(summary.scale())),
             page.paragraph(self._title(), "note"),
             report.ratings(self.ratings, summary, self._standings(summary), self._remarks()),
-            report.win_matrix(self.ratings, self.win_matrix, self.draw_matrix, shared),
+            report.win_matrix(self.ratings, self.win_matrix, self.draw_matrix, *size),
             games,
             report.faults(self.faults),
             report.progress(self.ratings),

@@ -11,9 +11,7 @@ from importlib import resources
 
 from otonakodomo_env import render
 
-from ..web.players import display_names
-from ..web.replay import replay_page
-from ..web.review import review
+from ..web.replay import Origin, replay_page
 from . import page
 from .archive import Archive
 from .rows import Row
@@ -94,8 +92,8 @@ def _replays(archive: Archive, sample: list[Row]) -> dict[int, str]:
             record = archive.record(row, moves[row.game])
             events = render.list_events(record.positions(), record.steps)
             if len(events) < room[long]:
-                names, title = display_names(record.players), f"Game {row.game}"
-                game = review(record.rules, events, names, None, title, archive.cause(row))
+                how = f"run: otonakodomo replay FOLDER --game {row.game}"
+                game = Origin(f"Game {row.game}", archive.cause(row)).replay(record, events, how)
                 data = gzip.compress(json.dumps(game).encode(), 6, mtime=0)
                 replays[row.game] = base64.b64encode(data).decode()
                 room[long] -= len(events)
@@ -108,8 +106,7 @@ def _listed(name: str, agent: Setbacks, labels: dict[str, str], replays: dict[in
         rows = agent.rows[kind, winner]
         what = f"{kind} to {labels.get(winner, escape(winner))}" if winner else kind
         buttons += [
-            f'<button data-game="{row.game}"><b>▶ Game {row.game}</b> {what} '
-            f"after {row.rounds} round{'s' * (row.rounds != 1)}</button>"
+            f'<button data-game="{row.game}"><b>▶ Game {row.game}</b> {what} {_when(row)}</button>'
             for row in rows
             if row.game in replays and row in sample
         ]
@@ -121,6 +118,13 @@ def _listed(name: str, agent: Setbacks, labels: dict[str, str], replays: dict[in
         f'<div class="setbacks"><h3>{labels[name]} {agent.in_words()} games</h3>'
         f"{''.join(buttons)}{every * bool(lists)}</div>"
     )
+
+
+def _when(row: Row) -> str:
+    """As its replay says it. A row counts the rounds that were completed."""
+    if row.outcome in ("centre", "forfeit"):
+        return f"in round {row.rounds + 1}"
+    return f"after {row.rounds} round{'s' * (row.rounds != 1)}"
 
 
 def _viewer(replays: dict[int, str]) -> str:

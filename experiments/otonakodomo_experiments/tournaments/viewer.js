@@ -8,8 +8,10 @@ async function unpacked(text) {
 }
 
 async function followAddress() {
-  const packed = replays.games[location.hash.match(/^#game-(\d+)$/)?.[1]];
+  const { hash } = location;
+  const packed = replays.games[hash.match(/^#game-(\d+)$/)?.[1]];
   const game = packed && (await unpacked(packed));
+  if (hash !== location.hash) return;
   viewer.querySelector("iframe")?.remove();
   if (!game) return viewer.close();
   const frame = Object.assign(document.createElement("iframe"), { title: game.about });
@@ -25,6 +27,7 @@ async function followAddress() {
 
 for (const button of document.querySelectorAll("[data-game]")) {
   button.onclick = () => {
+    if (location.hash === `#game-${button.dataset.game}`) return; // a double click's second half
     history.pushState("opened here", "", `#game-${button.dataset.game}`);
     followAddress();
   };

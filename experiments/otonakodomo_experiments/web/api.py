@@ -2,6 +2,7 @@
 
 import functools
 import random
+import secrets
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ from otonakodomo_env._util.checks import brief, check_choice, check_int
 from .hints import analysis
 from .judge import Judge
 from .lessons import LESSONS, lesson_view
-from .players import HUMAN, AgentPool, fits, training_command
+from .players import HUMAN, AgentPool, fits, is_person, training_command
 from .review import review
 from .session import Session
 from .view import Json, view
@@ -46,7 +47,7 @@ class Api:
             )
             self._session = replace(self._session, notice=notice)
         self._earlier = deque[Session](maxlen=20)  # what "new" and "load" replaced, the latest last
-        self._warming = False
+        self._warming, self._run = False, secrets.token_hex(8)
 
     def warm_up(self) -> None:
         """Compile the judge in the background."""
@@ -67,7 +68,7 @@ class Api:
         routes: dict[str, Callable[[Session, Json], Json]] = {
             "state": lambda now, _: self._view(now),
             "status": lambda now, _: {"version": now.version, "warming": self._warming},
-            "record": lambda now, _: {"text": now.record.to_text()},
+            "record": lambda now, _: {"text": now.text},
             "analysis": self._analysis,
             "review": self._review,
             "lesson": self._lesson,
@@ -76,6 +77,7 @@ class Api:
             "quick_setup": self._quick_setup,
             "advance": self._advance,
             "undo": lambda now, _: self._commit(now, now.undo()),
+            "redo": lambda now, _: self._commit(now, now.redo()),
             "pause": self._pause,
             "new": lambda _, body: self._replace(self._start(body.get("seats"))),
             "load": self._load,
@@ -94,7 +96,12 @@ class Api:
             "judge": Judge.name,
             "menu": self._agents.menu(self._rules),
             "can_restore": bool(self._earlier),
+            "copy": self._copy(session),
         }
+
+    def _copy(self, session: Session) -> Json:
+        """What a tab keeps, in case this run of the server ends."""
+        return {"run": self._run, "text": session.text, "begun": session.undo_to is not None}
 
     def _commit(self, old: Session, new: Session) -> Json:
         with self._lock:
@@ -118,7 +125,7 @@ class Api:
             chosen = chosen.play([step])
         if len(chosen.events) > len(now.events):
             return self._commit(now, chosen)
-        return self._view(chosen) | {"version": now.version}
+        return self._view(chosen) | {"version": now.version, "copy": self._copy(now)}
 
     def _quick_setup(self, now: Session, body: Json) -> Json:
         """Place the rest of a person's dice at random."""
@@ -169,9 +176,9 @@ class Api:
         record, seats, notices = Record.from_text(body.get("text")), [], []  # type: ignore[arg-type]
         for name in record.players:
             try:
-                if name != HUMAN:
+                if not is_person(name):
                     self._agents.load(name)
-                seats.append(name)
+                seats.append(HUMAN if is_person(name) else name)
             except ValueError as error:
                 cause = error if self._agents.offers(name) else "it is no agent on offer here"
                 notices.append(f"You play for {brief(name)} by hand: {cause}.")
@@ -209,7 +216,8 @@ class Api:
 
     def _lesson(self, now: Session, body: Json) -> Json:
         number = check_int("a lesson's number", body.get("number"), 0, len(LESSONS) - 1)
-        return lesson_view(number, _steps(body), body.get("hint") is True)
+        shown = lesson_view(number, _steps(body), body.get("hint") is True)
+        return shown | {"copy": self._copy(now)}
 
 
 def _check_version(version: Any, session: Session) -> None:

@@ -67,7 +67,8 @@ def _pose(session: Session, action: int) -> dict[str, Any]:
         if game.phase in ("land", "cube_pose"):
             shown["preview"] = render.board_svg(session.settled, planned=event)
     die = next(die for die in reached.dice if die.square == square)
-    return shown | {"role": "pose", "svg": render.die_svg(die)}
+    title = f"{die.top} on top, with {die.north} to the north"
+    return {"role": "pose", "svg": render.die_svg(die), "title": title} | shown
 
 
 def _square(session: Session, action: int) -> dict[str, Any]:

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from otonakodomo_env import Game, States, render
 from otonakodomo_env.render import Event
 
@@ -40,11 +42,15 @@ def analysis(session: Session, name: str, steps: Sequence[int], judge: Judge) ->
     rated = list(zip(events, judge.rate(events), strict=True))
     fixed = int(name != judge.name)
     listed = rated[:fixed] + sorted(rated[fixed:], key=lambda pair: -pair[1])
-    pick = listed[0][0]
+    pick, (chances,) = listed[0][0], judge.chances(States.of([game]))
+    known = not np.isnan(chances).any()
     return {
         "advice": f"{name} {'would play' if pick is events[0] else 'suggests'} {pick.notation}",
         "adviser": name,
-        "note": judge.note,
-        "chances": judge.chances(States.of([game]))[0].tolist(),
-        "options": [suggestion(event) | {"chance": rating} for event, rating in listed[:SHOWN]],
+        "note": judge.note if known else f"{judge.doubt} {judge.note}",
+        "chances": chances.tolist() if known else [],
+        "options": [
+            suggestion(event) | {"chance": rating if known else None}
+            for event, rating in listed[:SHOWN]
+        ],
     }

@@ -8,11 +8,14 @@ from numpy.typing import NDArray
 
 import otonakodomo_agents
 from otonakodomo_env import Game, Rules, States
+from otonakodomo_env.engine import COLOURS, DICE
 from otonakodomo_env.render import Event
 
 from .players import training_command, whole_option
 
 Chances = NDArray[np.float64]
+
+LAST_ROUNDS = 5  # in which the limit, which the network does not see, may decide the game
 
 
 class Judge:
@@ -20,15 +23,23 @@ class Judge:
 
     Attributes:
         note: says who judges, and how.
+        doubt: says where it cannot tell.
     """
 
     name = "expert"
     margin = 0.03  # smaller changes of a chance are not worth remarking on
+    doubt = (
+        "The judge cannot tell the chances while dice stand on all four sides of the centre, or "
+        f"in the last {LAST_ROUNDS} rounds before the limit."
+    )
 
     def __init__(self, rules: Rules) -> None:
         self._agent = otonakodomo_agents.make("expert", 0)
         self._unsearched = otonakodomo_agents.make("expert", budget=0)
-        self.note = f"Judged by {self.name}. Its chances are estimates."
+        self.note = (
+            f"Judged by {self.name}. Its chances are estimates, for players as good as itself, "
+            "who share a draw."
+        )
         if command := training_command(rules):
             self.note = (
                 f"Judged by {self.name}, which learned under the default rules and not these. "
@@ -40,8 +51,16 @@ class Judge:
         return whole_option(self._agent, game)
 
     def chances(self, states: States) -> Chances:
-        """Each seat's chance to win. Where dice are due, it is the mean over every roll."""
-        return _over_rolls(self._agent.win_chances, states)
+        """Each seat's chance to win, or NaN. Where dice are due, it is the mean over every roll."""
+        table = states.rules.tables[0]
+        beside = states.records["occupant"][:, table["neighbour"][table["centre"]]]
+        walled = (beside < COLOURS * DICE).all(1)
+        late = states.rounds >= states.rules.max_rounds - LAST_ROUNDS
+        known = states.is_over | ~(walled | late)
+        chances = np.full((len(states), states.rules.players), np.nan)
+        chances[known] = _over_rolls(self._agent.win_chances, states[known])
+        chances[states.is_over & (states.winner < 0) & (states.reason != "forfeit")] = 0
+        return chances
 
     def rate(self, events: Sequence[Event[Game]]) -> list[float]:
         """The chance with which each of some choices leaves its player.

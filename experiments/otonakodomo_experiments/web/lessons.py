@@ -18,6 +18,15 @@ _OTHERS = {
 }
 _AT_HOME = "a3:6n2,b3:6n3,c1:6n4,c2:6n2"
 _TWO_ARRIVED = "h8:6n2,i8:6n3,c2:6n2,b3:6n3"
+_DEEDS = {
+    "move": "a move",
+    "set": "a set",
+    "pass": "a pass",
+    "swap": "a swap",
+    "warp": "a warp",
+    "cube_move": "the cube move",
+    "lead": "the choice to roll",
+}
 
 
 class Lesson(NamedTuple):
@@ -27,14 +36,24 @@ class Lesson(NamedTuple):
     red: str
     fields: str  # of the position's text
     kind: str  # of the event that does the task
-    square: str  # where it must end
+    square: str  # where it must end; empty for a pass
     moral: str
-    top: int | None = None  # what the die must then show
+    top: int | None = None  # what the die must then show, or which purple die a pass must take
+    starred: bool = True
 
-    def is_done_by(self, event: Event[Game]) -> bool:
-        tops = [die.top for die in event.after.dice if die.square == self.square]
-        there = event.kind == self.kind and event.squares[-1] == self.square
-        return there and self.top in (None, *tops)
+    def miss(self, event: Event[Game]) -> str:
+        """What keeps an event from doing the task, if anything."""
+        if event.kind != self.kind:
+            return f"That was {_DEEDS[event.kind]}, and the task is {_DEEDS[self.kind]}."
+        if self.kind == "pass":
+            (face,) = event.faces
+            return f"You took the purple {face}, and not the {self.top}." * (face != self.top)
+        die = next(die for die in event.after.dice if die.square == event.squares[-1])
+        if die.square != self.square:
+            return f"That die is now on {die.square}, and the task is on {self.square}."
+        if self.top not in (None, die.top):
+            return f"The square is right, but the die shows {die.top}, and not {self.top}."
+        return ""
 
 
 LESSONS = (
@@ -71,12 +90,29 @@ LESSONS = (
         "A set gets a die ready, and can take a purple die that your rival wants.", top=4,
     ),
     Lesson(
+        "Passing",
+        "You may also pass. No die changes, but it still takes a purple die. Here all of your "
+        "rival's dice show 6.",
+        "Pass, taking the purple die that your rival needs.",
+        "a3:5n1,b3:5n3,c1:5n4,c2:5n1,e7:5n1", "pool=1246", "pass", "",
+        "Now your rival cannot move. Pass when your own dice lie just as you want them.", top=6,
+        starred=False,
+    ),
+    Lesson(
         "Qualifying",
         "A colour qualifies for the centre with three dice in its far corner, or with two there "
         "and one on each of its diamonds. No die may stop on a rival's tinted squares.",
         "Bring a third red die to the corner.",
         f"{_TWO_ARRIVED},f8:3n1", "pool=1345", "move", "h9",
         "Red may now go for the centre, but the black cube is still in the way.",
+    ),
+    Lesson(
+        "Dark squares",
+        "A chosen die can reach every marked square. A dark one is a square that its colour needs "
+        "next: in the far corner, a diamond, or at last the centre.",
+        "Click the red 2, and move it to the dark square.",
+        f"{_TWO_ARRIVED},d7:2n1", "pool=1245", "move", "d9",
+        "With two in the corner, a die on each diamond would qualify red too.", starred=False,
     ),
     Lesson(
         "The swap",
@@ -130,11 +166,12 @@ def lesson_view(number: int, steps: Sequence[Any], with_hint: bool) -> dict[str,
     tried = next((event for event in session.events if event.kind != "swap"), None)
     shown, outcome = view(session), None
     if tried:
-        outcome = "done" if lesson.is_done_by(tried) else "missed"
-        told = f"Well done. {lesson.moral}" if outcome == "done" else "Not quite. Try again."
+        miss = lesson.miss(tried)
+        outcome = "missed" if miss else "done"
+        told = f"Not quite. {miss}" if miss else f"Well done. {lesson.moral}"
         shown |= {"prompt": told, "choices": [], "remarks": []}
     solution = _solution(lesson, session.settled) if with_hint and not tried else None
-    played = steps[: len(steps) - len(session.pending)]
+    played, starred = steps[: len(steps) - len(session.pending)], lesson.starred and not tried
     return shown | {
         "version": f"lesson {number} {played}",
         "lesson": {
@@ -143,7 +180,8 @@ def lesson_view(number: int, steps: Sequence[Any], with_hint: bool) -> dict[str,
             "title": lesson.title,
             "text": lesson.text,
             "task": lesson.task,
-            "star": None if tried else render.square_box(start, lesson.square),
+            "star": render.square_box(start, lesson.square) if starred else None,
+            "star_on_die": any(die.square == lesson.square for die in session.game.dice),
             "played": played,
             "outcome": outcome,
             "hint": solution and suggestion(solution),
@@ -155,9 +193,9 @@ def _solution(lesson: Lesson, game: Game) -> Event[Game] | None:
     """An option that does the task, or a swap after which one does."""
     options = game.options()
     for option in options:
-        if lesson.square in option.name.split():
+        if lesson.square in option.name:
             event = Event(game, option.steps, option.game)
-            if lesson.is_done_by(event):
+            if not lesson.miss(event):
                 return event
     swaps = {option.steps[:3]: option for option in options if option.kind == "swap"}
     useful = (swap for swap in swaps.values() if _solution(lesson, swap.game))

@@ -21,3 +21,14 @@ def roll_for_deal(players: int, rng: random.Random) -> tuple[int, list[list[int]
     while not rolls or (dealer := first_dealer(rolls[-1])) is None:
         rolls.append([rng.randint(1, 6) for _ in range(players)])
     return dealer, rolls
+
+
+def in_words(rolls: Sequence[Sequence[int]], names: Sequence[str]) -> str:
+    """The faces and the names are by seat, so the first has won."""
+    told = (", ".join(map("{} {}".format, names, faces)) for faces in rolls)
+    tied = rolls[0].count(max(rolls[0])) > 1
+    ties = "; if that is tied, the next highest; if nobody has that alone, all roll again" * tied
+    return (
+        f"Opening roll: {'; again: '.join(told)}. The highest face wins{ties}. "
+        f"{names[0]} will deal first."
+    )

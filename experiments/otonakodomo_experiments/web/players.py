@@ -12,6 +12,7 @@ from otonakodomo_env import Agent, Game, Rules
 from otonakodomo_env._util.checks import check_choice
 
 HUMAN = "human"
+PEOPLE = tuple(f"Person {letter}" for letter in "ABCD")
 #: The built-in agents, weakest first as docs/evaluation.md rates them.
 LEVELS = {
     "random": "Beginner",
@@ -45,16 +46,29 @@ def training_command(rules: Rules) -> str:
     return " ".join(["otonakodomo train --algo expert", *players, *flags]) if flags else ""
 
 
+def is_person(player: str) -> bool:
+    """Of a name in a record that the play page saved."""
+    return player == HUMAN or player in PEOPLE
+
+
+def lettered(players: Sequence[str]) -> list[str]:
+    """The names for a record: several people get letters, in this order."""
+    letters = (name for name in PEOPLE if name not in players)
+    several = sum(map(is_person, players)) > 1
+    return [next(letters) if several and name == HUMAN else name for name in players]
+
+
+def told_apart(players: Sequence[str]) -> tuple[str, ...]:
+    """Players of one name get their seats."""
+    return tuple(
+        name if players.count(name) == 1 else f"{name} (seat {seat})"
+        for seat, name in enumerate(players)
+    )
+
+
 def display_names(players: Sequence[str]) -> tuple[str, ...]:
-    """A lone person is "You". Several people, and agents of one name, are told apart."""
-    names = []
-    for seat, name in enumerate(players):
-        if name == HUMAN:
-            letter = "ABCD"[players[:seat].count(HUMAN)]
-            names.append("You" if players.count(HUMAN) == 1 else f"Person {letter}")
-        else:
-            names.append(name if players.count(name) == 1 else f"{name} (seat {seat})")
-    return tuple(names)
+    """For a record that the play page may have saved. A lone person is "You"."""
+    return told_apart(["You" if name == HUMAN else name for name in lettered(players)])
 
 
 class AgentPool:

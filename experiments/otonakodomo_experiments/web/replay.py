@@ -6,22 +6,47 @@ import re
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
+from typing import NamedTuple
 
 from otonakodomo_env import Game, Record, render
 from otonakodomo_env._util.files import write_atomically
 from otonakodomo_env.render import Event
 
 from .judge import Judge
-from .players import display_names
+from .players import display_names, told_apart
 from .review import check_length, review
+from .view import Json
 
 MARK = "Dicemond replay"  # a page's title and a GIF's comment: by it a later replay knows its own
 _STATIC = resources.files(__package__).joinpath("static")
 
 
+class Origin(NamedTuple):
+    """Where a record comes from."""
+
+    title: str
+    cause: str = ""  # of its forfeit, if that is known
+    among_agents: bool = True  # so that one which is named "human" is not taken for a person
+
+    def names(self, record: Record) -> tuple[str, ...]:
+        return (told_apart if self.among_agents else display_names)(record.players)
+
+    def replay(self, record: Record, events: Sequence[Event[Game]], judge: Judge | str) -> Json:
+        """What the page shows. A text in the judge's place says how to get its review."""
+        cause, outcome = self.cause, events[-1].after.outcome if events else None
+        offender = outcome.offender if outcome else None
+        if cause and offender is not None and record.players.count(record.players[offender]) > 1:
+            cause += " (The tournament gives its other seats no share.)"
+        known = record.rules, events, self.names(record)
+        if isinstance(judge, Judge):
+            return review(*known, judge, self.title, cause)
+        note = f"For a graph of the chances, the lucky rolls and the mistakes, {judge}"
+        return review(*known, None, self.title, cause) | {"note": note}
+
+
 def write_replay(
     record: Record,
-    origin: tuple[str, str],
+    origin: Origin,
     out: Path,
     seconds: float,
     *,
@@ -31,8 +56,7 @@ def write_replay(
 ) -> None:
     """Write a GIF or a page, as the name of `out` says.
 
-    `origin` is which game it is, and the cause of its forfeit if that is known. `seconds` is how
-    long each action is shown. `judged` adds the review to a page.
+    `seconds` is how long each action is shown. `judged` adds the review to a page.
     """
     is_gif = out.suffix.lower() == ".gif"
     if not is_gif and out.suffix.lower() not in (".html", ".htm"):
@@ -42,12 +66,12 @@ def write_replay(
     events = render.list_events(record.positions(), record.steps)
     check_length(events)
 
-    names, pause = display_names(record.players), round(1000 * seconds)
+    pause = round(1000 * seconds)
     if is_gif:
-        content = _gif([Game(record.rules), *events], names, pause, skip_setup)
+        content = _gif([Game(record.rules), *events], origin.names(record), pause, skip_setup)
     else:
-        judge = Judge(record.rules) if judged else None
-        game = review(record.rules, events, names, judge, *origin)
+        judge = Judge(record.rules) if judged else "leave out --no-review."
+        game = origin.replay(record, events, judge)
         game |= {"pause": pause, "opens_at": game["first"] * skip_setup}
         content = replay_page(game).encode()
     write_atomically(out, content)

@@ -29,7 +29,10 @@ def review(
     title: str = "",
     fault: str = "",
 ) -> Json:
-    """Frame 0 is the start, and frame n follows event n - 1. `fault` is a forfeit's cause."""
+    """Frame 0 is the start, and frame n follows event n - 1. `fault` is a forfeit's cause.
+
+    The chances of a frame are None where the judge cannot tell.
+    """
     check_length(events)
     games = [Game(rules), *(event.after for event in events)]
     frames = [
@@ -44,11 +47,13 @@ def review(
 
     set_up = (n for n, game in enumerate(games) if not game.phase.startswith("setup"))
     first = next(set_up, len(events))
-    chances, moments = [], []
+    chances, moments, note = [], [], judge.note if judge else ""
     if judge and first < len(events):
-        chances = judge.chances(States.of(games[first:])).round(4).tolist()
+        rows = judge.chances(States.of(games[first:])).round(4)
+        chances = [None if np.isnan(row).any() else row.tolist() for row in rows]
+        note = f"{judge.doubt} {note}" if None in chances else note
         played = dict(enumerate(events[first:], first + 1))
-        by_frame = dict(enumerate(chances, first))
+        by_frame = {n: row for n, row in enumerate(chances, first) if row}
         moments = _luck(played, by_frame, judge) + _mistakes(played, by_frame, judge)
     moments.sort(key=lambda moment: moment["frame"])
     for moment in moments:
@@ -61,7 +66,7 @@ def review(
         "title": " against ".join(names),
         "about": " · ".join(filter(None, [title, _rules_in_words(rules)])),
         "result": ending(games[-1], names, fault) if games[-1].is_over else "Unfinished.",
-        "note": judge.note if judge else "",
+        "note": note,
         "first": first,  # the frame in which the set-up ends, and the chances begin
         "frames": frames,
         "pieces": pieces,
@@ -76,7 +81,7 @@ def _luck(
     """A roll's luck is how far it lifts a player's chance. Both tables are by frame."""
     found = []
     for number, event in events.items():
-        if event.kind == "roll":
+        if event.kind == "roll" and number in chances and number - 1 in chances:
             gains = np.subtract(chances[number], chances[number - 1])
             seat = int(gains.argmax())
             found.append(
@@ -93,6 +98,8 @@ def _mistakes(
         number: event_of(played.before, steps)
         for number, played in events.items()
         if played.kind not in ("roll", "forfeit")
+        and number in chances
+        and number - 1 in chances
         and (steps := judge.choose(played.before)) != played.steps
     }
     instead = (

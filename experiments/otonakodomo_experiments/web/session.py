@@ -10,8 +10,8 @@ from typing import Any, Self
 from otonakodomo_env import Game, Record, Rules
 from otonakodomo_env.render import Event, list_events
 
-from .opening import roll_for_deal
-from .players import HUMAN, display_names
+from .opening import in_words, roll_for_deal
+from .players import HUMAN, PEOPLE, display_names, lettered
 
 
 @dataclass(frozen=True)
@@ -28,23 +28,21 @@ class Session:
     paused: bool = False  # whether the agents wait
     fault: str = ""  # why an agent forfeited
     notice: str = ""  # who plays in another's place, and why
+    first_listed: int = 0  # the seat of whoever was named first, before the roll for the deal
+    undone: Self | None = None  # what a redo goes back to
 
     @classmethod
     def new(cls, who: Sequence[str], rules: Rules, rng: random.Random) -> Self:
         """`who` sit round the table in this order, and roll for the first deal."""
         dealer, rolls = roll_for_deal(len(who), rng)
         order = [*range(dealer, len(who)), *range(dealer)]
-        seats = tuple(who[chair] for chair in order)
-        # People keep the letters that they had in the list.
-        listed, seated = display_names(who), display_names(seats)
-        names = tuple(listed[c] if who[c] == HUMAN else seated[s] for s, c in enumerate(order))
-        told = [
-            ", ".join(f"{n} {faces[c]}" for n, c in zip(names, order, strict=True))
-            for faces in rolls
-        ]
-        opening = f"Opening roll: {'; again: '.join(told)}. {names[0]} will deal first."
-        start = Game(replace(rules, players=len(who)))
-        return cls(start, seats, seats, names, rng.getrandbits(63), opening)._rolled()
+        seats, players = (tuple(each[chair] for chair in order) for each in (who, lettered(who)))
+        names = display_names(players)
+        opening = in_words([[faces[chair] for chair in order] for faces in rolls], names)
+        start, seed = Game(replace(rules, players=len(who))), rng.getrandbits(63)
+        return cls(
+            start, seats, players, names, seed, opening, first_listed=order.index(0)
+        )._rolled()
 
     @classmethod
     def load(cls, record: Record, seats: Sequence[str], rng: random.Random) -> Self:
@@ -52,9 +50,10 @@ class Session:
         events = tuple(list_events(record.positions(), record.steps))
         rolls = {_moment(event.before): event.faces for event in events if event.kind == "roll"}
         pending: Any = record.steps[sum(len(event.steps) for event in events) :]
-        known = Game(record.rules), tuple(seats), record.players, display_names(record.players)
-        opening = "Loaded from a record."
-        return cls(*known, rng.getrandbits(63), opening, rolls, events, pending)._rolled()
+        names, opening = display_names(record.players), "Loaded from a record."
+        known = Game(record.rules), tuple(seats), record.players, names, rng.getrandbits(63)
+        first = names.index(PEOPLE[0]) if PEOPLE[0] in names else 0
+        return cls(*known, opening, rolls, events, pending, first_listed=first)._rolled()
 
     @property
     def settled(self) -> Game:
@@ -72,9 +71,10 @@ class Session:
     def steps(self) -> tuple[Any, ...]:
         return (*(step for event in self.events for step in event.steps), *self.pending)
 
-    @property
-    def record(self) -> Record:
-        return Record(self.start.rules, self.steps, self.players)
+    @functools.cached_property
+    def text(self) -> str:
+        """The game's record."""
+        return Record(self.start.rules, self.steps, self.players).to_text()
 
     @functools.cached_property
     def version(self) -> str:
@@ -110,8 +110,8 @@ class Session:
         return replace(self._ended((*self.pending, "forfeit"), after), fault=cause)
 
     def _ended(self, steps: Sequence[Any], after: Game) -> Self:
-        event = Event(self.settled, steps, after)
-        return replace(self, events=(*self.events, event), pending=(), paused=False)._rolled()
+        events = (*self.events, Event(self.settled, steps, after))
+        return replace(self, events=events, pending=(), paused=False, undone=None)._rolled()
 
     def _rolled(self) -> Self:
         count = self.game.dice_to_roll
@@ -146,7 +146,12 @@ class Session:
         if self.undo_to is None:
             raise ValueError("there is nothing to undo")
         events, paused = self.events[: self.undo_to], HUMAN not in self.seats
-        return replace(self, events=events, pending=(), paused=paused, fault="")
+        return replace(self, events=events, pending=(), paused=paused, fault="", undone=self)
+
+    def redo(self) -> Self:
+        if self.undone is None:
+            raise ValueError("there is nothing to redo")
+        return replace(self.undone, paused=HUMAN not in self.seats and self.undone.agent_to_act)
 
 
 def _moment(game: Game) -> tuple[int, int]:

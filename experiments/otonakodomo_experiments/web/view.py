@@ -13,7 +13,6 @@ from .session import Session
 
 Json = dict[str, Any]
 
-MAX_MARKED = 7  # events on the board at once
 MAX_TOLD = 40
 UNKNOWN_FAULT = "The record does not say why: an illegal action, an error or the time limit."
 
@@ -69,6 +68,7 @@ def view(session: Session) -> Json:
         "remarks": remarks(session) if acting else [],
         "tray": tray_title(game) if acting else "",
         "seats": session.seats,
+        "listed": session.seats[session.first_listed :] + session.seats[: session.first_listed],
         "opening": session.opening,
         "notice": session.notice,
         "recent": told(recent),
@@ -78,6 +78,7 @@ def view(session: Session) -> Json:
         "paused": session.paused,
         "over": game.is_over,
         "can_undo": session.undo_to is not None,
+        "can_redo": session.undone is not None,
     }
 
 
@@ -86,7 +87,7 @@ def _recent(session: Session) -> list[Event[Game]]:
     chosen = [event.before.player for event in session.events if event.kind != "roll"]
     people = [seat for seat in (*chosen, session.game.player) if session.seats[seat] == HUMAN]
     recent: list[Event[Game]] = []
-    for event in reversed(session.events[-MAX_MARKED:]):
+    for event in reversed(session.events):
         own = event.kind != "roll" and (not people or event.before.player == people[-1])
         if own and any(later.kind != "roll" for later in recent):
             break

@@ -1,12 +1,22 @@
 // The buttons on the board and in the tray, by mouse, finger or keyboard.
 "use strict";
 
-// A click that plays. The second half of a double click never does, as what lies under the pointer
-// has changed by then.
+const DOUBLE_CLICK = 300; // milliseconds; browsers count any run of clicks half a second apart
+
+// The second half of a double click presses no button, as what lies under the pointer has changed.
+let presses = [-Infinity, -Infinity];
+addEventListener("pointerdown", event => (presses = [presses[1], event.timeStamp]), true);
+addEventListener("click", dropSecondHalf, true);
+function dropSecondHalf(event) {
+  if (event.detail > 1 && presses[1] - presses[0] < DOUBLE_CLICK && event.target.closest("button")) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}
+
+// A click that plays.
 function deliberate(action) {
-  return event => {
-    if (event.detail < 2 && performance.now() - caughtUpAt > READING_TIME) action();
-  };
+  return () => performance.now() - caughtUpAt > READING_TIME && action();
 }
 
 // Sends an option's steps so far, for the position that is shown now and no other.
@@ -30,7 +40,7 @@ function onSquare(made, [x, y, side]) {
 }
 
 function choiceButton(choice) {
-  const title = choice.title ?? choice.label ?? choice.name;
+  const title = choice.title ?? choice.label;
   const label = choice.role === "pass" ? choice.name.at(-1) : choice.label;
   const made = element("button", { className: choice.role, title }, label ?? "");
   made.dataset.name = choice.name;
@@ -41,7 +51,7 @@ function choiceButton(choice) {
   return choice.box ? onSquare(made, choice.box) : made;
 }
 
-// A die that cannot be chosen says why.
+// A square that cannot be chosen says why.
 function remarkButton({ name, box, text }) {
   const made = element("button", { className: "remark", title: text, tabIndex: -1 });
   made.dataset.remark = name;
@@ -52,12 +62,14 @@ function remarkButton({ name, box, text }) {
 function showChoices() {
   const having = (...roles) => state.choices.filter(choice => roles.includes(choice.role));
   const [swap] = having("swap");
+  const inReadingOrder = ({ box: [x, y] }, { box: [u, v] }) => y - v || x - u;
   const passes = having("pass").map(choiceButton);
   byId("squares").replaceChildren(
-    ...state.choices.filter(choice => choice.box).map(choiceButton),
+    ...state.choices.filter(choice => choice.box).sort(inReadingOrder).map(choiceButton),
     ...state.remarks.map(remarkButton),
   );
   byId("poses").replaceChildren(...having("pose").map(choiceButton));
+  for (const group of ["squares", "poses"]) makeTabStop(byId(group).querySelector("[data-name]"));
   byId("poses").classList.toggle("few", having("pose").length <= 12);
   byId("words").replaceChildren(...having("word").map(choiceButton));
   byId("passes").replaceChildren(...(passes.length ? ["Pass, taking the", ...passes] : []));
@@ -89,22 +101,27 @@ function revealTray() {
   }
 }
 
-// The arrow keys go to the nearest choice in their direction.
-function moveFocus(from, [right, down]) {
-  const centre = button => {
-    const { x, y, width, height } = button.getBoundingClientRect();
-    return [x + width / 2, y + height / 2];
-  };
-  const [x, y] = centre(from);
-  const cost = button => {
-    const [u, v] = centre(button);
-    const ahead = (u - x) * right + (v - y) * down;
-    return ahead > 1 ? ahead + 2 * Math.abs((u - x) * down + (v - y) * right) : Infinity;
-  };
-  const others = [...from.parentElement.querySelectorAll("[data-name]")];
-  others.filter(other => cost(other) < Infinity).sort((a, b) => cost(a) - cost(b))[0]?.focus();
+const neighbours = button => [...button.parentElement.querySelectorAll("[data-name]")];
+
+// The board is one stop for Tab, and so are the pictures. The arrow keys move within each.
+function makeTabStop(stop) {
+  for (const button of stop ? neighbours(stop) : []) button.tabIndex = button === stop ? 0 : -1;
 }
 
+// Left and right go through all the choices in reading order, up and down to the nearest.
+function moveFocus(from, [right, down]) {
+  const all = neighbours(from);
+  if (right) return all.at((all.indexOf(from) + right) % all.length).focus();
+  const cost = button => {
+    const ahead = (button.offsetTop - from.offsetTop) * down;
+    return ahead > 1 ? ahead + 2 * Math.abs(button.offsetLeft - from.offsetLeft) : Infinity;
+  };
+  all.filter(other => cost(other) < Infinity).sort((a, b) => cost(a) - cost(b))[0]?.focus();
+}
+
+for (const group of ["squares", "poses"]) {
+  byId(group).addEventListener("focusin", ({ target }) => target.dataset.name && makeTabStop(target));
+}
 byId("cancel").onclick = () => choose([]);
 document.addEventListener("keydown", event => {
   const arrows = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };

@@ -2,7 +2,7 @@
 "use strict";
 
 const byId = id => document.getElementById(id);
-const percent = chance => (100 * chance).toFixed(1) + "%";
+const percent = chance => (chance == null ? "?" : (100 * chance).toFixed(1) + "%");
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -16,7 +16,7 @@ function dot(colour) {
   return made;
 }
 
-// A sentence, with its notation as a detail.
+// A sentence, with its line of the record. Each page that shows one also explains it.
 function sentence(text, notation = "") {
   return [text, " ", element("code", {}, notation)];
 }
@@ -50,7 +50,10 @@ async function ask(request, body = {}) {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   }).catch(() => {
-    throw new Error("The game's server has stopped. Start it again with: otonakodomo play");
+    throw new Error(
+      "The game's server has stopped, but this tab has the game, and can save it. To go on, run " +
+        `your \`otonakodomo play\` command again with --port ${location.port}`,
+    );
   });
   const reply = await response.json();
   if (!response.ok) throw Object.assign(new Error(reply.error), { status: response.status });

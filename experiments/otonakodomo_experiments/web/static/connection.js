@@ -78,7 +78,7 @@ async function catchUp() {
 // Fetches the game if it has changed. Otherwise this tab keeps its half-made choice.
 function refresh() {
   return enqueue(async () => {
-    if (!state) return ask("state");
+    if (!state) return firstView();
     if (state.lesson || (await ask("status")).version === state.version) return null;
     return state.agent_to_act ? ask("state") : catchUp();
   });

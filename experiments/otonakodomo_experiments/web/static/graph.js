@@ -37,13 +37,27 @@ function drawGraph(place, { chances, first, frames, moments }, go) {
     labelled = x(frame);
     svg.append(label(round + 1, x(frame), height - 6, "middle"));
   });
+  const stretches = []; // of frames in which the judge can tell, and cannot, by turns
+  chances.forEach((row, n) => {
+    if (!n || !row !== !chances[n - 1]) stretches.push([]);
+    stretches.at(-1).push(first + n);
+  });
+  const known = ([frame]) => chances[frame - first];
+  for (const gap of stretches.filter(stretch => !known(stretch))) {
+    const [from, to] = [x(Math.max(first, gap[0] - 1)), Math.min(right, x(gap.at(-1) + 1))];
+    const d = `M${from} ${top}H${to}V${bottom}H${from}`;
+    svg.append(shape("path", { d, fill: "var(--line)", class: "unknown" }));
+    if (to - from > 70) svg.append(label("cannot tell", (from + to) / 2, y(0.5) + 4, "middle"));
+  }
   const cursor = shape("path", { d: `M0 ${top - 6}V${bottom + 4}`, stroke: "var(--purple)" });
   svg.append(cursor);
 
   frames[0].cards.forEach((card, seat) => {
-    const points = chances.map((row, n) => `${x(first + n)},${y(row[seat])}`).join(" ");
     const stroke = `var(--${card.colours[0].colour})`;
-    svg.append(shape("polyline", { points, stroke, fill: "none", "stroke-width": 2 }));
+    for (const stretch of stretches.filter(known)) {
+      const points = stretch.map(n => `${x(n)},${y(chances[n - first][seat])}`).join(" ");
+      svg.append(shape("polyline", { points, stroke, fill: "none", "stroke-width": 2 }));
+    }
   });
   for (const moment of moments) {
     const at = { x: x(moment.frame), y: y(chances[moment.frame - first][moment.seat]) + 5 };

@@ -22,7 +22,7 @@ async function suggest(option, source) {
   play.disabled = !state.choices.length;
   byId("advice").replaceChildren(
     element("h3", {}, source),
-    element("p", {}, ...sentence(option.text, option.name)),
+    element("p", {}, option.text),
     play,
     " ",
     element("button", { onclick: () => show(state) }, "Put away"),
@@ -61,7 +61,7 @@ async function showAnalysis() {
   const row = (option, rank) => {
     const source = rank ? "Another choice" : `${found.adviser} suggests`;
     const words = element("span", {}, ...(rank ? [] : [element("b", {}, `${source}: `)]));
-    words.append(...sentence(option.text, option.name));
+    words.append(option.text);
     const onclick = () => suggest(option, source);
     return element("li", {}, element("button", { onclick }, words, figure(option.chance)));
   };

@@ -1,4 +1,4 @@
-// The guided lesson. It belongs to this tab alone, and the game waits.
+// The guided lesson. It belongs to this tab alone, and the game waits. The address names it.
 "use strict";
 
 function openLesson(number) {
@@ -9,11 +9,30 @@ function leaveLesson() {
   return enqueue(() => ask("state"));
 }
 
+// What a tab shows first: the lesson in its address, or else the game.
+function firstView() {
+  const number = location.hash.match(/^#lesson-(\d+)$/)?.[1] - 1;
+  return number >= 0 ? ask("lesson", { number }).catch(() => ask("state")) : ask("state");
+}
+
+// The star lies within its square, and lets clicks through: to a choice, or else to a reminder.
+function showStar({ star: box, star_on_die, task }) {
+  const place = byId("squares");
+  const onDie = star_on_die || state.choices.some(choice => choice.preview);
+  const under = state.choices.find(choice => `${choice.box}` === `${box}`);
+  const text = state.phase === "die" ? `This die cannot get there. ${task}` : `Not yet. ${task}`;
+  if (under) place.querySelector(`[data-name=${under.name}]`).classList.add("starred");
+  else if (!onDie) place.append(remarkButton({ name: "star", box, text }));
+  place.append(onSquare(element("i", { className: onDie ? "star on-die" : "star" }), box));
+}
+
 function showLesson() {
   const { lesson } = state;
+  const hash = lesson ? `#lesson-${lesson.number + 1}` : "";
+  if (location.hash !== hash) history.replaceState(null, "", location.pathname + hash);
   byId("lesson").hidden = !lesson;
   for (const id of ["goal", "analysis", "history"]) byId(id).hidden = Boolean(lesson);
-  for (const id of ["new", "save", "load"]) byId(id).disabled = Boolean(lesson);
+  for (const id of ["new", "load"]) byId(id).disabled = Boolean(lesson);
   if (!lesson) return;
 
   const { number, count, outcome } = lesson;
@@ -22,8 +41,7 @@ function showLesson() {
   byId("lesson-task").textContent = lesson.task;
   byId("lesson-back").disabled = number === 0;
   byId("lesson-skip").disabled = number === count - 1;
-  const star = element("i", { className: "star" });
-  if (lesson.star) byId("squares").append(onSquare(star, lesson.star));
+  if (lesson.star) showStar(lesson);
   if (outcome === "missed") trayButton("Try again", () => openLesson(number), "main");
   if (outcome !== "done") return;
   if (number + 1 < count) trayButton("Next lesson", () => openLesson(number + 1), "main");

@@ -31,8 +31,7 @@ async function askForNewGame(seats) {
   if (answer === "restore") enqueue(() => ask("restore"));
 }
 
-async function save() {
-  const { text } = await ask("record");
+function save(text) {
   const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
   element("a", { href, download: "dicemond-game.txt" }).click();
 }
@@ -46,8 +45,8 @@ async function load(file) {
   enqueue(() => ask("load", { text: new TextDecoder(encoding).decode(bytes) }));
 }
 
-byId("new").onclick = () => askForNewGame(state.seats);
-byId("save").onclick = () => save().catch(complain);
+byId("new").onclick = () => askForNewGame(state.listed);
+byId("save").onclick = () => save(state.copy.text);
 byId("load").onclick = () => byId("file").click();
 byId("file").onchange = async ({ target }) => {
   if (target.files.length) await load(target.files[0]);

@@ -12,6 +12,7 @@ function show(view) {
   showChoices();
   showTools();
   showLesson();
+  keepCopy();
   showHintTools(view.version !== old?.version);
   if (view.notice && view.notice !== old?.notice) tell("notice", view.notice, 15);
   const lost = !focused.isConnected || focused.matches(":disabled, body, #prompt, #advice *");
@@ -21,16 +22,17 @@ function show(view) {
 }
 
 function showWords() {
-  const items = events => events.map(e => element("li", {}, ...sentence(e.text, e.notation)));
+  const newestFirst = (events, words) => events.map(e => element("li", {}, ...words(e))).reverse();
   const className = state.over || state.lesson?.outcome ? "result" : "";
   Object.assign(byId("prompt"), { textContent: state.prompt, className });
-  byId("recent").replaceChildren(...items(state.recent));
-  byId("story").replaceChildren(...items(state.story).reverse());
+  byId("recent").replaceChildren(...newestFirst(state.recent, e => [e.text]));
+  byId("story").replaceChildren(...newestFirst(state.story, e => sentence(e.text, e.notation)));
   byId("opening").textContent = `${state.opening} ${state.notice}`;
 }
 
 function showTools() {
   byId("undo").disabled = !state.can_undo;
+  byId("redo").disabled = !state.can_redo;
   byId("pause").disabled = !state.agent_to_act;
   byId("pause").textContent = state.paused ? "Go on" : "Pause";
   if (state.lesson) return;
@@ -40,7 +42,7 @@ function showTools() {
   }
   if (state.over) {
     trayButton("Review this game", () => location.assign("replay.html"), "main");
-    trayButton("Play again", () => askForNewGame(state.seats));
+    trayButton("Play again", () => askForNewGame(state.listed));
   }
 }
 
@@ -49,6 +51,7 @@ byId("undo").onclick = () => {
   else if (state.chosen.length) choose([]);
   else change("undo", state.agent_to_act ? { version: undefined } : {}); // it may just have played
 };
+byId("redo").onclick = () => change("redo");
 byId("pause").onclick = () => {
   const paused = !state.paused;
   enqueue(() => ask("pause", { paused }));

@@ -11,12 +11,13 @@ function startReplay(game) {
   let timer = null;
   let noting = null;
 
-  // The slider, the board and the address all follow `at`. A mistake's `moment` shows the board
-  // before it, with the better choice.
+  // The slider, the board and the address all follow `at`. A mistake's `moment` stops one frame
+  // short and draws the better choice there, so that the next is what was played.
   function go(number, moment) {
-    at = Math.max(0, Math.min(last, number));
-    const frame = game.frames[at];
     const better = moment?.better;
+    number = Math.max(0, Math.min(last, number));
+    at = better ? number - 1 : number;
+    const frame = game.frames[number];
     showBoard(whole((better ?? frame).svg));
     showPanel(better ? { ...frame, pool: game.frames[at - 1].pool } : frame);
     byId("line").replaceChildren(...sentence(frame.text, frame.notation));
@@ -27,7 +28,7 @@ function startReplay(game) {
     showChances();
     moveCursor(at);
     game.moments.forEach((each, row) => {
-      byId("moments").children[row].firstChild.ariaCurrent = each.frame === at;
+      byId("moments").children[row].firstChild.ariaCurrent = each.frame === number;
     });
     clearTimeout(noting); // browsers limit how often the address may change
     if (window === top) noting = setTimeout(() => history.replaceState(null, "", `#${at}`), 100);
@@ -35,10 +36,11 @@ function startReplay(game) {
   }
 
   function showChances() {
-    const row = game.chances[Math.max(0, at - game.first)] ?? [];
+    const row = game.chances[Math.max(0, at - game.first)];
     const entry = ({ name, colours }, seat) =>
       element("span", {}, dot(colours[0].colour), `${name} ${percent(row[seat])}`);
-    if (judged) byId("legend").replaceChildren(...game.frames[0].cards.map(entry));
+    const entries = row ? game.frames[0].cards.map(entry) : ["The judge cannot tell the chances here."];
+    byId("legend").replaceChildren(...entries);
   }
 
   function momentRow(moment) {
@@ -74,8 +76,10 @@ function startReplay(game) {
   byId("skip").onclick = () => go(game.first);
   byId("play").onclick = togglePlay;
   document.onkeydown = event => {
-    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (step && !event.altKey && event.target !== byId("at")) go(at + step);
+    const step = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
+    if (!step || event.altKey) return;
+    event.preventDefault();
+    go(at + step);
   };
   window.onhashchange = followAddress;
   window.onpageshow = () => go(at); // after Back, a browser may have put the slider elsewhere

@@ -1,0 +1,149 @@
+"""The pages that are files, replays and reports, in headless Chromium and Firefox."""
+
+import re
+import zlib
+
+import pytest
+from browsing import SIDEWAYS, check_layout
+from firefox import eventually, firefox
+
+from helpers import record_of
+from otonakodomo_env import Record
+from otonakodomo_experiments import match, tournament
+from otonakodomo_experiments.cli import main
+
+RUN = "runs/2026-ppo-selfplay-lr{}-width64-entropy0.05-seed1/model.safetensors".format
+JAPANESE = "とても長い名前のエージェント・自己対戦で学習した第三版"
+AGENTS = {"<img src=x>": "random", JAPANESE: "greedy", RUN(0.001): "td", RUN(0.003): "ppo"}
+FRAME = "document.querySelector('iframe')?.contentDocument"
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def tab(request, tmp_path_factory):
+    if request.param == "chromium":
+        yield request.getfixturevalue("page")
+    else:
+        with firefox(tmp_path_factory.mktemp("profile")) as opened:
+            yield opened
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    tournament(AGENTS, games=20, out=(folder := tmp_path_factory.mktemp("report")))
+    return (folder / "report.html").as_uri()
+
+
+@pytest.fixture(scope="module")
+def replay(tmp_path_factory):
+    record, path = record_of(noise=0.1), tmp_path_factory.mktemp("replay") / "000007.txt"
+    Record(record.rules, record.steps, ["mine", "greedy"]).save(path)
+    main(["replay", str(path)])
+    return path.with_suffix(".html").as_uri()
+
+
+def until(tab, expression):
+    return eventually(lambda: tab.evaluate(expression), expression)
+
+
+def read(tab, selector, what="innerText", within="document"):
+    return tab.evaluate(f"{within}?.querySelector({selector!r})?.{what}")
+
+
+def says(tab, selector, pattern, within="document"):
+    eventually(lambda: re.search(pattern, read(tab, selector, within=within) or "", re.S), pattern)
+
+
+def in_view(tab, selector, within="document"):
+    bottom = read(tab, selector, "getBoundingClientRect().bottom", within)
+    return 0 < bottom <= tab.evaluate(f"{within}.defaultView.innerHeight")
+
+
+def test_the_replay_page(tab, replay):
+    tab.goto(replay)
+    says(tab, "header", "mine against greedy.*Game 7")
+    tab.click("#next")
+    tab.keyboard.press("ArrowRight")
+    says(tab, "#line", "mine places a red")
+    tab.click("#skip")
+    tab.click("#next")
+    says(tab, "#line", "mine rolls the purple dice")
+    tab.set_viewport_size(SIDEWAYS)
+    tab.evaluate("scrollTo(0, 0)")
+    assert in_view(tab, "#next") and in_view(tab, "#board")
+
+    tab.click("#moments .mistake")
+    says(tab, "#line", "Better: Take the purple")
+    played = read(tab, "#line").split(" Played: ")[1]
+    assert read(tab, '#board rect[stroke="#7a4fb0"]', "tagName")
+    check_layout(tab, f"replay-{type(tab).__name__}")
+    tab.click("#next")
+    assert read(tab, "#line") == played
+
+    read(tab, "#at", "stepUp(50 - document.querySelector('#at').value)")
+    read(tab, "#at", "dispatchEvent(new Event('input'))")
+    board = read(tab, "#board", "innerHTML")
+    until(tab, "location.hash == '#50'")
+    tab.goto("data:text/html,elsewhere")
+    tab.go_back()
+    until(tab, "document.querySelector('#at')?.value == 50")
+    assert read(tab, "#board", "innerHTML") == board
+    tab.keyboard.press("End")
+    says(tab, "#line", "reached the centre")
+    tab.keyboard.press("Home")
+    says(tab, "#line", "The empty board")
+
+
+def test_the_graph_has_a_gap_where_the_judge_cannot_tell(tab, tmp_path):
+    match(["td", "blocker"], games=20, max_rounds=30, records=True, out=tmp_path)
+    records = sorted(tmp_path.glob("records/*"))
+    drawn = next(path for path in records if Record.load(path).game.winner is None)
+    main(["replay", str(drawn), "--skip-setup"])
+    tab.goto(drawn.with_suffix(".html").as_uri())
+    says(tab, "#legend", r"blocker \d")
+    tab.click("#graph .unknown + text")
+    says(tab, "#legend", "cannot tell")
+    assert "NaN" not in read(tab, "#graph", "innerHTML")
+    check_layout(tab, f"walled-{type(tab).__name__}")
+
+
+def test_the_report(tab, report):
+    tab.goto(report)
+    names = "[...document.querySelectorAll('.intervals .name')].map(name => name.innerText)"
+    assert sorted(tab.evaluate(names)) == sorted(AGENTS)
+    assert tab.evaluate("document.images.length") == 0
+
+    def all_is_in_view_and_legible():
+        assert tab.evaluate("""[...document.querySelectorAll(".wide, .name")]
+            .every(box => box.scrollWidth <= box.clientWidth + 1)""")
+        assert tab.evaluate("""[...document.body.querySelectorAll("*")]
+            .every(box => parseFloat(getComputedStyle(box).fontSize) >= 13)""")
+
+    check_layout(tab, f"report-{type(tab).__name__}", all_is_in_view_and_legible)
+
+    number = tab.evaluate("[...document.querySelectorAll('[data-game]')].at(-1).dataset.game")
+    button = f"[data-game='{number}']"
+    tab.set_viewport_size(SIDEWAYS)
+    for close in (tab.go_back, lambda: tab.click("dialog button"), None):
+        if close:
+            tab.click(button)
+        else:  # a double click, whose second half comes before the game has opened
+            tab.evaluate(f"[1, 2].forEach(() => document.querySelector({button!r}).click())")
+        says(tab, "#about", f"Game {number} ", FRAME)
+        assert in_view(tab, "#next", FRAME)
+        tab.keyboard.press("End")
+        says(tab, "#line", "reached the centre", FRAME)
+        says(tab, "#title", "<img src=x>", FRAME)
+        says(tab, "#note", f"mistakes, run: otonakodomo replay FOLDER --game {number}", FRAME)
+        close() if close else tab.keyboard.press("Escape")
+        until(tab, "!document.querySelector('dialog').open && !location.hash")
+
+
+@pytest.mark.parametrize("name", ["report", "replay"])
+def test_printing_keeps_the_charts(page, name, request):
+    def drawing(backgrounds):
+        pdf = page.pdf(print_background=backgrounds)
+        streams = re.findall(rb"FlateDecode[^>]*>> stream\n(.*?)\nendstream", pdf, re.S)
+        return b"".join(map(zlib.decompress, streams))
+
+    page.goto(request.getfixturevalue(name))
+    assert drawing(False).count(b" rg") == drawing(True).count(b" rg") > 50
