@@ -10,6 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 KEYS = {"Escape": "\ue00c", "End": "\ue010", "Home": "\ue011", "ArrowRight": "\ue014"}
+SETTINGS = """// Any free port, and no calls home.
+user_pref("marionette.port", 0);
+user_pref("network.dns.disabled", true);
+user_pref("network.trr.mode", 5);
+user_pref("network.captive-portal-service.enabled", false);
+user_pref("network.connectivity-service.enabled", false);
+"""
 PATIENCE = 120  # seconds
 
 
@@ -26,9 +33,9 @@ def firefox(profile):
     """A tab of a headless Firefox, with a new profile in that folder."""
     path = shutil.which("firefox-esr") or shutil.which("firefox")
     assert path, "these tests need Firefox"
-    (profile / "user.js").write_text('user_pref("marionette.port", 0);')
+    (profile / "user.js").write_text(SETTINGS)
     command = [path, "--headless", "--marionette", "--no-remote", "--profile", profile]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             noted = profile / "MarionetteActivePort"
             port = int(eventually(lambda: noted.exists() and noted.read_text(), "Firefox"))
@@ -50,7 +57,8 @@ class Tab:
         return json.loads(self._stream.read(int(b"".join(iter(self._digit, b":")))))
 
     def _digit(self):
-        assert (byte := self._stream.read(1)), "Firefox has gone"
+        byte = self._stream.read(1)
+        assert byte, "Firefox has gone"
         return byte
 
     def _send(self, command, **arguments):

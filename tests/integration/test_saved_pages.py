@@ -83,7 +83,7 @@ def test_the_replay_page(tab, replay):
     read(tab, "#at", "dispatchEvent(new Event('input'))")
     board = read(tab, "#board", "innerHTML")
     until(tab, "location.hash == '#50'")
-    tab.goto("data:text/html,elsewhere")
+    tab.goto(replay.replace(".html", ".txt"))
     tab.go_back()
     until(tab, "document.querySelector('#at')?.value == 50")
     assert read(tab, "#board", "innerHTML") == board
@@ -114,6 +114,7 @@ def test_the_report(tab, report):
 
     def all_is_in_view_and_legible():
         assert tab.evaluate("""[...document.querySelectorAll(".wide, .name")]
+            .filter(box => getComputedStyle(box).display != "inline")  // which has no width
             .every(box => box.scrollWidth <= box.clientWidth + 1)""")
         assert tab.evaluate("""[...document.body.querySelectorAll("*")]
             .every(box => parseFloat(getComputedStyle(box).fontSize) >= 13)""")
