@@ -23,7 +23,7 @@ def board_svg(
     Args:
         position: a `Game`.
         events: what led to it. They are marked in black, and numbered if there are several.
-        planned: what could be played in it, marked in purple, with its dice as they would lie.
+        planned: what could be played in it, marked in purple. Its dice are shown pale.
 
     Examples:
         >>> from otonakodomo_env import Game

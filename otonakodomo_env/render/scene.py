@@ -34,6 +34,7 @@ from .shapes import Box, Line, Picture, Shape, Text, disc
 from .words import colour_setting_up, colours_of, describe, headline, pool_label, stage
 
 CAPTION_LINES, LINE = 4, 20  # a multiple of 16 pixels in all, as the other measures are
+VEIL = "#ffffff59"  # over a die as it would lie
 
 
 def picture(position: Position) -> Picture:
@@ -83,12 +84,13 @@ def close_up(position: Position, events: Sequence[Event], planned: Event | None)
     """The board alone, in large print, under a strip for the chips."""
     size = position._size
     inked = [(e, INK, str(n) if len(events) > 1 else "") for n, e in enumerate(events, 1)]
-    dice = list(position.dice)
+    foreseen = []
     if planned:
         inked.append((planned, PURPLE, ""))
-        dice += [die for die in planned.after.dice if die.square in marks.changed(planned)]
+        foreseen = [die for die in planned.after.dice if die.square in marks.changed(planned)]
     shapes = [
-        *_marked_board(position, dice, inked, True),
+        *_marked_board(position, [*position.dice, *foreseen], inked, True),
+        *(Box(centre_of(square_number(d.square, size), size), 58, 58, VEIL, 9) for d in foreseen),
         *marks.chips(inked, MARGIN, MARGIN + size * CELL, HEAD - 24),
     ]
     ringed = _chosen(position)

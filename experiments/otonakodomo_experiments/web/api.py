@@ -4,7 +4,7 @@ import functools
 import random
 import secrets
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -173,16 +173,18 @@ class Api:
         return self._view(session)
 
     def _load(self, now: Session, body: Json) -> Json:
-        record, seats, notices = Record.from_text(body.get("text")), [], []  # type: ignore[arg-type]
+        record = Record.from_text(body.get("text"))  # type: ignore[arg-type]
+        seats, by_hand = [], defaultdict[str, list[str]](list)
         for name in record.players:
             try:
                 if not is_person(name):
                     self._agents.load(name)
                 seats.append(HUMAN if is_person(name) else name)
             except ValueError as error:
-                cause = error if self._agents.offers(name) else "it is no agent on offer here"
-                notices.append(f"You play for {brief(name)} by hand: {cause}.")
+                cause = str(error) if self._agents.offers(name) else "no such agent is on offer"
+                by_hand[cause].append(brief(name))
                 seats.append(HUMAN)
+        notices = [f"You play for {', '.join(who)} by hand: {why}." for why, who in by_hand.items()]
         if notices:
             notices.append("To seat an agent of your own, name it after `otonakodomo play`.")
         loaded = self._checked(Session.load(record, seats, self._rng))

@@ -8,10 +8,10 @@ let presses = [-Infinity, -Infinity];
 addEventListener("pointerdown", event => (presses = [presses[1], event.timeStamp]), true);
 addEventListener("click", dropSecondHalf, true);
 function dropSecondHalf(event) {
-  if (event.detail > 1 && presses[1] - presses[0] < DOUBLE_CLICK && event.target.closest("button")) {
-    event.preventDefault();
-    event.stopPropagation();
-  }
+  const isSecond = event.detail > 1 && presses[1] - presses[0] < DOUBLE_CLICK;
+  if (!isSecond || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 // A click that plays.
@@ -63,11 +63,9 @@ function showChoices() {
   const having = (...roles) => state.choices.filter(choice => roles.includes(choice.role));
   const [swap] = having("swap");
   const inReadingOrder = ({ box: [x, y] }, { box: [u, v] }) => y - v || x - u;
+  const onBoard = state.choices.filter(choice => choice.box).sort(inReadingOrder);
   const passes = having("pass").map(choiceButton);
-  byId("squares").replaceChildren(
-    ...state.choices.filter(choice => choice.box).sort(inReadingOrder).map(choiceButton),
-    ...state.remarks.map(remarkButton),
-  );
+  byId("squares").replaceChildren(...onBoard.map(choiceButton), ...state.remarks.map(remarkButton));
   byId("poses").replaceChildren(...having("pose").map(choiceButton));
   for (const group of ["squares", "poses"]) makeTabStop(byId(group).querySelector("[data-name]"));
   byId("poses").classList.toggle("few", having("pose").length <= 12);
@@ -120,7 +118,7 @@ function moveFocus(from, [right, down]) {
 }
 
 for (const group of ["squares", "poses"]) {
-  byId(group).addEventListener("focusin", ({ target }) => target.dataset.name && makeTabStop(target));
+  byId(group).addEventListener("focusin", e => e.target.dataset.name && makeTabStop(e.target));
 }
 byId("cancel").onclick = () => choose([]);
 document.addEventListener("keydown", event => {

@@ -50,10 +50,8 @@ async function ask(request, body = {}) {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   }).catch(() => {
-    throw new Error(
-      "The game's server has stopped, but this tab has the game, and can save it. To go on, run " +
-        `your \`otonakodomo play\` command again with --port ${location.port}`,
-    );
+    const command = `your otonakodomo play command again, with --port ${location.port}`;
+    throw new Error(`The game's server has stopped. To go on with this game, run ${command}`);
   });
   const reply = await response.json();
   if (!response.ok) throw Object.assign(new Error(reply.error), { status: response.status });

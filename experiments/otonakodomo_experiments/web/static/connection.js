@@ -23,7 +23,8 @@ function tell(kind, text, seconds) {
 
 function complain(error) {
   offline = !error.status;
-  tell("error", error.message, offline ? 0 : 15);
+  const comfort = offline && state ? "This tab has the game, and Save still works. " : "";
+  tell("error", comfort + error.message, offline ? 0 : 15);
 }
 
 // Waits for work, and says so if it takes long.

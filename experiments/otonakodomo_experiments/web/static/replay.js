@@ -39,8 +39,8 @@ function startReplay(game) {
     const row = game.chances[Math.max(0, at - game.first)];
     const entry = ({ name, colours }, seat) =>
       element("span", {}, dot(colours[0].colour), `${name} ${percent(row[seat])}`);
-    const entries = row ? game.frames[0].cards.map(entry) : ["The judge cannot tell the chances here."];
-    byId("legend").replaceChildren(...entries);
+    const doubt = "The judge cannot tell the chances here.";
+    byId("legend").replaceChildren(...(row ? game.frames[0].cards.map(entry) : [doubt]));
   }
 
   function momentRow(moment) {
@@ -49,7 +49,7 @@ function startReplay(game) {
     button.append(moment.text, element("span", { className: "figure" }, change));
     button.onclick = () => {
       go(moment.frame, moment);
-      byId("board").scrollIntoView({ block: "nearest" });
+      for (const id of ["tools", "board"]) byId(id).scrollIntoView({ block: "nearest" });
     };
     return element("li", {}, button);
   }
