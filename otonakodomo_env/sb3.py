@@ -1,12 +1,9 @@
 """For Stable-Baselines3: a native `VecEnv`, and a feature extractor for the planes.
 
-    from otonakodomo_agents.sb3 import NetworkPolicy
+    env = SB3VecEnv(256, encoding="flat", reward="progress")
+    model = MaskablePPO("MlpPolicy", env, n_steps=32, batch_size=1024)
 
-    env = SB3VecEnv(512, opponent="greedy:epsilon=0.25", shaping=4, gamma=1)
-    model = MaskablePPO(NetworkPolicy, env, gamma=1, ...)
-
-docs/sb3.md has the whole recipe. Give a learner an opponent that it can beat, and no discount: one
-that always loses, with a discount, learns to put off the loss.
+docs/sb3.md has tuned settings, and a recipe for the planes.
 """
 
 from typing import Any
@@ -48,12 +45,12 @@ class SB3VecEnv(VecEnv):
     """One seat of many games, as a native `VecEnv`: far faster than a `DummyVecEnv` of them.
 
     When a game ends its `info` has "outcome", "is_success", and "episode" as by `Monitor`, though
-    without the time. Do not normalise its observations, which are indices and counts.
+    without the time. Do not normalise the planes, which are indices and counts.
 
     Args:
         num_envs: how many games.
         rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
-        **options: those of `Otonakodomo-v0`, such as `opponent` and `starts`, and `threads`.
+        **options: those of `Otonakodomo-v0`, such as `opponent` and `encoding`, and `threads`.
 
     Examples:
         >>> env = SB3VecEnv(4, opponent="random")

@@ -4,6 +4,7 @@ from . import _moved  # noqa: F401
 from .curriculum import endgames
 from .gumbel.search import Searched, gumbel_search
 from .identity import Identity, identify
+from .onnx.export import export
 from .playing import Played, play_games
 from .policies import from_policy
 from .registry import make, names, split_spec
@@ -19,6 +20,7 @@ __all__ = [
     "Settings",
     "best_response",
     "endgames",
+    "export",
     "from_policy",
     "from_sb3",
     "gumbel_search",

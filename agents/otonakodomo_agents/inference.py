@@ -1,9 +1,8 @@
-"""Calls a policy, a function from observations and masks to logits and values, and checks the result."""
+"""Calls a policy, which gives logits and values for observations, and checks the result."""
 
-import itertools
 import sys
 from collections.abc import Callable
-from typing import Any, Literal, NoReturn, TypeAlias
+from typing import Any, Literal, NoReturn, TypeAlias, get_args
 
 import numpy as np
 
@@ -11,11 +10,12 @@ from otonakodomo_env import Rules
 from otonakodomo_env._util.checks import brief
 from otonakodomo_env.engine import Array, kernel
 
-from .torch_state import playing
+from .torch_state import inputs_for, playing
 
 #: observations (n, ...), masks int8 (n, ids) -> logits (n, ids), values (n, players).
 Policy: TypeAlias = Callable[[Any, Any], tuple[Any, Any]]
 Encoding: TypeAlias = Literal["planes", "flat"]
+ENCODINGS = get_args(Encoding)
 
 
 def check_shapes(outputs: Any, masks: Any, rules: Rules) -> tuple[Any, Any]:
@@ -82,13 +82,8 @@ class ModulePolicy:
         self.module = module
 
     def __call__(self, observation: Array, action_mask: Array) -> Any:
-        import torch
-
         module = self.module
-        device = next(
-            itertools.chain(module.parameters(), module.buffers(), [torch.empty(0)])
-        ).device
-        inputs = [torch.from_numpy(np.array(a)).to(device) for a in (observation, action_mask)]
+        inputs = inputs_for(module, np.array(observation), np.array(action_mask))
         with playing(len(observation)):
             training = [part for part in module.modules() if part.training]
             try:

@@ -1,5 +1,7 @@
 """The agent that plays a policy, with or without search."""
 
+from typing import cast
+
 import numpy as np
 
 from otonakodomo_env import Rules, States
@@ -8,7 +10,7 @@ from otonakodomo_env.engine import Array
 
 from .base import BuiltInAgent
 from .gumbel.search import MAX_SIMULATIONS, gumbel_search
-from .inference import Encoding, Policy, as_policy, choose, infer
+from .inference import ENCODINGS, Encoding, Policy, as_policy, choose, infer
 
 
 class PolicyAgent(BuiltInAgent):
@@ -31,10 +33,14 @@ class PolicyAgent(BuiltInAgent):
     ) -> None:
         super().__init__(seed)
         self.policy = policy
-        self.encoding = check_choice("encoding", encoding, ("planes", "flat"))
+        self.encoding = cast(Encoding, check_choice("encoding", encoding, ENCODINGS))
         self._simulations = check_int("simulations", simulations, 0, MAX_SIMULATIONS)
         sampling = not check_bool("deterministic", deterministic)
         self._rng = np.random.default_rng(self._seed) if sampling else None
+
+    @property
+    def _deterministic(self) -> bool:
+        return self._rng is None
 
     def _policy_for(self, rules: Rules) -> Policy:
         return self.policy

@@ -13,10 +13,17 @@ SNAPSHOTS = 4  # in the pool
 TAKEN = 20  # snapshots in a whole run
 
 
+def plain_name(name: str) -> str:
+    """A weight's name without the mark of `torch.compile`, so that the plain class can load it."""
+    return name.replace("_orig_mod.", "")
+
+
 def arrays_of(tensors: Mapping[str, Any]) -> dict[str, Array]:
     """Copies of torch tensors, in main memory."""
     return {
-        name: np.array((t.float() if t.is_floating_point() else t).detach().cpu().numpy())
+        plain_name(name): np.array(
+            (t.float() if t.is_floating_point() else t).detach().cpu().numpy()
+        )
         for name, t in tensors.items()
     }
 
@@ -25,6 +32,11 @@ def tensors_of(arrays: Mapping[str, Array]) -> dict[str, Any]:
     import torch
 
     return {name: torch.tensor(array) for name, array in arrays.items()}
+
+
+def load_arrays(module: Any, arrays: Mapping[str, Array]) -> None:
+    tensors = {plain_name(name): tensor for name, tensor in tensors_of(arrays).items()}
+    module.load_state_dict({name: tensors[plain_name(name)] for name in module.state_dict()})
 
 
 class Pool:
@@ -39,7 +51,7 @@ class Pool:
         if (period := int(progress * TAKEN)) != self._period:
             self._snapshots = [*self._snapshots, arrays_of(self._network.state_dict())][-SNAPSHOTS:]
             self._period = period
-        into.load_state_dict(tensors_of(self._snapshots[rng.integers(len(self._snapshots))]))
+        load_arrays(into, self._snapshots[rng.integers(len(self._snapshots))])
 
     def checkpoint(self, model: Weights, optimizer: Any) -> Weights:
         """A model with this pool and Adam's state."""
@@ -63,5 +75,8 @@ class Pool:
                 groups[group].setdefault(int(number), {})[name] = array
         adam = {number: tensors_of(arrays) for number, arrays in groups["adam"].items()}
         optimizer.load_state_dict(optimizer.state_dict() | {"state": adam})
+        for weight, state in optimizer.state.items():  # fused Adam reads it in the weight's layout
+            for name in state.keys() - {"step"}:
+                state[name] = weight.detach().clone().copy_(state[name])
         self._snapshots = [arrays for _, arrays in sorted(groups["past"].items())]
         self._period = checkpoint.notes.get("period", 0)

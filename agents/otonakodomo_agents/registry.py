@@ -1,6 +1,7 @@
 """Makes an agent from a name, a path or `module:attribute`."""
 
 import ast
+import functools
 import inspect
 import os
 import re
@@ -16,6 +17,7 @@ from otonakodomo_env._util.extras import require
 
 from .base import BuiltInAgent
 from .imports import IMPORTED, import_attribute
+from .onnx.agent import OnnxAgent
 from .sb3.agent import from_sb3, load_zip
 from .weights import load_weights
 
@@ -93,6 +95,7 @@ def make(
 
     - a name, such as "greedy";
     - a `.safetensors` file, or the folder of a training run;
+    - an `.onnx` file, from any framework;
     - "module:attribute", which is an agent, a class or function that makes one, or a function
       from a game to an id;
     - a Stable-Baselines3 `.zip`, if `trust_pickle` allows it to run the code that it may hold.
@@ -111,6 +114,8 @@ def make(
     if name not in names() and os.path.exists(name):  # noqa: PTH110
         if Path(name).suffix.lower() == ".zip":
             return _build(name, _zip_loader(name, trust_pickle), seed, parameters)
+        if Path(name).suffix.lower() == ".onnx":
+            return _build(name, functools.partial(OnnxAgent, name), seed, parameters)
         weights = load_weights(name)
         return _build(
             name, registered_factory(weights.algo), seed, parameters | {"weights": weights}
@@ -119,7 +124,7 @@ def make(
         return _from_attribute(name, import_attribute(found[1], found[2]), seed, parameters)
     if found := re.search(r"(\w+)\.py(:.+)?$", name):
         raise ValueError(f"give {name} as {found[1]}{found[2] or ':attribute'}, from its folder")
-    if re.search(r"[/\\]|\.(zip|safetensors)$", name):
+    if re.search(r"[/\\]|\.(zip|safetensors|onnx)$", name):
         raise FileNotFoundError(f"there is no model at {name}")
     check_choice("an agent that is no model's path or module:attribute", name, names())
     if Path(name, "model.safetensors").exists() and "weights" not in parameters:

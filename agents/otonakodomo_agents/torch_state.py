@@ -1,6 +1,8 @@
-"""torch keeps its thread count and generators in globals, which belong to the user's program."""
+"""Uses torch with care for what belongs to the user: its globals, and modules of every kind."""
 
 import contextlib
+import copy
+import itertools
 import multiprocessing
 import os
 from collections.abc import Iterator
@@ -79,3 +81,25 @@ def choose_device(name: str, gpu_pays: bool) -> Any:
     if int(number or 0) >= torch.cuda.device_count():
         raise ValueError(f"device is {name}, but torch finds no such GPU; use cpu or auto")
     return torch.device(kind, int(number) if number else torch.cuda.current_device())
+
+
+def inputs_for(module: Any, *arrays: Any) -> list[Any]:
+    """As tensors where the module's weights are, and floats in their precision."""
+    import torch
+
+    own = itertools.chain(module.parameters(), module.buffers(), [torch.empty(0)])
+    like = next(tensor for tensor in own if tensor.is_floating_point())
+    tensors = map(torch.from_numpy, arrays)
+    return [t.to(like.device, like.dtype if t.is_floating_point() else None) for t in tensors]
+
+
+def copied(module: Any, without: Any = ()) -> Any:
+    """A deep copy, in which None stands for each of `without`.
+
+    `weight_norm`, `spectral_norm` and pruning keep computed tensors, which torch will not copy.
+    """
+    import torch
+
+    kept = (value for part in module.modules() for value in vars(part).values())
+    known = {id(t): t.detach().clone() for t in kept if torch.is_tensor(t) and not t.is_leaf}
+    return copy.deepcopy(module, known | {id(part): None for part in without if part is not None})

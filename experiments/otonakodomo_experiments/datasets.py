@@ -5,7 +5,7 @@ import os
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -48,6 +48,7 @@ class _Index(msgspec.Struct, kw_only=True):
     agents: list[str]
     identities: list[str] | None = None
     seed: int
+    encoding: str = "planes"
     planes: list[str]
     shards: list[_Shard]
 
@@ -62,6 +63,7 @@ def dataset(
     *,
     games: int = 1000,
     seed: int = 0,
+    encoding: Literal["planes", "flat"] = "planes",
     trust_pickle: bool = False,
     progress: bool = False,
     **rule_options: Any,
@@ -76,6 +78,7 @@ def dataset(
         out: a folder. The same call resumes from it.
         games: how many to play.
         seed: decides them.
+        encoding: that of the observations, the masks and the ids.
         trust_pickle: allow Stable-Baselines3 `.zip` files.
         progress: show a bar.
         **rule_options: `rules`, or its keywords.
@@ -88,6 +91,7 @@ def dataset(
     specs, folder = by_name(agents, least=1), check_path("out", out)
     rules = rules_for(len(specs), **rule_options)
     games, seed = check_int("games", games, 1), check_int("seed", seed, 0, 2**63 - 1)
+    rules.shapes(encoding)  # which checks it
     entrants, table = entrants_from(specs, rules), np.array(one_table(len(specs), rules.players))
     for number, entrant in enumerate(entrants):
         Contestant(entrant, agent_seed(seed, 0, number), rules, trust_pickle).try_out()
@@ -98,7 +102,7 @@ def dataset(
     }
     size = min(500, max(1, SHARD_ROUNDS // rules.max_rounds))
     with claimed(folder / "dataset.json", "choose another"):
-        index = _open(folder, entrants, rules, games, seed)
+        index = _open(folder, entrants, rules, games, seed, encoding)
         listed, index.shards = index.shards, []
         bar = tqdm(total=games, unit=" games", disable=not progress)
         with bar:
@@ -123,7 +127,7 @@ def dataset(
                         for number, entrant in enumerate(entrants)
                     ]
                     seating = table[(np.arange(rules.players) - numbers[:, None]) % rules.players]
-                    columns = _play(players, seating, rules, seed, numbers)
+                    columns = _play(players, seating, rules, seed, numbers, encoding)
                     with replacing(path) as file:
                         np.savez_compressed(file, **columns)
                     actors = columns["agent"]
@@ -136,16 +140,15 @@ def dataset(
 
 
 def _open(
-    folder: Path, entrants: tuple[Entrant, ...], rules: Rules, games: int, seed: int
+    folder: Path, entrants: tuple[Entrant, ...], rules: Rules, games: int, seed: int, encoding: str
 ) -> _Index:
     """The index of a new dataset, or of the same one where it was begun before."""
     names, digests = [e.name for e in entrants], [e.identity.digest for e in entrants]
+    asked: Any = {"rules": rules, "games": games, "seed": seed, "encoding": encoding}
     if not (folder / "dataset.json").exists():
-        planes = [plane.name.lower() for plane in Plane]
-        asked: Any = {"games": games, "rules": rules, "seed": seed, "planes": planes, "shards": []}
-        _Index(format=FORMAT, complete=False, agents=names, identities=digests, **asked).save(
-            folder
-        )
+        planes = [plane.name.lower() for plane in Plane if encoding == "planes"]
+        new: Any = {"agents": names, "identities": digests, "planes": planes, "shards": []}
+        _Index(format=FORMAT, complete=False, **new, **asked).save(folder)
     with reading(folder / "dataset.json") as fields:
         index = msgspec.convert(fields, _Index)
         index.rules = Rules.from_dict(index.rules)
@@ -157,7 +160,7 @@ def _open(
         )
         index.games = games if games > written and not written % max(1, size) else written
     others = [
-        difference(msgspec.structs.asdict(index), {"rules": rules, "games": games, "seed": seed}),
+        difference(msgspec.structs.asdict(index), asked),
         len(known) != len(names) and f"agents = {index.agents} and not {names}",
         *(
             agent_difference(*k, e.spec, e.identity, rules)
@@ -187,22 +190,23 @@ def _skip(agent: Contestant, entrant: Entrant, steps: int, rules: Rules) -> None
 
 
 def _play(
-    agents: list[Contestant], seating: Array, rules: Rules, seed: int, numbers: Array
+    agents: list[Contestant], seating: Array, rules: Rules, seed: int, numbers: Array, encoding: Any
 ) -> dict[str, Any]:
     steps = []
 
     def note(states: States, games: Array, actions: Array) -> None:
-        seen = states.observe()
+        seen = states.observe(encoding=encoding)
+        actions = states.to_flat(actions) if encoding == "flat" else actions
         steps.append((games, seen["observation"], seen["action_mask"], actions, states.player))
 
     final = play_games(agents, seating, rules, seed, numbers, note).final
     order = np.argsort(np.concatenate([step[0] for step in steps]), kind="stable")
-    game, planes, mask, action, player = (
+    game, observation, mask, action, player = (
         np.concatenate(c)[order] for c in zip(*steps, strict=True)
     )
     last, cut_short = np.append(game[1:] != game[:-1], True), final.reason[game] == "round_limit"
     return {
-        "observation": planes,
+        "observation": observation,
         "action_mask": mask,
         "action": action.astype(np.int16),
         "player": player.astype(np.int8),

@@ -123,7 +123,7 @@ class Rules:
 
         Examples:
             >>> Rules().shapes("planes"), Rules().shapes("flat")
-            (((24, 9, 9), 115), ((647,), 125))
+            (((24, 9, 9), 115), ((620,), 125))
         """
         if is_flat(encoding):
             return (Field.TARGET_SAVINGS + self.size**2,), FIRST_TARGET + self.size**2

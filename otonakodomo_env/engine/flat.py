@@ -3,8 +3,8 @@
 from .bits import has, top, wide
 from .distance import colour_distance
 from .flat_ids import place_of, write_flat_mask
-from .flat_layout import Colour, Die, Field, Square
-from .flat_reach import advance, find_targets, is_cube_move_open, saving
+from .flat_layout import Colour, Die, Field, Position, Square
+from .flat_reach import could_win, find_targets, is_cube_move_open, saving
 from .jit import compiled
 from .observation import cube_seen, has_chosen_die, has_chosen_target, seat_seen
 from .rules import NO_DIE, areas_held, centre_is_open, next_player
@@ -115,13 +115,14 @@ def write_colour(
         if square == NOWHERE:
             continue
         place = DICE * seen + place_of(trial, tables, die)
-        position = Field.POSITIONS + 4 * place
-        write_coordinates(tables, colour, square, out, position)
-        out[position + 2] = face / FACES
-        out[position + 3] = tables.north[tables.pose_in_frame[colour, trial.pose[die]]] / FACES
-        ahead = advance(trial, tables, scratch, die, square, face)
-        threat = scratch.arrivals[tables.centre] != 0
-        out[at + Colour.ADVANCES + face - 1] = max(out[at + Colour.ADVANCES + face - 1], ahead)
+        position = Field.POSITIONS + Position.SIZE * place
+        runner = centre_is_open(trial, tables, die)
+        threat = runner and could_win(trial, tables, scratch, die, square, face)
+        matched = yet_to_act and trial.pool[face - 1] != 0
+        north = tables.north[tables.pose_in_frame[colour, trial.pose[die]]]
+        write_coordinates(tables, colour, square, out, position + Position.FILE)
+        out[position + Position.TOP], out[position + Position.NORTH] = face / FACES, north / FACES
+        out[position + Position.MATCHED] = matched
         if not is_front(tables, colour, square):
             out[at + Colour.TOPS + face - 1] = 1
         if threat:
@@ -130,9 +131,8 @@ def write_colour(
             block = Field.DICE + place * Die.SIZE
             write_square(trial, tables, colour, square, out, block + Die.SQUARE)
             out[block + Die.TOP + face - 1] = 1
-            out[block + Die.RUNNER] = centre_is_open(trial, tables, die)
-            out[block + Die.THREAT], out[block + Die.ADVANCE] = threat, ahead
-            out[block + Die.MATCHED] = yet_to_act and trial.pool[face - 1] != 0
+            out[block + Die.RUNNER], out[block + Die.THREAT] = runner, threat
+            out[block + Die.MATCHED] = matched
             if yet_to_act or (is_acting and is_cube_move_open(trial)):
                 write_reach(trial, tables, scratch, die, distance, out, block)
     trial.warp = warp
@@ -170,11 +170,12 @@ def write_choice(trial: State, tables: Tables, scratch: Scratch, observer: int, 
             target = scratch.reached[index]
             at = Field.TARGET_SAVINGS + tables.square_in_frame[colour, target]
             out[at] = saving(trial, tables, die, target, before)
-    if phase == Phase.DIE or phase == Phase.LAND:
-        square = trial.target if phase == Phase.LAND else square
+    if centre_is_open(trial, tables, die):
+        square = trial.target if phase == Phase.LAND or phase == Phase.CUBE_POSE else square
         for face in range(FACES):
-            out[Field.TOP_ADVANCES + face] = advance(trial, tables, scratch, die, square, face + 1)
-            out[Field.WINNING_TOPS + face] = scratch.arrivals[tables.centre] != 0
+            out[Field.WINNING_TOPS + face] = could_win(
+                trial, tables, scratch, die, square, face + 1
+            )
 
 
 @compiled

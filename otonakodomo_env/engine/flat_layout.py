@@ -30,14 +30,22 @@ class Die(IntEnum):
     TOP = 9
     RUNNER = 15
     THREAT = 16
-    ADVANCE = 17
-    MATCHED = 18
-    SAVING = 19
-    REACHES_FRONT = 20
-    REACHES_CORNER = 21
-    REACHES_SIDE = 22
-    REACHES_CENTRE = 23
-    SIZE = 24
+    MATCHED = 17
+    SAVING = 18
+    REACHES_FRONT = 19
+    REACHES_CORNER = 20
+    REACHES_SIDE = 21
+    REACHES_CENTRE = 22
+    SIZE = 23
+
+
+class Position(IntEnum):
+    FILE = 0
+    RANK = 1
+    TOP = 2
+    NORTH = 3
+    MATCHED = 4
+    SIZE = 5
 
 
 class Colour(IntEnum):
@@ -49,8 +57,7 @@ class Colour(IntEnum):
     DISTANCE = 5
     TOPS = 6
     WINNING_FACES = 12
-    ADVANCES = 18
-    SIZE = 24
+    SIZE = 18
 
 
 class Field(IntEnum):
@@ -70,20 +77,20 @@ class Field(IntEnum):
     DISTANCES = 46
     BOARD = 50
     POSITIONS = 72
-    COLOURS = 152
-    DICE = 248
-    CHOSEN_OWN_COLOUR = 488
-    CHOSEN_COLOUR = 490
-    CHOSEN_DIE = 514
-    FELLOWS_TOPS = 538
-    WINNING_TOPS = 544
-    TOP_ADVANCES = 550
-    HAS_TARGET = 556
-    TARGET = 557
-    TARGET_SAVINGS = 566  # one for each square, to the end
+    COLOURS = 172
+    DICE = 244
+    CHOSEN_OWN_COLOUR = 474
+    CHOSEN_COLOUR = 476
+    CHOSEN_DIE = 494
+    FELLOWS_TOPS = 517
+    WINNING_TOPS = 523
+    HAS_TARGET = 529
+    TARGET = 530
+    TARGET_SAVINGS = 539  # one for each square, to the end
 
 
 _BLOCKS: dict[str, type[IntEnum]] = {
+    "positions": Position,
     "colours": Colour,
     "chosen_colour": Colour,
     "dice": Die,

@@ -3,14 +3,13 @@
 Each function changes `trial` to ask "what if", and leaves it as it was.
 """
 
-from .bits import has
 from .distance import colour_distance
 from .jit import compiled
 from .moves import arrive, find_arrivals
 from .rules import may_cube_move_to, note_entry, put
 from .state import DICE, Phase, Scratch, State, Tables
 
-UNIT = 4  # of distance. Larger numbers than the rest are learned from sooner
+UNIT = 4  # of distance. It makes savings the largest inputs, which are learned from first
 
 
 @compiled
@@ -29,26 +28,17 @@ def saving(trial: State, tables: Tables, die: int, square: int, before: int) -> 
 
 
 @compiled
-def advance(
+def could_win(
     trial: State, tables: Tables, scratch: Scratch, die: int, square: int, face: int
-) -> float:
-    """How much nearer its goal a move could bring a die that showed `face` on `square`.
-
-    The goal is its corner, or the centre once its colour has qualified. `scratch` is left with the
-    arrivals of that move.
-    """
+) -> bool:
+    """Whether a runner on `square`, showing `face`, could end on the centre with such a die."""
     origin, pose, left, warp = trial.square[die], trial.pose[die], trial.pool[face - 1], trial.warp
     put(trial, die, square, 4 * (face - 1))
     trial.pool[face - 1], trial.warp = 1, False
     find_arrivals(trial, tables, scratch, die)
     put(trial, die, origin, pose)
     trial.pool[face - 1], trial.warp = left, warp
-    colour = die // DICE
-    goal = tables.centre if has(trial.qualified, colour) else tables.fronts[colour, 0]
-    nearest = tables.distance[goal, square]
-    for index in range(scratch.reached_count):
-        nearest = min(nearest, tables.distance[goal, scratch.reached[index]])
-    return (tables.distance[goal, square] - nearest) / UNIT
+    return scratch.arrivals[tables.centre] != 0
 
 
 @compiled

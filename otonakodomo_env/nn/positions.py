@@ -1,6 +1,8 @@
 """Turns planes back into the engine's positions, so that its own code can list their moves."""
 
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import torch
@@ -14,6 +16,25 @@ from ..engine.jit import kernel
 from ..engine.observation import write_mask
 from ..engine.state import SCRATCH, STATE, Array
 from ..engine.steps import list_legal
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def outside_graphs(function: _Function) -> _Function:
+    """For what calls the engine: `torch.compile` runs it as it is, and tracing is refused."""
+    eager = torch.compiler.disable(function)
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if torch.jit.is_tracing() or torch.compiler.is_exporting():
+            raise ValueError(
+                "decode, SparseRows, ActionHead and PolicyNetwork call the engine, so they cannot "
+                'be traced or exported. Use encoding="flat" with any torch layers or, on the '
+                "planes, OneHotSquares or DieTokens"
+            )
+        return eager(*arguments, **keywords)
+
+    return cast(_Function, call)
 
 
 @kernel
@@ -47,6 +68,7 @@ class Positions(NamedTuple):
     records: Array
     observers: Array
 
+    @outside_graphs
     def action_mask(self) -> Tensor:
         """The mask that goes with the planes, int8 (n, ids), on the CPU."""
         masks = np.empty((len(self.records), self.rules.num_actions), np.int8)
@@ -54,6 +76,7 @@ class Positions(NamedTuple):
         masks[self.records["player"] != self.observers] = 0
         return torch.from_numpy(masks)
 
+    @outside_graphs
     def potentials(self) -> Tensor:
         """The shaping potentials, float32 (n, players) in turn order from the observer."""
         players = self.rules.players
@@ -79,6 +102,7 @@ def checked_planes(observation: Any, rules: Rules) -> Tensor:
     return planes
 
 
+@outside_graphs
 def decode(observation: Tensor | Array | Positions, rules: Rules) -> Positions:
     """Read planes once, for several modules. It is done on the CPU, wherever the planes are.
 

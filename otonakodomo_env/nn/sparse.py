@@ -9,7 +9,7 @@ from ..core.rules import Rules
 from ..engine.options import MAX_OPTIONS, OPTION
 from ..engine.state import FACES, SCRATCH, Array
 from . import features
-from .positions import Positions, decode
+from .positions import Positions, decode, outside_graphs
 from .sums import LANES, pool_options, sum_rows
 
 ENTRIES_EXPECTED = 64  # in a position
@@ -41,6 +41,7 @@ class SparseRows(nn.Module):
         self.board = _table(board, check_int("width", width, 1), 0.03)
         self.colours = _table(colour, check_int("colour_width", colour_width, 1), 0.05)
 
+    @outside_graphs
     def forward(self, observation: Tensor | Positions) -> tuple[Tensor, Tensor]:
         """(n, width), and (n, colours in play, colour_width) in turn order from the observer."""
         rules, records, observers = decode(observation, self.rules)
@@ -82,6 +83,7 @@ class ActionHead(nn.Module):
         self.rows = _table(features.table_sizes(self.rules.size)[2], LANES, 0.05)
         self.outputs = nn.Parameter(torch.randn(2, LANES) * torch.tensor([[0.2], [0.02]]))
 
+    @outside_graphs
     def forward(self, context: Tensor, observation: Tensor | Positions) -> tuple[Tensor, Tensor]:
         """Score the options.
 

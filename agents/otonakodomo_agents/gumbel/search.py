@@ -15,7 +15,7 @@ from otonakodomo_env._util.checks import (
 )
 from otonakodomo_env.engine import SCRATCH, Array
 
-from ..inference import Encoding, Policy, as_policy, infer, refuse_not_finite
+from ..inference import ENCODINGS, Encoding, Policy, as_policy, infer, refuse_not_finite
 from .flat import judge_leaves
 from .forest import Forest, grow, harvest, new_forest, plant
 from .tree import NONE
@@ -88,7 +88,7 @@ def gumbel_search(
     considered = check_int("considered", considered, 1, MAX_SIMULATIONS)
     value_scale = check_float("value_scale", value_scale, 0, 1e6)
     seed, noise = seed_key(seed), check_bool("noise", noise)
-    flat = check_choice("encoding", encoding, ("planes", "flat")) == "flat"
+    flat = check_choice("encoding", encoding, ENCODINGS) == "flat"
     count, rules = len(states), states.rules
     found = Searched(
         np.full(count, NONE, np.int64),

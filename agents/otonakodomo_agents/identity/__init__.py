@@ -85,6 +85,11 @@ class _Reader:
 
     def spec(self, spec: str) -> Reading:
         name, parameters = split_spec(spec)
+        if name.lower().endswith(".onnx"):  # torch writes the weights beside the graph
+            parts = [self._meaning(name), parameters]
+            if os.path.isfile(f"{name}.data"):  # noqa: PTH113 (it never raises)
+                parts.append(self._meaning(f"{name}.data"))
+            return "", parameters, parts
         if name not in registered_names() and not name.lower().endswith(".zip"):
             if weights := self._weights(name):
                 return self._built_in(weights.algo, parameters | {"weights": weights})

@@ -23,10 +23,14 @@ class TrainedPolicy:
 
     def __init__(self, weights: Weights | None, network: Any) -> None:
         self._weights, self._network = weights, network
-        self._loaded: dict[Rules, Policy] = {}
+        self._loaded: dict[Rules, ModulePolicy] = {}
+
+    @property
+    def rules(self) -> Rules:
+        return self._weights.rules if self._weights else Rules()
 
     def __call__(self, observation: Array, action_mask: Array) -> tuple[Array, Array]:
-        planes, rules = np.asarray(observation), self._weights.rules if self._weights else Rules()
+        planes, rules = np.asarray(observation), self.rules
         if planes.shape[1:] != rules.observation_shape:
             raise ValueError(
                 f"this policy takes planes of shape (n, {str(rules.observation_shape)[1:]}, "
@@ -47,7 +51,7 @@ class TrainedPolicy:
         shaping = weights.notes.get("shaping", 0)  # the network learned what to add to it
         return logits, values + shaping * decode(planes, rules).potentials().numpy()
 
-    def under(self, rules: Rules) -> Policy:
+    def under(self, rules: Rules) -> ModulePolicy:
         """The bare network, whose values lack the potentials."""
         if rules not in self._loaded:
             weights = self._weights or shipped_weights("ppo", rules.players)

@@ -29,7 +29,7 @@ class FlatModule(nn.Module):
         super().__init__()
         self._network = FlatNetwork(rules, width)
         for name, shape in self._network.shapes.items():
-            deviation = 0.05 if name == "rows" else 0.0
+            deviation = 0.05 if name == "square_rows" else 0.0
             if name.endswith("_weight"):
                 is_last = name.startswith(("heads", "die_logits", "face_logits", "strength"))
                 deviation = (0.1 if is_last else 1.0) / shape[1] ** 0.5

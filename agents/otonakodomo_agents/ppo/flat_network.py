@@ -14,125 +14,161 @@ from otonakodomo_env.engine import COLOURS, DICE, FACES, Array
 POSES, WORDS = 24, 34  # the first ids are the poses, the faces to take, and four more words
 COLOUR_WIDTH, DIE_WIDTH, FACE_WIDTH = 32, 16, 8
 SAVING_SCALE, WORTH_SCALE = 2.0, 10.0  # from their own units to logits
+RULED_OUT = 10.0  # logits off a way to act that has no purple die
 
 
 class FlatNetwork:
-    """The shapes and the forward pass. The weights are the caller's."""
+    """The shapes of the weights, and the forward pass. The weights themselves are the caller's."""
 
     def __init__(self, rules: Rules, width: int) -> None:
-        fields, self._players, self._size = rules.flat_fields, rules.players, rules.size
-        self._own = own = 2 if rules.players == 2 else 1  # colours
-        self._at = {name: _span(indices) for name, indices in fields.items()}
-        self._in = {  # within a block
+        fields, self.players, self.size = rules.flat_fields, rules.players, rules.size
+        self.own = 2 if rules.players == 2 else 1  # colours
+        self.at = {name: _span(indices) for name, indices in fields.items()}
+        self.in_block = {
             name: _span(indices[0] - fields[name.partition(".")[0]][0, 0])
             for name, indices in fields.items()
-            if name.startswith(("dice.", "colours."))
+            if name.startswith(("positions.", "colours.", "dice."))
         }
-        self._turn = slice(0, self._at["rounds_left"].stop)  # not the rules, which never change
-        self._choice = slice(self._at["chosen_own_colour"].start, self._at["target"].stop)
-        self._die, self._colour = fields["dice"].shape[1], fields["colours"].shape[1]
-        self._heads = [own * DIE_WIDTH, FACE_WIDTH, WORDS, rules.size**2, 3, COLOURS, rules.players]
-        plain = self._turn.stop + COLOURS + self._choice.stop - self._choice.start
+        self.block = {name: fields[name].shape[1] for name in ("positions", "colours", "dice")}
+        self.plain = [  # all but the blocks, and the rules, which never change in a run
+            slice(0, self.at["rounds_left"].stop),
+            self.at["distances"],
+            slice(self.at["chosen_own_colour"].start, self.at["target"].stop),
+        ]
+        self.heads = [self.own * DIE_WIDTH, FACE_WIDTH, WORDS, self.size**2, 3, COLOURS]
+        self.heads.append(self.players)
+        plain = sum(part.stop - part.start for part in self.plain)
         layers = {
-            "colour": (self._colour + 1, COLOUR_WIDTH),
+            "colour": (self.block["colours"], COLOUR_WIDTH),
             "strength": (COLOUR_WIDTH, 1),
-            "die": (self._die, DIE_WIDTH),
+            "die": (self.block["dice"], DIE_WIDTH),
             "die_context": (COLOUR_WIDTH, DIE_WIDTH),
             "die_logits": (DIE_WIDTH, 2),
-            "face": (3 * COLOURS + 4, FACE_WIDTH),
+            "face": (2 * COLOURS + 3, FACE_WIDTH),
             "face_logits": (FACE_WIDTH, 2),
             "trunk": (plain + COLOURS * COLOUR_WIDTH, width),
             "hidden": (width, width),
-            "heads": (width, sum(self._heads)),
+            "heads": (width, sum(self.heads)),
         }
-        by_square = rules.size, rules.size, 2, FACES  # rank, file, whether qualified, top
+        board = self.size, self.size  # rank, file
         self.shapes: dict[str, tuple[int, ...]] = {
-            "rows": (rules.size, rules.size, FACES, COLOUR_WIDTH),
-            "worth": by_square,
-            "square_worth": (*by_square[:3], 1),
+            "rows": (*board, 2, FACES, COLOUR_WIDTH),  # by whether it is matched, and top
+            "square_rows": (*board, 1, 1, COLOUR_WIDTH),
+            "worth": (*board, 2, FACES),  # by whether its colour has qualified, and top
+            "square_worth": (*board, 2, 1),
         }
         for name, (inputs, outputs) in layers.items():
             self.shapes |= {f"{name}_weight": (outputs, inputs), f"{name}_bias": (outputs,)}
 
     def __call__(self, ops: Any, weights: Mapping[str, Any], seen: Any) -> tuple[Any, Any]:
         """Logits and values. `ops` has the few functions that NumPy and torch spell differently."""
-        n, at, own = seen.shape[0], self._at, self._own
+        return _Pass(self, ops, weights, seen).outputs()
 
-        def layer(name: str, x: Any) -> Any:
-            return ops.linear(x, weights[f"{name}_weight"], weights[f"{name}_bias"])
 
-        # The tables. A square shares its rows with its mirror image in the way to the corner.
-        rows, worth = weights["rows"], weights["worth"] + weights["square_worth"]
-        rows, worth = rows + rows.swapaxes(0, 1), worth + worth.swapaxes(0, 1)
-        blocks = seen[:, at["colours"]].reshape(n, COLOURS, self._colour)
-        positions = seen[:, at["positions"]].reshape(n, COLOURS, DICE, 4)
-        squares, tops = self._square(positions), (FACES * positions[..., 2] - 1).clip(0, FACES - 1)
-        qualified = blocks[..., self._in["colours.qualified"]].clip(0, 1)
-        standing = ops.lookup(worth.reshape(-1, 1), (2 * squares + qualified) * FACES + tops)[..., 0]
+class _Pass:
+    """One batch on its way through the network."""
 
-        available = seen[:, None, at["pool"]] > 0
-        can_advance = ops.amax(blocks[..., self._in["colours.advances"]] * available, 2)[..., None]
-        can_advance = can_advance * blocks[..., self._in["colours.yet_to_act"]]
-        colours = ops.lookup(rows.reshape(-1, COLOUR_WIDTH), squares * FACES + tops).sum(2)
-        colours = ops.relu(colours + layer("colour", ops.concat([blocks, can_advance], 2)))
-        plain = [seen[:, part] for part in (self._turn, at["distances"], self._choice)]
-        trunk = ops.concat([*plain, colours.reshape(n, COLOURS * COLOUR_WIDTH)], 1)
-        trunk = ops.relu(layer("trunk", trunk))
-        heads = layer("heads", trunk + ops.relu(layer("hidden", trunk)))
-        for_dice, for_faces, words, targets, scales, rivalry, offsets = ops.split(heads, self._heads)
-        thrift, care, aim = SAVING_SCALE * scales[:, :1], scales[:, 1:2] + 1, scales[:, 2:] + 1
+    def __init__(self, net: FlatNetwork, ops: Any, weights: Mapping[str, Any], seen: Any) -> None:
+        self.net, self.ops, self.weights, self.seen, self.n = net, ops, weights, seen, seen.shape[0]
+        self.colours = self.field("colours").reshape(self.n, COLOURS, net.block["colours"])
+        positions = self.field("positions").reshape(self.n, COLOURS, DICE, net.block["positions"])
+        squares = self.square(positions)
+        tops = (FACES * self.part(positions, "positions.top")[..., 0] - 1).clip(0, FACES - 1)
+        matched = self.part(positions, "positions.matched")[..., 0].clip(0, 1)
+        self.stances = 2 * squares + self.part(self.colours, "colours.qualified").clip(0, 1)
+        self.worth = self.table("worth")
+        self.standing = ops.lookup(self.worth.reshape(-1, 1), self.stances * FACES + tops)[..., 0]
+        rows = self.table("rows").reshape(-1, COLOUR_WIDTH)
+        dice = ops.lookup(rows, (2 * squares + matched) * FACES + tops).sum(2)
+        self.towers = ops.relu(dice + self.layer("colour", self.colours))
 
-        # What it is worth to take a purple die of each face, and to leave a die showing it.
-        named = "pool", "fellows_tops", "winning_tops", "top_advances"
-        by_face = blocks[:, :, self._in["colours.tops"].start :].reshape(n, 3 * COLOURS, FACES)
-        by_face = ops.concat([by_face, *(seen[:, None, at[name]] for name in named)], 1)
-        faces = ops.relu(layer("face", by_face.swapaxes(1, 2)) + for_faces[:, None])
-        faces = layer("face_logits", faces)
-        take, show = faces[..., 0], faces[..., 1]
+    def field(self, name: str) -> Any:
+        return self.seen[:, self.net.at[name]]
 
-        # A die is worth choosing for its move, or for the best top that it can be set to.
-        worth = WORTH_SCALE * worth.reshape(-1, FACES)
-        dice = seen[:, at["dice"]].reshape(n, 2, DICE, self._die)[:, :own]
-        context = layer("die_context", colours[:, :own]) + for_dice.reshape(n, own, DIE_WIDTH)
-        uses = layer("die_logits", ops.relu(layer("die", dice) + context[:, :, None]))
-        moving = (dice[..., self._in["dice.top"]] * take[:, None, None]).sum(3) + uses[..., 0]
-        showing = ops.lookup(worth, 2 * squares[:, :own] + qualified[:, :own])
-        setting = ops.amax(showing + (take - 10.0 * ~available[:, 0])[:, None, None], 3)
-        setting = setting + uses[..., 1] - WORTH_SCALE * standing[:, :own]
-        moving = moving + thrift[..., None] * dice[..., self._in["dice.saving"].start]
-        moving = moving - 10 * (1 - dice[..., self._in["dice.matched"].start]) * available.any(2)[..., None]
-        die_logits = ops.logaddexp(moving, setting).reshape(n, own * DICE)
+    def part(self, blocks: Any, name: str) -> Any:
+        return blocks[..., self.net.in_block[name]]
+
+    def layer(self, name: str, x: Any) -> Any:
+        return self.ops.linear(x, self.weights[f"{name}_weight"], self.weights[f"{name}_bias"])
+
+    def table(self, name: str) -> Any:
+        """A square shares its entries with its mirror image in the diagonal to the corner."""
+        entries = self.weights[name] + self.weights[f"square_{name}"]
+        return entries + entries.swapaxes(0, 1)
+
+    def square(self, block: Any) -> Any:
+        """The number of a square, from a block that starts with its file and its rank."""
+        lines = ((block[..., :2].clip(-1, 1) + 1) * (self.net.size // 2)).round()
+        return lines[..., 1] * self.net.size + lines[..., 0]
+
+    def outputs(self) -> tuple[Any, Any]:
+        n, ops, net = self.n, self.ops, self.net
+        inputs = [self.seen[:, part] for part in net.plain]
+        inputs.append(self.towers.reshape(n, COLOURS * COLOUR_WIDTH))
+        trunk = ops.relu(self.layer("trunk", ops.concat(inputs, 1)))
+        heads = self.layer("heads", trunk + ops.relu(self.layer("hidden", trunk)))
+        for_dice, for_faces, words, targets, scales, rivalry, offsets = ops.split(heads, net.heads)
+        per_saving = SAVING_SCALE * scales[:, :1]
+        per_top, per_square = 1 + scales[:, 1:2], 1 + scales[:, 2:]
+        worth = WORTH_SCALE * self.worth.reshape(-1, FACES)
+        take, show = self.faces(for_faces)
 
         # The chosen die: its top on the square where it stands or lands, and its target.
-        has_target, stage = seen[:, at["has_target"]], seen[:, at["chosen_colour.qualified"]]
-        place = has_target * seen[:, at["target"]][:, :2]
-        place = place + (1 - has_target) * seen[:, at["chosen_die.square"]][:, :2]
-        show = show + care * ops.lookup(worth, 2 * self._square(place) + stage[:, 0].clip(0, 1))
-        poses = words[:, :POSES].reshape(n, FACES, POSES // FACES) + show[:, :, None]
-        there = ops.concat([1 - stage, stage], 1) @ worth.mean(1).reshape(-1, 2).T
+        has_target, qualified = self.field("has_target"), self.field("chosen_colour.qualified")
+        place = has_target * self.field("target") + (1 - has_target) * self.field(
+            "chosen_die.square"
+        )
+        stance = 2 * self.square(place) + qualified[:, 0].clip(0, 1)
+        tops = show + per_top * ops.lookup(worth, stance)
+        poses = words[:, :POSES].reshape(n, FACES, POSES // FACES) + tops[:, :, None]
+        squares = ops.concat([1 - qualified, qualified], 1) @ worth.mean(1).reshape(-1, 2).T
         logits = [
             poses.reshape(n, POSES),
             words[:, POSES : POSES + FACES] + take,
             words[:, POSES + FACES :],
-            *[die_logits] * (2 // own),  # a player with one colour never has the last five
-            targets + aim * there + thrift * seen[:, at["target_savings"]],
+            *[self.dice(for_dice, take, per_saving, worth)] * (2 // net.own),  # ten ids, always
+            targets + per_square * squares + per_saving * self.field("target_savings"),
         ]
-
-        # Each colour's odds of reaching the centre first are mostly its own affair.
-        odds = layer("strength", colours)[..., 0] + standing.sum(2) + rivalry
-        if self._players == 3:  # the block of the absent colour is all zeros
-            odds = odds - 1e4 * (blocks[..., self._in["colours.distance"].start] == 0)
-        chances = ops.softmax(odds, 1)
-        values = self._by_player(chances, blocks, ops) + offsets
+        values = self.chances(rivalry) * (net.players / (net.players - 1)) + offsets
         return ops.concat(logits, 1), values - values.mean(1)[:, None]
 
-    def _by_player(self, chances, blocks, ops):
-        return 2 * chances.reshape(-1, 2, 2).sum(2)
+    def faces(self, context: Any) -> tuple[Any, Any]:
+        """What it is worth to take a purple die of each face, and to leave a die showing it."""
+        inputs = [self.part(self.colours, f"colours.{name}") for name in ("tops", "winning_faces")]
+        inputs += [self.field(name)[:, None] for name in ("pool", "fellows_tops", "winning_tops")]
+        hidden = self.layer("face", self.ops.concat(inputs, 1).swapaxes(1, 2)) + context[:, None]
+        logits = self.layer("face_logits", self.ops.relu(hidden))
+        return logits[..., 0], logits[..., 1]
 
-    def _square(self, coordinates: Any) -> Any:
-        """The number of a square, from its file and its rank on the last axis."""
-        lines = ((coordinates[..., :2].clip(-1, 1) + 1) * (self._size // 2)).round()
-        return lines[..., 1] * self._size + lines[..., 0]
+    def dice(self, context: Any, take: Any, per_saving: Any, worth: Any) -> Any:
+        """A die is worth choosing for its move, or for the best top that it can be set to."""
+        n, ops, own = self.n, self.ops, self.net.own
+        dice = self.field("dice").reshape(n, 2, DICE, self.net.block["dice"])[:, :own]
+        context = context.reshape(n, own, DIE_WIDTH) + self.layer(
+            "die_context", self.towers[:, :own]
+        )
+        uses = self.layer("die_logits", ops.relu(self.layer("die", dice) + context[:, :, None]))
+        available = (2 * self.field("pool")).clip(0, 1)
+        unmatched = (1 - self.part(dice, "dice.matched")[..., 0]) * ops.amax(available, 1)[
+            :, None, None
+        ]
+        moving = (self.part(dice, "dice.top") * take[:, None, None]).sum(3) - RULED_OUT * unmatched
+        moving = moving + per_saving[..., None] * self.part(dice, "dice.saving")[..., 0]
+        by_top = ops.lookup(worth, self.stances[:, :own])
+        setting = ops.amax(by_top + (take - RULED_OUT * (1 - available))[:, None, None], 3)
+        setting = setting - WORTH_SCALE * self.standing[:, :own]
+        return ops.logaddexp(moving + uses[..., 0], setting + uses[..., 1]).reshape(n, own * DICE)
+
+    def chances(self, rivalry: Any) -> Any:
+        """Each player's of winning. A colour's odds are mostly its own affair."""
+        odds = self.layer("strength", self.towers)[..., 0] + self.standing.sum(2) + rivalry
+        if self.net.players != 3:
+            return self.ops.softmax(odds, 1).reshape(self.n, self.net.players, self.net.own).sum(2)
+        absent = self.part(self.colours, "colours.distance")[..., 0] == 0
+        chances = self.ops.softmax(odds - 1e4 * absent, 1)
+        own, first, second, third = self.ops.split(chances, [1] * 4)
+        others = first + absent[:, 1:2] * second, third + absent[:, 3:] * second
+        return self.ops.concat([own, *others], 1)
 
 
 class Potentials:

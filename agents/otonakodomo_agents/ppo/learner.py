@@ -10,7 +10,7 @@ import torch
 from ..learner import Row
 from ..pool import Pool, arrays_of
 from ..settings import Settings
-from ..torch_state import choose_device, seeded, using_threads
+from ..torch_state import choose_device, inputs_for, seeded, using_threads
 from ..weights import Weights
 from .networks import build, load_into
 from .rollout import Actor, Samples
@@ -48,7 +48,7 @@ class PPOLearner:
         with using_threads(1), seeded(settings.seed, device=device):
             self._network = build(network, self._rules, settings.width, settings.encoding)
             self._network.to(device).train()
-            self._actor = Actor(settings, self._network, device)
+            self._actor = Actor(settings, self._network)
             self._pool = Pool(self._network)
         self._start()
         if not (learned := [p for p in self._network.parameters() if p.requires_grad]):
@@ -115,7 +115,7 @@ class PPOLearner:
         old_log_probs, advantages, returns = columns[0][chose], columns[1][chose], columns[2]
         send = self._send
 
-        logits, values = self._network(send(seen), send(masks))
+        logits, values = self._network(*inputs_for(self._network, seen, masks))
         log_probs = _log_softmax(
             logits.flatten().index_select(0, send(legal)).float(), send(row), len(rows)
         )
@@ -123,11 +123,11 @@ class PPOLearner:
         ratio, gain, clip = log_ratio.exp(), send(advantages / deviation), self._settings.clip
         share = send(weights[chose])
         policy_loss = -torch.min(ratio * gain, ratio.clamp(1 - clip, 1 + clip) * gain) @ share
-        value_loss = (values - send(returns)).square().mean()
+        value_loss = (values.float() - send(returns)).square().mean()
         entropy = -(log_probs.exp() * log_probs) @ send(weights[row])
         with torch.no_grad():
             drift = (ratio - 1 - log_ratio) @ share, ((ratio - 1).abs() > clip).float() @ share
-            figures = torch.stack([policy_loss, value_loss.float(), entropy, *drift]).cpu().numpy()
+            figures = torch.stack([policy_loss, value_loss, entropy, *drift]).cpu().numpy()
         if not np.isfinite(figures).all():
             raise ValueError(
                 f"the {METRICS[np.isfinite(figures).argmin()]} is no longer finite, after "

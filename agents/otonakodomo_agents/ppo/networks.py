@@ -1,6 +1,5 @@
 """Makes the network that a run names: a built-in one, or the user's."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ from ..algorithms import ALGORITHMS
 from ..imports import IMPORTED, import_attribute, name_of
 from ..inference import Encoding
 from ..policies import from_policy
-from ..torch_state import playing, seeded
+from ..pool import load_arrays, plain_name
+from ..torch_state import copied, playing, seeded
 from ..weights import Weights
 
 
@@ -32,7 +32,7 @@ def build(network: Any, rules: Rules, width: int = 64, encoding: Encoding = "pla
             raise ValueError(f"give the network {name} as {found[1][:-3]}:{found[2]}")
         network = import_attribute(found[1], found[2])
     if isinstance(network, torch.nn.Module):
-        return _tried(copy.deepcopy(network), rules, encoding)
+        return _tried(copied(network), rules, encoding)
     if not callable(network):
         raise ValueError(f"network must be a class or module:Class, not {brief(network)}")
     try:
@@ -52,10 +52,9 @@ def _tried(module: Any, rules: Rules, encoding: Encoding) -> Any:
 
 
 def load_into(module: Any, weights: Weights, rules: Rules) -> None:
-    import torch
-
-    shapes = {name: tuple(tensor.shape) for name, tensor in module.state_dict().items()}
-    found = {name: array.shape for name, array in weights.tensors.items() if "/" not in name}
+    shapes = {plain_name(name): tuple(t.shape) for name, t in module.state_dict().items()}
+    tensors = {plain_name(name): a for name, a in weights.tensors.items() if "/" not in name}
+    found = {name: array.shape for name, array in tensors.items()}
     if weights.notes["network"] and found != shapes:
         name = min(name for name in found | shapes if found.get(name) != shapes.get(name))
         raise ValueError(
@@ -63,8 +62,8 @@ def load_into(module: Any, weights: Weights, rules: Rules) -> None:
             f"there and {shapes.get(name, 'absent')} here. It was trained as "
             f"{brief(weights.notes['network'])}, with {weights.rules.to_text()}"
         )
-    weights.check_fit(rules, shapes)
-    module.load_state_dict({name: torch.tensor(weights.tensors[name]) for name in shapes})
+    weights._replace(tensors=tensors).check_fit(rules, shapes)
+    load_arrays(module, tensors)
 
 
 def loaded(network: Any, weights: Weights, rules: Rules) -> Any:

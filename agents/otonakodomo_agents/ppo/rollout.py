@@ -1,6 +1,5 @@
 """Plays the games of self-play, and turns them into samples in which every seat learns."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from otonakodomo_env.engine import Array
 
 from ..inference import check_shapes, choose
 from ..settings import Settings
+from ..torch_state import copied, inputs_for
 from .rolls import is_just_rolled, undo_roll
 
 
@@ -80,9 +80,8 @@ def _rows(array: Array) -> Array:
 class Actor:
     """`network` plays every seat or, in the pool's rollouts, one seat against `past`."""
 
-    def __init__(self, settings: Settings, network: Any, device: Any) -> None:
-        self.network, self.past = copy.deepcopy(network).eval(), copy.deepcopy(network).eval()
-        self._device = device
+    def __init__(self, settings: Settings, network: Any) -> None:
+        self.network, self.past = copied(network).eval(), copied(network).eval()
         self._settings, self._rules, games = settings, settings.rules, settings.num_envs
         self._batch = BatchEnv(games, self._rules, encoding=settings.encoding, threads=1)
         self._own_seat = np.arange(games) % self._rules.players
@@ -97,7 +96,7 @@ class Actor:
         self._rng = np.random.default_rng([seed, steps_done])
 
     def _judge(self, network: Any, seen: Array, masks: Array) -> tuple[Array, Array]:
-        inputs = (torch.from_numpy(array).to(self._device) for array in (seen, masks))
+        inputs = inputs_for(network, seen, masks)
         logits, values = check_shapes(network(*inputs), masks, self._rules)
         return logits.detach().float().cpu().numpy(), values.detach().float().cpu().numpy()
 

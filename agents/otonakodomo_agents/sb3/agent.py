@@ -15,10 +15,11 @@ from otonakodomo_env._util.checks import brief, check_bool, seed_key
 from otonakodomo_env._util.locks import fork_safe_lock
 
 from ..base import as_states, check_awaiting_action
-from ..torch_state import fork_safe_torch
-from .inputs import check_fit, planes_trained_on
+from ..inference import Encoding
+from ..torch_state import copied, fork_safe_torch
+from .inputs import check_fit, encoding_of, observation_trained_on
 
-Transform = Callable[[NDArray[np.int8]], Any]
+Transform = Callable[[NDArray[Any]], Any]
 
 _ROWS = 4096  # positions in one pass through a network
 _loading = fork_safe_lock()  # loaders borrow torch's global generator, and must do so in turn
@@ -28,7 +29,7 @@ class SB3Agent:
     """What `from_sb3` returns. Threads may share it."""
 
     _transform: Transform | None = None
-    _trained_on: NDArray[np.int8] | None = None
+    _trained_on: NDArray[Any] | None = None
     _fits: Rules | None = None
     _rng = np.random.default_rng()
 
@@ -38,11 +39,23 @@ class SB3Agent:
         deterministic: bool,
         seed: int | None = None,
         transform: Transform | None = None,
-        trained_on: NDArray[np.int8] | None = None,
+        trained_on: NDArray[Any] | None = None,
     ) -> None:
         self._policy, self._transform, self._trained_on = policy, transform, trained_on
         self._deterministic = check_bool("deterministic", deterministic)
         self._rng = np.random.default_rng(seed_key(seed))
+
+    @property
+    def encoding(self) -> Encoding:
+        """That of the model's observations and ids. The agent's own ids are the planes'."""
+        return encoding_of(self._policy)
+
+    def network(self, rules: Rules) -> Any:
+        """A copy of the model's policy, if that is all that the agent is."""
+        check_fit(self._policy, self._trained_on, rules)
+        if self._transform or self._policy.observation_space.shape is None:
+            raise ValueError("a transform is not a tensor operation: make it a part of the network")
+        return frozen(self._policy)
 
     def act(self, game: Game) -> int:
         """A legal id for `game.player`."""
@@ -63,10 +76,11 @@ class SB3Agent:
 
     def _choose(self, states: States) -> NDArray[np.int64]:
         import torch
+        from stable_baselines3.common.utils import obs_as_tensor
 
-        seen = states.observe()
-        planes, legal = seen["observation"], seen["action_mask"].view(bool)
-        inputs = self._inputs(planes)
+        seen = states.observe(encoding=self.encoding)
+        observations, legal = seen["observation"], seen["action_mask"].view(bool)
+        inputs = self._inputs(observations)
         with torch.no_grad(), fork_safe_torch():
             # A policy leaves its last distribution on itself, where another thread would find it.
             policy = copy.copy(self._policy)
@@ -75,7 +89,8 @@ class SB3Agent:
             if self._policy.training:
                 self._policy.set_training_mode(False)
                 policy.training = False
-            scores = np.where(legal, _scores(policy, inputs, legal), -np.inf)
+            scores = scores_of(policy, obs_as_tensor(inputs, policy.device), legal)
+            scores = np.where(legal, scores.float().cpu().numpy(), -np.inf)
             if not np.isfinite(scores.max(1)).all():
                 raise ValueError("the model's output is not a number: has its training diverged?")
             if not self._deterministic:
@@ -84,15 +99,15 @@ class SB3Agent:
             if _overrides_predict(type(policy)):
                 own = _predict(policy, inputs, legal, self._deterministic)
                 actions = np.where(legal[np.arange(len(own)), own], own, actions)
-        return actions
+        return states.from_flat(actions) if self.encoding == "flat" else actions
 
-    def _inputs(self, planes: NDArray[np.int8]) -> Any:
+    def _inputs(self, seen: NDArray[Any]) -> Any:
         if self._transform is None:
-            return planes
-        inputs, shape = self._transform(planes), self._policy.observation_space.shape
-        if shape is not None and np.shape(inputs) != (len(planes), *shape):
+            return seen
+        inputs, shape = self._transform(seen), self._policy.observation_space.shape
+        if shape is not None and np.shape(inputs) != (len(seen), *shape):
             raise ValueError(
-                f"transform must return shape {(len(planes), *shape)}, not {np.shape(inputs)}"
+                f"transform must return shape {(len(seen), *shape)}, not {np.shape(inputs)}"
             )
         return inputs
 
@@ -101,19 +116,20 @@ def _masks_for(method: Callable[..., Any], legal: NDArray[np.bool_]) -> dict[str
     return {"action_masks": legal} if "action_masks" in inspect.signature(method).parameters else {}
 
 
-def _scores(policy: Any, inputs: Any, legal: NDArray[np.bool_]) -> Any:
-    """The logits or action values, (games, ids)."""
-    from stable_baselines3.common.utils import obs_as_tensor
-
-    tensor = obs_as_tensor(inputs, policy.device)
+def scores_of(policy: Any, inputs: Any, legal: Any) -> Any:
+    """The logits or action values, (games, ids), from and as tensors."""
     if hasattr(policy, "q_net"):
-        scores = policy.q_net(tensor)
-    elif hasattr(policy, "quantile_net"):
-        scores = policy.quantile_net(tensor).mean(1)
-    else:
-        masks = _masks_for(policy.get_distribution, legal)
-        scores = policy.get_distribution(tensor, **masks).distribution.logits
-    return scores.cpu().numpy()
+        return policy.q_net(inputs)
+    if hasattr(policy, "quantile_net"):
+        return policy.quantile_net(inputs).mean(1)
+    masks = _masks_for(policy.get_distribution, legal)
+    return policy.get_distribution(inputs, **masks).distribution.logits
+
+
+def frozen(policy: Any) -> Any:
+    """A copy without the optimiser, or the last distribution, which cannot be copied."""
+    distribution = getattr(getattr(policy, "action_dist", None), "distribution", None)
+    return copied(policy, without=(policy.optimizer, distribution)).requires_grad_(False)
 
 
 def _overrides_predict(policy_class: Any) -> bool:
@@ -134,7 +150,7 @@ def from_sb3(
     seed: int | None = None,
     transform: Transform | None = None,
 ) -> SB3Agent:
-    """An agent from a Stable-Baselines3 model that was trained on `Otonakodomo-v0`.
+    """An agent from a Stable-Baselines3 model that was trained here, in either encoding.
 
     It chooses among the legal ids only, whether or not the model was trained with masks. A model
     whose observations a wrapper has changed is refused, unless `transform` repeats the change.
@@ -143,7 +159,7 @@ def from_sb3(
         model: a MaskablePPO, PPO, A2C, TRPO, DQN or QRDQN. The agent follows its later training.
         deterministic: play the likeliest id, or else sample one.
         seed: decides the samples.
-        transform: a function from the planes, int8 (games, planes, size, size), to what the model
+        transform: a function from a batch of the environment's observations to what the model
             takes, such as the `normalize_obs` of its `VecNormalize`.
 
     Examples:
@@ -163,8 +179,8 @@ def from_sb3(
             "It needs no memory either, as the planes hold the whole position: use MaskablePPO"
         )
     if transform is not None and not callable(transform):
-        raise ValueError(f"transform must be a function of the planes, not {brief(transform)}")
-    trained_on = None if transform else planes_trained_on(model)
+        raise ValueError(f"transform must be a function of observations, not {brief(transform)}")
+    trained_on = None if transform else observation_trained_on(model)
     return SB3Agent(policy, deterministic, seed, transform, trained_on)
 
 

@@ -6,6 +6,7 @@ But it keeps its spaces and the last observations that it saw, and those tell.
 
 import copy
 import dataclasses
+import math
 import warnings
 from typing import Any
 
@@ -15,20 +16,31 @@ from numpy.typing import NDArray
 
 from otonakodomo_env import Game, Plane, Rules, raw_env
 
+from ..inference import Encoding
+
+_FIELDS = Rules().flat_fields
 _NO_CHOICE = 0, 3, 15  # the phases setup_roll, roll and over
 _NO_POOL = 2, 11, 12, 13  # lead, and the steps of the cube move
 
 
-def planes_trained_on(model: Any) -> NDArray[np.int8] | None:
+def encoding_of(policy: Any) -> Encoding:
+    """The ids tell: beside the words, the planes have one for each square, and flat ten more."""
+    squares = int(getattr(policy.action_space, "n", 0)) - 44
+    return "flat" if squares > 0 and math.isqrt(squares) ** 2 == squares else "planes"
+
+
+def observation_trained_on(model: Any) -> NDArray[Any] | None:
     """One observation from a model's training, if it has any. Changed observations are refused."""
-    if change := _change_in(model):
+    flat = encoding_of(model.policy) == "flat"
+    if change := (_change_in_flat if flat else _change_in)(model):
         raise ValueError(
-            f"this model does not take the planes as they are: {change}. Train it without that "
+            f"this model does not take the {'flat observations' if flat else 'planes'} as they "
+            f"are: {change}. Train it without that "
             "wrapper, or repeat the change with from_sb3(model, transform=...), for example "
             "transform=vec_normalize.normalize_obs"
         )
     last = getattr(model, "_last_obs", None)
-    return None if last is None else np.array(last[0], np.int8)
+    return None if last is None else np.array(last[0], np.float32 if flat else np.int8)
 
 
 def _change_in(model: Any) -> str | None:
@@ -41,10 +53,30 @@ def _change_in(model: Any) -> str | None:
         return "its observations have other bounds"
     if _is_normalised(model):
         return "it was trained under VecNormalize"
-    if wrapper := _changing_wrapper(model, shape, high):
+    sample = np.random.default_rng(0).integers(high + 1, size=shape).astype(np.int8)
+    if wrapper := _changing_wrapper(model, sample):
         return f"it was trained under {wrapper}"
     if last is not None and not _are_positions(np.asarray(last), high):
         return "the last observations that it saw were of no position"
+    return None
+
+
+def _change_in_flat(model: Any) -> str | None:
+    space, last = model.policy.observation_space, getattr(model, "_last_obs", None)
+    usual: Any = raw_env(encoding="flat").observation_space("player_0")["observation"]
+    shape = (usual.shape[0] + model.policy.action_space.n - Rules().shapes("flat")[1],)
+    if space.shape != shape:
+        return f"its observations are {space.shape or type(space).__name__}, not ({shape[0]},)"
+    if (space.low != usual.low[0]).any() or (space.high != usual.high[0]).any():
+        return "its observations have other bounds"
+    if getattr(getattr(model, "_vec_normalize_env", None), "norm_obs", False):
+        return "it was trained under VecNormalize"
+    if wrapper := _changing_wrapper(model, np.random.default_rng(0).random(shape, np.float32)):
+        return f"it was trained under {wrapper}"
+    for name in () if last is None else ("phase", "actor", "dealer", "cube", "players"):
+        marks = np.sort(np.asarray(last)[:, _FIELDS[name]])
+        if (marks[:, -1] != 1).any() or marks[:, :-1].any():
+            return "the last observations that it saw were of no position, as under VecNormalize"
     return None
 
 
@@ -62,16 +94,15 @@ def _are_whole(planes: NDArray[Any]) -> bool:
     return bool((planes == planes.round()).all())
 
 
-def _changing_wrapper(model: Any, shape: tuple[int, ...], high: Any) -> str | None:
-    """The name of a Gymnasium wrapper, in this process, that changes the values in the planes."""
+def _changing_wrapper(model: Any, sample: NDArray[Any]) -> str | None:
+    """The name of a Gymnasium wrapper, in this process, that changes an observation's values."""
     vector = getattr(getattr(model, "env", None), "unwrapped", None)
     env = getattr(vector, "envs", [None])[0]
-    planes = np.random.default_rng(0).integers(high + 1, size=shape).astype(np.int8)
     while isinstance(env, gymnasium.Wrapper):
         if isinstance(env, gymnasium.ObservationWrapper):
             try:
                 twin = copy.deepcopy(env, {id(env.env): env.env})  # it may keep statistics
-                same = np.array_equal(twin.observation(planes.copy()), planes)
+                same = np.array_equal(twin.observation(sample.copy()), sample)
             except Exception:
                 same = False
             if not same:
@@ -101,21 +132,29 @@ def _are_positions(planes: NDArray[Any], high: Any) -> bool:
     return all(fact.all() for fact in facts)
 
 
-def check_fit(policy: Any, trained_on: NDArray[np.int8] | None, rules: Rules) -> None:
+def check_fit(policy: Any, trained_on: NDArray[Any] | None, rules: Rules) -> None:
     """Refuse another board, and warn of another number of players or entry reading."""
-    if policy.action_space != gymnasium.spaces.Discrete(rules.num_actions):
+    encoding = encoding_of(policy)
+    shape, ids = rules.shapes(encoding)
+    if policy.action_space != gymnasium.spaces.Discrete(ids):
         raise ValueError(
             f"the model does not fit {rules.to_text()}: it takes "
             f"{policy.observation_space.shape} and plays {policy.action_space}, but that board has "
-            f"planes {rules.observation_shape} and {rules.num_actions} ids"
+            f"{encoding} {shape} and {ids} ids"
         )
     if trained_on is None:
         return
-    players, held = trained_on[[Plane.PLAYERS, Plane.HELD], 0, 0].tolist()
+    if encoding == "flat":  # which describes squares by the board's goals, so any board will do
+        players, held = (
+            2 + int(trained_on[_FIELDS["players"]].argmax()),
+            trained_on[_FIELDS["held"]],
+        )
+    else:
+        players, held = trained_on[[Plane.PLAYERS, Plane.HELD], 0, 0].tolist()
     trained = dataclasses.replace(rules, players=players, entry="held" if held else "latched")
     ground = [Plane.GROUND, Plane.GROUND_COLOUR]
     views = (Game(trained).observe(seat)["observation"][ground] for seat in range(players))
-    if not any(np.array_equal(view, trained_on[ground]) for view in views):
+    if encoding == "planes" and not any(np.array_equal(view, trained_on[ground]) for view in views):
         raise ValueError(
             f"the model does not fit {rules.to_text()}: it was trained on another board, or under "
             "a wrapper that turned the planes, which from_sb3(model, transform=...) can repeat"

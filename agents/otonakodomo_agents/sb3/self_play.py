@@ -1,22 +1,23 @@
 """Self-play for the single-seat views."""
 
-import copy
 from types import SimpleNamespace
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
 from otonakodomo_env import Agent
 from otonakodomo_env._util.checks import check_float, check_int, seed_key
 
-from .agent import from_sb3
+from .agent import SB3Agent, from_sb3, frozen
 
 
 class SelfPlay(BaseCallback):
     """A callback that makes a frozen copy of the model the opponent, and renews it as it learns.
 
-    It works on `SB3VecEnv`, and on any `VecEnv` of `Otonakodomo-v0`. Snapshots sample their ids.
+    It works on `SB3VecEnv`, and on any `VecEnv` of `Otonakodomo-v0`, in either encoding.
+    Snapshots sample their ids.
 
     Args:
         every: the steps from one snapshot to the next, each of which brings a new opponent.
@@ -62,8 +63,8 @@ class SelfPlay(BaseCallback):
         return True
 
     def _renew(self) -> None:
-        frozen = SimpleNamespace(policy=_frozen(self.model.policy))
-        newest: Agent = from_sb3(frozen, deterministic=False, seed=int(self._rng.integers(2**63)))
+        model, seed = SimpleNamespace(policy=frozen(self.model.policy)), self._rng.integers(2**63)
+        newest: Agent = _ByValue(from_sb3(model, deterministic=False, seed=int(seed)))
         from_pool = self.pool and self._rng.random() >= self._latest
         opponent = self.pool[self._rng.integers(len(self.pool))] if from_pool else newest
         self.training_env.env_method("set_wrapper_attr", "opponent", opponent)
@@ -74,8 +75,12 @@ class SelfPlay(BaseCallback):
             self.pool[place] = newest
 
 
-def _frozen(policy: Any) -> Any:
-    """A copy without the optimiser, or the last distribution, which cannot be copied."""
-    distribution = getattr(getattr(policy, "action_dist", None), "distribution", None)
-    left_out = {id(part): None for part in (policy.optimizer, distribution) if part is not None}
-    return copy.deepcopy(policy, left_out).requires_grad_(False)
+class _ByValue:
+    """Pickles as an agent whose network may be from a notebook or a lambda, for subprocesses."""
+
+    def __init__(self, agent: SB3Agent) -> None:
+        self._agent, self.act, self.act_many = agent, agent.act, agent.act_many
+        self.act_batch = agent.act_batch
+
+    def __reduce__(self) -> Any:
+        return cloudpickle.loads, (cloudpickle.dumps(self._agent),)

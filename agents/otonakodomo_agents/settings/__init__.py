@@ -11,6 +11,7 @@ from otonakodomo_env import Rules
 from otonakodomo_env._util.checks import check_choice, check_float, check_int, check_text
 
 from ..algorithms import ALGORITHMS
+from ..inference import ENCODINGS
 from ..weights import MAX_WIDTH
 from .file import read_settings, settings_text
 
@@ -33,6 +34,10 @@ def _number(text: str, high: float = 1.0, default: float | None = None) -> Any:
 
 def _text(text: str, default: str | None = None) -> Any:
     return _setting(str, partial(check_text, limit=4096), text, default)
+
+
+def _choice(text: str, choices: tuple[str, ...]) -> Any:
+    return _setting(str, partial(check_choice, choices=choices), text)
 
 
 def _with_rule_options(cls: Class) -> Class:
@@ -82,9 +87,7 @@ class Settings:
     eval_games: int = _count("games against each baseline, each time", 1, 10**6, 300)
     threads: int = _count("CPU threads; 0 for one on each core", 0, 1024, 0)
     device: str = _text("cpu, cuda, cuda:N, or auto: a GPU if the work is large enough", "auto")
-    encoding: Any = _setting(
-        str, partial(check_choice, choices=("planes", "flat")), "what the network reads"
-    )
+    encoding: str = _choice("what the network reads: planes, or flat", ENCODINGS)
     network: str = _text("module:Class, a network of your own; a file only records the name")
     width: int = _count("hidden units of the built-in network", 1, MAX_WIDTH)
     learning_rate: float = _number("at the start; it falls in a line")

@@ -15,6 +15,7 @@ from .flags import Given, Parser
 
 COMMANDS = {
     "train": (train.declare_train, train.run_train),
+    "export": (train.declare_export, train.run_export),
     "evaluate": (evaluate.declare_evaluate, evaluate.run_evaluate),
     "match": (games.declare_match, games.run_match),
     "tournament": (games.declare_tournament, games.run_tournament),

@@ -98,6 +98,7 @@ def declare_dataset(parser: Parser) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT", help=AGENT)
     parser.add_argument("--out", metavar="DIR", required=True, help=f"a folder; {RESUMES}")
     declare_games(parser, "one for each agent, or 2", "how many (default: 1000)")
+    parser.add_argument("--encoding", help="of observations and ids: planes (default), or flat")
 
 
 def run_dataset(given: Given) -> None:

@@ -1,4 +1,4 @@
-"""The `train` command."""
+"""The commands that make a model: train and export."""
 
 import dataclasses
 import sys
@@ -7,8 +7,9 @@ from pathlib import Path
 
 import otonakodomo_agents
 from otonakodomo_agents import Settings
+from otonakodomo_env import Rules
 
-from .flags import Given, Parser
+from .flags import Given, Parser, declare_rules, declare_trust, take_rules
 
 
 def declare_train(parser: Parser) -> None:
@@ -41,3 +42,18 @@ def run_train(given: Given) -> None:
         print(f"Training into {out}", file=sys.stderr)
         model = otonakodomo_agents.train(settings, out, network=network)
     print(model)
+
+
+def declare_export(parser: Parser) -> None:
+    """Write a policy that is only tensor operations as an ONNX file."""
+    text = "ppo-flat, a run, a Stable-Baselines3 .zip, or module:attribute made by from_policy"
+    parser.add_argument("agent", metavar="AGENT", help=text)
+    parser.add_argument("file", metavar="FILE", help="such as model.onnx")
+    declare_rules(parser, "2; with no flag of the rules, a run keeps its own")
+    declare_trust(parser)
+
+
+def run_export(given: Given) -> None:
+    has_rules = any(option.name in given for option in dataclasses.fields(Rules))
+    rules = take_rules(given) if has_rules else None
+    print(otonakodomo_agents.export(given.pop("agent"), given.pop("file"), rules=rules, **given))

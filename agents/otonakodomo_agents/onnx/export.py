@@ -1,0 +1,161 @@
+"""Writes a policy that is only tensor operations as an ONNX file."""
+
+import contextlib
+import io
+import logging
+import os
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from otonakodomo_env import Rules, States
+from otonakodomo_env._util.checks import check_path, seed_key
+from otonakodomo_env._util.extras import require
+from otonakodomo_env._util.files import write_atomically
+
+from ..inference import Encoding, ModulePolicy
+from ..playing import play_games
+from ..policies import PolicyAgent
+from ..ppo.agent import PPOAgent
+from ..ppo.flat_agent import FlatAgent
+from ..registry import make
+from ..sb3.agent import SB3Agent
+from ..torch_state import copied, playing
+from .agent import INPUTS, OUTPUTS, RULES_KEY, OnnxPolicy, rules_note
+
+CHECKED_GAMES = 4
+TOLERANCE = 1e-3  # of a logit or a value, absolute and relative
+
+
+def export(
+    agent: Any,
+    out: str | os.PathLike[str],
+    *,
+    rules: Rules | None = None,
+    trust_pickle: bool = False,
+) -> Path:
+    """Write a policy as an ONNX file, which `make` plays. It needs the `onnx` and `train` extras.
+
+    The file is written only if it plays as the agent does, in games that it was not traced on.
+
+    Args:
+        agent: what `make` takes, or an agent from `make`, `from_policy` or `from_sb3`. Its network
+            must be a torch module that is only tensor operations.
+        out: the file, whose name ends in `.onnx`.
+        rules: those that the file is for; by default a run's own, or else the default rules.
+        trust_pickle: allow a Stable-Baselines3 `.zip`.
+
+    Examples:
+        >>> export("ppo-flat", "three.onnx", rules=Rules(players=3))  # doctest: +SKIP
+    """
+    path = check_path("out", out)
+    if path.suffix.lower() != ".onnx":
+        raise ValueError(f"make knows the file by its name, which must end in .onnx, not {path}")
+    require("torch", "train"), require("onnxscript", "onnx")
+    if isinstance(agent, str | os.PathLike):
+        agent = make(agent, trust_pickle=trust_pickle)
+    if rules is None and isinstance(agent, FlatAgent | PPOAgent):
+        rules = agent.policy.rules
+    rules = Rules.of(rules)
+    module, encoding = _network_of(agent, rules)
+    states = _positions(rules)
+    seen = states.observe(encoding=encoding)
+    inputs = seen["observation"], seen["action_mask"]
+    content = _traced(module, [array[:2] for array in inputs], rules)
+    with tempfile.TemporaryDirectory() as folder:
+        (trial := Path(folder, path.name)).write_bytes(content)
+        written = OnnxPolicy(trial)(*inputs)
+    _check_same(written, ModulePolicy(module)(*inputs), inputs[1] > 0)
+    chosen = (
+        states.to_flat(agent.act_many(states)) if encoding == "flat" else agent.act_many(states)
+    )
+    logits = np.where(inputs[1], written[0], -np.inf)
+    _check_same([logits[np.arange(len(states)), chosen]], [logits.max(1)], slice(None))
+    write_atomically(path, content)
+    return path
+
+
+def _network_of(agent: Any, rules: Rules) -> tuple[Any, Encoding]:
+    """A module on the CPU that returns the logits and, if they are expected rewards, the values."""
+    from .modules import Outputs, Scores
+
+    if getattr(agent, "_simulations", 0):
+        raise ValueError("a search is no tensor operation: give simulations= to the file's agent")
+    if not getattr(agent, "_deterministic", True):
+        raise ValueError("a file holds only the logits: give deterministic= to the file's agent")
+    if isinstance(agent, SB3Agent):
+        return Scores(agent.network(rules)).cpu().eval(), agent.encoding
+    if isinstance(agent, FlatAgent):
+        module, outputs = agent.policy.module(rules), 2
+    elif isinstance(agent, PPOAgent):  # the engine completes its values
+        module, outputs = agent.policy.under(rules).module, 1
+    elif isinstance(agent, PolicyAgent) and isinstance(agent.policy, ModulePolicy):
+        module, outputs = agent.policy.module, 2
+    else:
+        raise ValueError(
+            f"{type(agent).__name__} is not a torch network that is only tensor operations. What "
+            "can be exported is ppo-flat and its runs, a Stable-Baselines3 model, and a module "
+            "in from_policy"
+        )
+    return Outputs(copied(module), outputs).cpu().float().eval(), agent.encoding
+
+
+def _positions(rules: Rules) -> States:
+    """Those of a few new games, in which some ids are random, so that rare phases come up."""
+    seen: list[States] = []
+    seating = np.zeros((CHECKED_GAMES, rules.players), int)
+    agents = [make("greedy", epsilon=0.2)]
+    play_games(agents, seating, rules, seed_key(None), None, lambda states, *_: seen.append(states))
+    return States.concatenate(seen)
+
+
+def _traced(module: Any, example: list[Any], rules: Rules) -> bytes:
+    import torch
+
+    rows = torch.export.Dim("n")
+    try:
+        with playing(1), _quietly():
+            program = torch.onnx.export(
+                module,
+                tuple(map(torch.tensor, example)),
+                input_names=INPUTS,
+                output_names=OUTPUTS[: module.outputs],
+                dynamic_shapes=[{0: rows}, {0: rows}],
+                dynamo=True,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0][:400]
+        raise ValueError(f"the network is not only tensor operations: {cause}") from error
+    assert program
+    program.model.metadata_props[RULES_KEY] = rules_note(rules)
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with the paths of the user's machine
+    return program.model_proto.SerializeToString()
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter reports on its own workings, which say nothing of the user's network."""
+    before = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(before)
+
+
+def _check_same(written: Any, meant: Any, legal: Any) -> None:
+    for name, found, wanted in zip(OUTPUTS, written, meant, strict=False):
+        where = legal if name == "logits" else slice(None)
+        if not np.allclose(found[where], wanted[where], TOLERANCE, TOLERANCE):
+            raise ValueError(
+                f"the policy is not only tensor operations: on new positions, the exported {name} "
+                "do not give its own play. Whatever passes through NumPy or Python's numbers is "
+                "exported as a constant"
+            )
