@@ -1,22 +1,42 @@
 """Self-play PPO in one file, in the manner of CleanRL. One network plays and learns every seat.
 
-python cleanrl_ppo.py --steps 2000000
-otonakodomo match cleanrl_ppo:agent greedy
+python cleanrl_ppo.py [STEPS]
+otonakodomo match cleanrl.onnx greedy
 """
 
-import argparse
+import sys
 
 import torch
+from torch import nn
 
-from otonakodomo_agents import from_policy
 from otonakodomo_env import BatchEnv, Rules
-from otonakodomo_env.nn import PolicyNetwork
 
-RULES = Rules(players=2)
-NUM_ENVS, NUM_STEPS, MINIBATCHES = 512, 32, 16
-LEARNING_RATE, CLIP, ENT_COEF, VF_COEF = 6e-3, 0.2, 0.04, 10.0
-GAMMA, GAE_LAMBDA = 0.999, 0.85  # for each step; an action takes about three
-SHAPING = 4.0  # the potential is added to the network's values, as a head start
+RULES = Rules(players=2, max_rounds=40)
+(FEATURES,), IDS = RULES.shapes("flat")
+STEPS, NUM_ENVS, NUM_STEPS, MINIBATCHES = 1_000_000, 256, 32, 16
+LEARNING_RATE, CLIP, ENT_COEF, VF_COEF = 2e-3, 0.2, 0.02, 0.5
+GAMMA, GAE_LAMBDA = 0.985, 0.8  # for each step of any seat; an action takes about three
+
+
+def layer(inputs, outputs, std=2**0.5):
+    linear = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(linear.weight, std)
+    nn.init.zeros_(linear.bias)
+    return linear
+
+
+def mlp(outputs, std):
+    hidden = layer(FEATURES, 64), nn.Tanh(), layer(64, 64), nn.Tanh()
+    return nn.Sequential(*hidden, layer(64, outputs, std))
+
+
+class Agent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.actor, self.critic = mlp(IDS, 0.01), mlp(RULES.players, 1.0)
+
+    def forward(self, observation):
+        return self.actor(observation), self.critic(observation)
 
 
 def distribution(logits, mask):
@@ -29,10 +49,9 @@ def collect(network, envs, step):
     seats, samples, values, outcomes = torch.arange(RULES.players), [], [], []
     for t in range(NUM_STEPS + 1):
         observation, mask, player = map(torch.from_numpy, step[:3])
-        logits, value = network(observation, mask)
-        # The network's values start with the player to act. Rewards and potentials go by seat.
-        by_seat = value.gather(1, (seats - player[:, None]) % RULES.players)
-        values.append(by_seat + SHAPING * torch.from_numpy(envs.potentials()))
+        logits, value = network(observation)
+        # The network's values start with the player to act. Rewards go by seat.
+        values.append(value.gather(1, (seats - player[:, None]) % RULES.players))
         if t < NUM_STEPS:
             policy = distribution(logits, mask)
             action = policy.sample()
@@ -45,7 +64,7 @@ def collect(network, envs, step):
     for t in reversed(range(NUM_STEPS)):
         rewards, terminated, truncated = outcomes[t]
         ahead = GAMMA * (values[t + 1] + GAE_LAMBDA * advantages[t + 1])
-        target = torch.where(terminated[:, None], rewards, ahead)
+        target = rewards + ahead * ~terminated[:, None]
         advantages[t] = (target - values[t]) * ~truncated[:, None]
 
     *columns, value, player = map(torch.cat, zip(*samples, strict=True))
@@ -56,7 +75,7 @@ def collect(network, envs, step):
 def update(network, optimizer, samples):
     for rows in torch.randperm(NUM_STEPS * NUM_ENVS).chunk(MINIBATCHES):
         observation, mask, action, old_log_prob, advantage, returns = (s[rows] for s in samples)
-        logits, values = network(observation, mask)
+        logits, values = network(observation)
         policy = distribution(logits, mask)
         ratio = (policy.log_prob(action) - old_log_prob).exp()
         advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
@@ -66,30 +85,22 @@ def update(network, optimizer, samples):
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-    return value_loss.item()
 
 
-def train(steps, seed):
+def train(steps=STEPS, seed=0):
+    """Yields the steps so far, and the network of the logits."""
     torch.manual_seed(seed)
-    network, envs = PolicyNetwork(RULES), BatchEnv(NUM_ENVS, RULES, seed=seed, threads=1)
-    optimizer = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
-    step, iterations = envs.reset(), max(1, steps // (NUM_ENVS * NUM_STEPS))
-    for iteration in range(iterations):
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - iteration / iterations)
+    envs = BatchEnv(NUM_ENVS, RULES, encoding="flat", reward="progress", seed=seed, threads=1)
+    network, step = Agent(), envs.reset()
+    optimizer = torch.optim.Adam(network.parameters(), eps=1e-5, fused=True)
+    for done in range(0, steps, NUM_ENVS * NUM_STEPS):
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
         samples, step = collect(network, envs, step)
-        value_loss = update(network, optimizer, samples)
-        print(f"steps={(iteration + 1) * NUM_ENVS * NUM_STEPS} value_loss={value_loss:.4f}")
-    torch.save(network.state_dict(), "cleanrl_ppo.pt")
-
-
-def agent():
-    network = PolicyNetwork(RULES)
-    network.load_state_dict(torch.load("cleanrl_ppo.pt", weights_only=True))
-    return from_policy(network)
+        update(network, optimizer, samples)
+        yield done + NUM_ENVS * NUM_STEPS, network.actor
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--steps", type=int, default=2_000_000)
-    parser.add_argument("--seed", type=int, default=0)
-    train(**vars(parser.parse_args()))
+    *_, (_, network) = train(*map(int, sys.argv[1:]))
+    names = {"input_names": ["observation"], "output_names": ["logits"]}
+    torch.onnx.export(network.eval(), torch.zeros(64, FEATURES), "cleanrl.onnx", **names)

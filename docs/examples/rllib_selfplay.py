@@ -1,7 +1,7 @@
-"""Multi-agent self-play in RLlib, with env runners on Ray. All seats share one policy.
+"""Multi-agent self-play in RLlib, with its own MLP for all seats. It ends as an ONNX file.
 
-python rllib_selfplay.py [ADDRESS]      (without an address it starts a Ray on this machine)
-otonakodomo match rllib_selfplay:Trained random
+python rllib_selfplay.py [STEPS [SEED [ENV_RUNNERS]]]      (it starts a Ray on this machine)
+otonakodomo match rllib.onnx random
 """
 
 import os
@@ -10,62 +10,63 @@ import sys
 import ray
 import torch
 from ray.rllib.algorithms.ppo import PPOConfig
-from ray.rllib.core.rl_module.apis import ValueFunctionAPI
+from ray.rllib.algorithms.ppo.ppo_catalog import PPOCatalog
+from ray.rllib.algorithms.ppo.torch.default_ppo_torch_rl_module import DefaultPPOTorchRLModule
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
-from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
 from ray.tune.registry import register_env
-from torch import nn
 
 import otonakodomo_env
 
-
-def make_network():
-    """115 logits, then the value."""
-    return nn.Sequential(nn.Flatten(-3), nn.Linear(24 * 81, 64), nn.ReLU(), nn.Linear(64, 116))
+STEPS, BATCH = 160_000, 4000
 
 
-class Masked(TorchRLModule, ValueFunctionAPI):
-    def setup(self):
-        self.network = make_network()
+class Catalog(PPOCatalog):
+    """RLlib's MLP, for the vector without its mask."""
 
+    def __init__(self, observation_space, **others):
+        super().__init__(observation_space["observation"], **others)
+
+
+class Masked(DefaultPPOTorchRLModule):
     def _forward(self, batch, **kwargs):
-        logits = self.network(batch["obs"]["observation"] / 6)[:, :-1]
-        return {"action_dist_inputs": logits.masked_fill(batch["obs"]["action_mask"] == 0, -1e9)}
+        outputs = super()._forward({"obs": batch["obs"]["observation"]})
+        illegal = batch["obs"]["action_mask"] == 0
+        return {"action_dist_inputs": outputs["action_dist_inputs"].masked_fill(illegal, -1e9)}
+
+    _forward_train = _forward
 
     def compute_values(self, batch, embeddings=None):
-        return self.network(batch["obs"]["observation"] / 6)[:, -1]
+        return super().compute_values({"obs": batch["obs"]["observation"]})
 
 
-class Trained:
-    def __init__(self):
-        self.network = make_network()
-        self.network.load_state_dict(torch.load("rllib.pt", weights_only=True))
-
-    def act(self, game):
-        logits = self.network(torch.from_numpy(game.observe()["observation"]) / 6).tolist()
-        return max(game.legal_actions(), key=logits.__getitem__)
-
-
-if __name__ == "__main__":
+def train(steps=STEPS, seed=0, env_runners=0):
+    """Yields the steps so far, and the network of the logits."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    if len(sys.argv) > 1:
-        ray.init(sys.argv[1])
-    else:
-        ray.init("local", num_cpus=3, include_dashboard=False, _node_ip_address="127.0.0.1")
+    ray.init("local", num_cpus=3, include_dashboard=False, _node_ip_address="127.0.0.1")
     # RLlib checks an environment by playing an unmasked action, which must not raise.
-    options = {"illegal": "forfeit", "shaping": 2.0, "gamma": 0.99, "max_rounds": 20}
+    options = {"encoding": "flat", "reward": "progress", "illegal": "forfeit", "max_rounds": 40}
     register_env("dicemond", lambda _: PettingZooEnv(otonakodomo_env.env(**options)))
+    model = {"fcnet_hiddens": [128, 128], "fcnet_activation": "relu", "vf_share_layers": False}
     algorithm = (
         PPOConfig()
         .environment("dicemond")
-        .env_runners(num_env_runners=2, sample_timeout_s=300)
+        .debugging(seed=seed)
+        .env_runners(num_env_runners=env_runners, num_envs_per_env_runner=16, sample_timeout_s=300)
         .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
-        .rl_module(rl_module_spec=RLModuleSpec(module_class=Masked))
-        .training(gamma=0.99, train_batch_size_per_learner=1000, num_epochs=2)
+        .rl_module(rl_module_spec=RLModuleSpec(Masked, catalog_class=Catalog, model_config=model))
+        .training(gamma=0.97, lambda_=0.75, lr=1e-3, entropy_coeff=0.01, use_kl_loss=False)
+        .training(train_batch_size_per_learner=BATCH, minibatch_size=500, num_epochs=4)
         .build_algo()
     )
-    for _ in range(2):
-        print("steps:", algorithm.train()["num_env_steps_sampled_lifetime"])
-    torch.save(algorithm.get_module("shared").network.state_dict(), "rllib.pt")
+    for done in range(0, steps, BATCH):
+        algorithm.train()
+        module = algorithm.get_module("shared")
+        yield done + BATCH, torch.nn.Sequential(module.encoder.actor_encoder.net, module.pi.net)
     algorithm.stop()
+
+
+if __name__ == "__main__":
+    *_, (_, network) = train(*map(int, sys.argv[1:]))
+    names = {"input_names": ["observation"], "output_names": ["logits"]}
+    torch.onnx.export(network.eval(), torch.zeros(64, 620), "rllib.onnx", **names)

@@ -1,25 +1,25 @@
-"""Stock MaskablePPO learns to beat `greedy`, from the planes, in about a minute on one core.
+"""Stock MaskablePPO and its own MLP, with tuned settings, learn to beat `greedy`.
 
-python sb3_recipe.py
+python sb3_recipe.py [STEPS]
 otonakodomo match recipe.zip greedy --trust-pickle
 """
+
+import sys
 
 import torch
 from sb3_contrib import MaskablePPO
 
-from otonakodomo_agents.sb3 import NetworkPolicy
 from otonakodomo_env.sb3 import SB3VecEnv
 
 torch.set_num_threads(1)  # the network is too small to gain from more
 torch.set_flush_denormal(True)  # Adam's averages of rare inputs decay into them, and are slow
 
-# An opponent that a beginner can beat, and no discount, so that putting off a loss gains nothing.
-ENV = {"num_envs": 512, "opponent": "greedy:epsilon=0.25", "shaping": 4, "gamma": 1}
-PPO = {"gamma": 1, "gae_lambda": 0.85, "n_steps": 16, "batch_size": 512, "n_epochs": 1}
-PPO |= {"ent_coef": 0.03, "vf_coef": 2, "max_grad_norm": 100}
-PPO |= {"learning_rate": lambda remaining: 0.012 * max(remaining, 0.02)}
-STEPS = 1_000_000
+ENV = {"num_envs": 256, "encoding": "flat", "reward": "progress", "max_rounds": 40, "threads": 1}
+PPO = {"gamma": 0.97, "gae_lambda": 0.75, "n_steps": 32, "batch_size": 1024, "n_epochs": 2}
+PPO |= {"ent_coef": 0.02, "learning_rate": lambda remaining: 2e-3 * remaining}
+PPO |= {"policy_kwargs": {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU}}
+STEPS = 5_000_000
 
 if __name__ == "__main__":
-    model = MaskablePPO(NetworkPolicy, SB3VecEnv(**ENV), seed=0, verbose=1, **PPO)
-    model.learn(STEPS, log_interval=20).save("recipe.zip")
+    model = MaskablePPO("MlpPolicy", SB3VecEnv(**ENV), seed=0, verbose=1, **PPO)
+    model.learn(int(sys.argv[1]) if sys.argv[1:] else STEPS, log_interval=20).save("recipe.zip")

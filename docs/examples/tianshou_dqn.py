@@ -1,56 +1,65 @@
-"""DQN in Tianshou against its random player, through its PettingZoo wrapper.
+"""DQN in Tianshou, with its own MLP, on the Gymnasium environment. It ends as an ONNX file.
 
-python tianshou_dqn.py
-otonakodomo match tianshou_dqn:Trained random
+python tianshou_dqn.py [STEPS]
+otonakodomo match tianshou.onnx random
 """
 
+import sys
+
+import gymnasium
 import numpy as np
 import torch
-from tianshou.algorithm import DQN, MultiAgentOffPolicyAlgorithm
+from tianshou.algorithm import DQN
 from tianshou.algorithm.modelfree.dqn import DiscreteQLearningPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
-from tianshou.algorithm.random import MARLRandomDiscreteMaskedOffPolicyAlgorithm
 from tianshou.data import Collector, VectorReplayBuffer
-from tianshou.env import DummyVectorEnv, PettingZooEnv
-from tianshou.trainer import OffPolicyTrainerParams
+from tianshou.env import DummyVectorEnv
 from tianshou.utils.net.common import Net
+from tianshou.utils.torch_utils import policy_within_training_step
 
-import otonakodomo_env
+STEPS, GAMES, BATCH = 150_000, 32, 256
+
+
+class Masked(gymnasium.ObservationWrapper):
+    """Tianshou takes the mask from the observation, under these keys."""
+
+    def observation(self, observation):
+        return {"obs": observation, "mask": self.unwrapped.action_masks()}
 
 
 def make_env():
-    return PettingZooEnv(otonakodomo_env.env(shaping=2.0, gamma=0.99, max_rounds=20))
+    return Masked(gymnasium.make("otonakodomo_env:OtonakodomoDense-v0", max_rounds=40))
 
 
-def make_network():
-    return Net(state_shape=(24, 9, 9), action_shape=115, hidden_sizes=[64])
-
-
-class Trained:
-    def __init__(self):
-        self.network = make_network()
-        self.network.load_state_dict(torch.load("tianshou.pt", weights_only=True))
-
-    def act(self, game):
-        values = self.network(game.observe()["observation"][np.newaxis])[0][0].tolist()
-        return max(game.legal_actions(), key=values.__getitem__)
+def train(steps=STEPS, seed=0):
+    """Yields the steps so far, and the network of the action values."""
+    torch.manual_seed(seed)
+    np.random.seed(seed)
+    env, envs = make_env(), DummyVectorEnv([make_env] * GAMES)
+    envs.seed(seed * GAMES)
+    shapes = {"state_shape": env.observation_space.shape, "action_shape": env.action_space.n}
+    network = Net(**shapes, hidden_sizes=[128, 128])
+    policy = DiscreteQLearningPolicy(model=network, action_space=env.action_space)
+    dqn = DQN(
+        policy=policy,
+        optim=AdamOptimizerFactory(lr=1e-3),
+        gamma=0.9,
+        n_step_return_horizon=3,
+        target_update_freq=50,
+    )
+    buffer = VectorReplayBuffer(50_000, GAMES)
+    collector = Collector(dqn, envs, buffer, exploration_noise=True)
+    collector.reset()
+    for done in range(0, steps, 4 * GAMES):
+        policy.set_eps_training(max(0.05, 1 - 4 * done / steps))
+        with policy_within_training_step(policy):
+            collector.collect(n_step=4 * GAMES)
+            for _ in range(2):
+                dqn.update(buffer, BATCH)
+        yield done + 4 * GAMES, network.model.model
 
 
 if __name__ == "__main__":
-    env, network = make_env(), make_network()
-    policy = DiscreteQLearningPolicy(model=network, action_space=env.action_space, eps_training=0.2)
-    learner = DQN(policy=policy, optim=AdamOptimizerFactory(lr=1e-4), n_step_return_horizon=8)
-    rival = MARLRandomDiscreteMaskedOffPolicyAlgorithm(env.action_space)
-    both = MultiAgentOffPolicyAlgorithm(algorithms=[learner, rival], env=env)
-    envs, buffer = DummyVectorEnv([make_env] * 4), VectorReplayBuffer(10_000, 4)
-    both.run_training(
-        OffPolicyTrainerParams(
-            training_collector=Collector(both, envs, buffer, exploration_noise=True),
-            max_epochs=1,
-            epoch_num_steps=1200,
-            collection_step_num_env_steps=200,
-            update_step_num_gradient_steps_per_sample=0.05,
-            multi_agent_return_reduction=lambda returns: returns[:, 0],
-        )
-    )
-    torch.save(network.state_dict(), "tianshou.pt")
+    *_, (_, network) = train(*map(int, sys.argv[1:]))
+    names = {"input_names": ["observation"], "output_names": ["logits"]}
+    torch.onnx.export(network.eval(), torch.zeros(64, 620), "tianshou.onnx", **names)

@@ -1,68 +1,96 @@
-"""Self-play PPO in TorchRL, through its PettingZoo wrapper. All seats share one policy.
+"""PPO in TorchRL, with its own MLP, on the vector environment. It ends as an ONNX file.
 
-python torchrl_ppo.py
-otonakodomo match torchrl_ppo:Trained random
+python torchrl_ppo.py [STEPS]
+otonakodomo match torchrl.onnx random
 """
 
+import sys
+
+import gymnasium
 import torch
+from tensordict import TensorDict
 from tensordict.nn import TensorDictModule
-from torch import nn
-from torchrl.envs import PettingZooWrapper
-from torchrl.modules import MaskedCategorical, ProbabilisticActor
+from torchrl.data import Binary, Categorical, Composite, Unbounded
+from torchrl.envs import EnvBase
+from torchrl.modules import MLP, MaskedCategorical, ProbabilisticActor, ValueOperator
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
-import otonakodomo_env
-
-GAMMA, PLANES = 0.99, ("players", "observation", "observation")
+STEPS, GAMES, ROLLOUT, BATCH = 400_000, 128, 32, 512
 
 
-class Network(nn.Sequential):
-    def __init__(self, outputs):
-        super().__init__(nn.Flatten(-3), nn.Linear(24 * 81, 64), nn.ReLU(), nn.Linear(64, outputs))
+class Games(EnvBase):
+    """The vector environment. Its games restart by themselves, so a reset only looks at them."""
 
-    def forward(self, planes):
-        return super().forward(planes.float() / 6)
+    def __init__(self, seed):
+        super().__init__(batch_size=[GAMES])
+        self.games = gymnasium.make_vec("otonakodomo_env:OtonakodomoDense-v0", GAMES, max_rounds=40)
+        self._set_seed(seed)
+        ids = int(self.games.single_action_space.n)
+        self.action_spec = Categorical(ids, [GAMES])
+        self.observation_spec = Composite(
+            observation=Unbounded(self.seen.shape),
+            action_mask=Binary(ids, (GAMES, ids), dtype=torch.bool),
+            shape=[GAMES],
+        )
+        self.done_spec = Composite(
+            {key: Binary(1, (GAMES, 1), dtype=torch.bool) for key in ("terminated", "truncated")},
+            shape=[GAMES],
+        )
+
+    def _set_seed(self, seed):
+        self.seen, self.info = self.games.reset(seed=seed)
+
+    def _reset(self, _):
+        seen = {"observation": self.seen, "action_mask": self.info["action_mask"] > 0}
+        return TensorDict(seen, [GAMES]).clone()
+
+    def _step(self, now):
+        self.seen, rewards, *ends, self.info = self.games.step(now["action"].numpy())
+        step = self._reset(now)
+        for game in (ends[0] | ends[1]).nonzero()[0]:
+            step["observation"][game] = torch.from_numpy(self.info["final_obs"][game])
+        step["reward"] = torch.tensor(rewards[:, None], dtype=torch.float32)
+        step["terminated"], step["truncated"] = (torch.tensor(end[:, None]) for end in ends)
+        return step
 
 
-class Trained:
-    def __init__(self):
-        self.network = Network(115)
-        self.network.load_state_dict(torch.load("torchrl.pt", weights_only=True))
-
-    def act(self, game):
-        logits = self.network(torch.from_numpy(game.observe()["observation"])).tolist()
-        return max(game.legal_actions(), key=logits.__getitem__)
-
-
-if __name__ == "__main__":
-    aec = otonakodomo_env.env(shaping=2.0, gamma=GAMMA, max_rounds=20)
-    groups = {"players": aec.possible_agents}
-    env = PettingZooWrapper(aec, use_mask=True, categorical_actions=True, group_map=groups)
-    network = Network(115)
+def train(steps=STEPS, seed=0):
+    """Yields the steps so far, and the network of the logits."""
+    torch.manual_seed(seed)
+    env = Games(seed)
+    (features,), ids = env.observation_spec["observation"].shape[1:], env.action_spec.n
+    network = MLP(features, ids, num_cells=[128, 128], activation_class=torch.nn.ReLU)
     actor = ProbabilisticActor(
-        TensorDictModule(network, [PLANES], [("players", "logits")]),
-        in_keys={"logits": ("players", "logits"), "mask": ("players", "action_mask")},
-        out_keys=[env.action_key],
+        TensorDictModule(network, ["observation"], ["logits"]),
+        in_keys={"logits": "logits", "mask": "action_mask"},
         distribution_class=MaskedCategorical,
         return_log_prob=True,
     )
-    value = ("players", "value")
-    critic = TensorDictModule(Network(1), [PLANES], [value])
-    ends = {"done": ("players", "done"), "terminated": ("players", "terminated")}
-    gae = GAE(gamma=GAMMA, lmbda=0.95, value_network=critic, time_dim=0)
-    gae.set_keys(reward=env.reward_key, value=value, **ends)
-    loss = ClipPPOLoss(actor, critic, reduction="none")
-    loss.set_keys(action=env.action_key, value=value)
-    optimizer = torch.optim.Adam(loss.parameters(), 3e-4)
+    critic = ValueOperator(MLP(features, 1, num_cells=[128, 128], activation_class=torch.nn.ReLU))
+    gae = GAE(gamma=0.97, lmbda=0.75, value_network=critic, average_gae=True)
+    loss = ClipPPOLoss(actor, critic, entropy_coeff=0.02)
+    optimizer = torch.optim.Adam(loss.parameters(), 2e-3)
 
-    for _ in range(3):
+    now = env.reset()
+    for done in range(0, steps, GAMES * ROLLOUT):
         with torch.no_grad():
-            game = gae(env.rollout(1000, actor))
-        for _ in range(4):
-            losses, acting = loss(game.clone()), game["players", "mask"]
-            total = sum(losses[f"loss_{part}"] for part in ("objective", "critic", "entropy"))
-            optimizer.zero_grad()
-            total[acting].mean().backward()  # a waiting player's action was never played
-            optimizer.step()
-    torch.save(network.state_dict(), "torchrl.pt")
+            played = []
+            for _ in range(ROLLOUT):
+                step, now = env.step_and_maybe_reset(actor(now))
+                played.append(step)
+            samples = gae(torch.stack(played, 1)).reshape(-1)
+        optimizer.param_groups[0]["lr"] = 2e-3 * (1 - done / steps)
+        for _ in range(2):
+            for rows in torch.randperm(len(samples)).split(BATCH):
+                parts = loss(samples[rows])
+                optimizer.zero_grad()
+                (parts["loss_objective"] + parts["loss_critic"] + parts["loss_entropy"]).backward()
+                optimizer.step()
+        yield done + len(samples), network
+
+
+if __name__ == "__main__":
+    *_, (_, network) = train(*map(int, sys.argv[1:]))
+    names = {"input_names": ["observation"], "output_names": ["logits"]}
+    torch.onnx.export(network.eval(), torch.zeros(64, 620), "torchrl.onnx", **names)

@@ -93,6 +93,7 @@ class SingleSeatVectorEnv(VectorEnv):
         )
         self.num_envs = self.batch.num_envs
         self.metadata = self.metadata | {"autoreset_mode": _autoreset_mode(autoreset_mode)}
+        vars(self)["autoreset_mode"] = self.metadata["autoreset_mode"]  # as SyncVectorEnv has it
         self.render_mode = render_mode and check_choice(
             "render_mode", render_mode, ("ansi", "rgb_array")
         )

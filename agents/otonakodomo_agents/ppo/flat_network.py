@@ -37,9 +37,10 @@ class FlatNetwork:
         ]
         self.heads = [self.own * DIE_WIDTH, FACE_WIDTH, WORDS, self.size**2, 3, COLOURS]
         self.heads.append(self.players)
-        plain = sum(part.stop - part.start for part in self.plain)
+        self.reach = slice(self.in_block["dice.saving"].start, self.block["dice"])
+        plain = sum(part.stop - part.start for part in [*self.plain, *[self.reach] * self.own])
         layers = {
-            "colour": (self.block["colours"], COLOUR_WIDTH),
+            "colour": (self.block["colours"] + DICE, COLOUR_WIDTH),
             "strength": (COLOUR_WIDTH, 1),
             "die": (self.block["dice"], DIE_WIDTH),
             "die_context": (COLOUR_WIDTH, DIE_WIDTH),
@@ -52,8 +53,8 @@ class FlatNetwork:
         }
         board = self.size, self.size  # rank, file
         self.shapes: dict[str, tuple[int, ...]] = {
-            "rows": (*board, 2, FACES, COLOUR_WIDTH),  # by whether it is matched, and top
-            "square_rows": (*board, 1, 1, COLOUR_WIDTH),
+            "rows": (*board, FACES, COLOUR_WIDTH),  # by top
+            "square_rows": (*board, 1, COLOUR_WIDTH),
             "worth": (*board, 2, FACES),  # by whether its colour has qualified, and top
             "square_worth": (*board, 2, 1),
         }
@@ -74,13 +75,14 @@ class _Pass:
         positions = self.field("positions").reshape(self.n, COLOURS, DICE, net.block["positions"])
         squares = self.square(positions)
         tops = (FACES * self.part(positions, "positions.top")[..., 0] - 1).clip(0, FACES - 1)
-        matched = self.part(positions, "positions.matched")[..., 0].clip(0, 1)
         self.stances = 2 * squares + self.part(self.colours, "colours.qualified").clip(0, 1)
         self.worth = self.table("worth")
         self.standing = ops.lookup(self.worth.reshape(-1, 1), self.stances * FACES + tops)[..., 0]
         rows = self.table("rows").reshape(-1, COLOUR_WIDTH)
-        dice = ops.lookup(rows, (2 * squares + matched) * FACES + tops).sum(2)
-        self.towers = ops.relu(dice + self.layer("colour", self.colours))
+        dice = ops.lookup(rows, squares * FACES + tops).sum(2)
+        matched = self.part(positions, "positions.matched")[..., 0]
+        self.towers = ops.relu(dice + self.layer("colour", ops.concat([self.colours, matched], 2)))
+        self.own_dice = self.field("dice").reshape(self.n, 2, DICE, net.block["dice"])[:, : net.own]
 
     def field(self, name: str) -> Any:
         return self.seen[:, self.net.at[name]]
@@ -104,6 +106,8 @@ class _Pass:
     def outputs(self) -> tuple[Any, Any]:
         n, ops, net = self.n, self.ops, self.net
         inputs = [self.seen[:, part] for part in net.plain]
+        best = ops.amax(self.own_dice[..., net.reach], 2)  # of each own colour
+        inputs.append(best.reshape(n, net.own * best.shape[2]))
         inputs.append(self.towers.reshape(n, COLOURS * COLOUR_WIDTH))
         trunk = ops.relu(self.layer("trunk", ops.concat(inputs, 1)))
         heads = self.layer("heads", trunk + ops.relu(self.layer("hidden", trunk)))
@@ -125,7 +129,8 @@ class _Pass:
         logits = [
             poses.reshape(n, POSES),
             words[:, POSES : POSES + FACES] + take,
-            words[:, POSES + FACES :],
+            words[:, POSES + FACES : -1],
+            words[:, -1:] + per_saving * ops.amax(best[..., :1], 1),  # the cube move
             *[self.dice(for_dice, take, per_saving, worth)] * (2 // net.own),  # ten ids, always
             targets + per_square * squares + per_saving * self.field("target_savings"),
         ]
@@ -142,8 +147,7 @@ class _Pass:
 
     def dice(self, context: Any, take: Any, per_saving: Any, worth: Any) -> Any:
         """A die is worth choosing for its move, or for the best top that it can be set to."""
-        n, ops, own = self.n, self.ops, self.net.own
-        dice = self.field("dice").reshape(n, 2, DICE, self.net.block["dice"])[:, :own]
+        n, ops, own, dice = self.n, self.ops, self.net.own, self.own_dice
         context = context.reshape(n, own, DIE_WIDTH) + self.layer(
             "die_context", self.towers[:, :own]
         )
