@@ -33,7 +33,7 @@ def test_every_public_name_has_an_example_that_runs(module, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize(
-    "page", ["index", "environment", "search", "states", "training", "evaluation"]
+    "page", ["index", "environment", "flat", "search", "states", "training", "evaluation"]
 )
 def test_a_pages_code_runs(page):
     blocks = re.findall(

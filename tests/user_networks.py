@@ -55,3 +55,17 @@ class NanWithoutMask(Conv):
     def forward(self, observation, action_mask):
         logits, values = super().forward(observation, action_mask)
         return logits, values / action_mask.sum(1, keepdim=True)
+
+
+class Mlp(nn.Module):
+    """For the flat encoding."""
+
+    def __init__(self, rules):
+        super().__init__()
+        (features,), self.ids = rules.shapes("flat")
+        last = nn.Linear(16, self.ids + rules.players)
+        self.layers = nn.Sequential(nn.Linear(features, 16), nn.Tanh(), last)
+
+    def forward(self, observation, action_mask):
+        outputs = self.layers(observation)
+        return outputs[:, : self.ids], outputs[:, self.ids :]

@@ -1,4 +1,4 @@
-"""Runs the recipe of docs/examples/sb3_recipe.py, or a variant, and measures it against `greedy`.
+"""Runs the recipe of docs/examples/sb3_planes.py, or a variant, and measures it against `greedy`.
 
 python docs/figures/sb3_runs.py --seed 0 --out runs/recipe
 python docs/figures/sb3_runs.py --steps 500000 --opponent self --shaping 0
@@ -23,7 +23,7 @@ from otonakodomo_agents.sb3 import NetworkPolicy, SelfPlay
 from otonakodomo_env import Progress, Rules, States
 from otonakodomo_env.sb3 import PlanesExtractor, SB3VecEnv
 
-RECIPE = runpy.run_path(str(Path(__file__).parent.parent / "examples" / "sb3_recipe.py"))
+RECIPE = runpy.run_path(str(Path(__file__).parent.parent / "examples" / "sb3_planes.py"))
 POLICIES = {  # and what each changes in the recipe's settings
     "network": (NetworkPolicy, {}),
     "mlp": (

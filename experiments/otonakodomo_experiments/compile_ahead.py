@@ -31,6 +31,8 @@ def _environments() -> None:
     for method in (after.observe, after.keys, after.rewards, after.distances, after.potentials):
         method()
     after.possible_rolls()
+    (batch := BatchEnv(2, RULES, encoding="flat", reward="progress")).reset()
+    batch.step(batch.random_actions())
 
 
 def compile_ahead() -> None:
@@ -42,6 +44,7 @@ def compile_ahead() -> None:
     make("td").win_chances(States.start(1)), make("expert").win_chances(States.start(1))
     make("td").round_chances(States.start(1))
     gumbel_search(lambda planes, masks: (masks, masks[:, :2]), States.start(1), 1)
+    gumbel_search(make("ppo-flat").policy, States.start(1), 1, encoding="flat")
     with tempfile.TemporaryDirectory() as folder:
         best_response(make("random"), RULES, Path(folder, "response"), games=2, spoiler=True)
         tiny = {"games": 1, "max_rounds": 1, "intervals": 1, "eval_games": 2}

@@ -8,7 +8,7 @@ from otonakodomo_agents.playing import play_games, win_and_draw_rates
 from otonakodomo_env import BatchEnv, Game, Rules, States
 
 SPECS = ["random", "greedy", "blocker", "mcts:simulations=20", "td", "search:budget=2000"]
-SPECS += ["ppo", "distilled", "expert:budget=300"]
+SPECS += ["ppo", "ppo-flat", "distilled", "expert:budget=300"]
 
 
 def test_the_names():
@@ -65,7 +65,7 @@ def test_greedy_is_competent():
     assert win_and_draw_rates(make("greedy", 0), make("random", 0), Rules(), 200, 0)[0] >= 0.99
 
 
-@pytest.mark.parametrize("spec", ["td", "ppo", "distilled", "expert:budget=0"])
+@pytest.mark.parametrize("spec", ["td", "ppo", "ppo-flat", "distilled", "expert:budget=0"])
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_shipped_weights_are_well_above_greedy(spec, players):
     wins, _ = win_and_draw_rates(make(spec), make("greedy", 0), Rules(players), 600, 0)

@@ -13,9 +13,10 @@ import user_networks
 from helpers import DATA
 from otonakodomo_agents import Settings, from_policy, identify, make, resume, train
 from otonakodomo_agents.playing import win_and_draw_rates
-from otonakodomo_agents.ppo.rollout import Transitions, advantages, is_just_rolled, undo_roll
+from otonakodomo_agents.ppo.rollout import Transitions, advantages
+from otonakodomo_agents.ppo.rolls import is_just_rolled, undo_roll
 from otonakodomo_agents.weights import load_weights
-from otonakodomo_env import BatchEnv, Plane, Rules, States
+from otonakodomo_env import BatchEnv, Rules, States
 from otonakodomo_experiments.cli import main
 
 TINY = {"steps": 1536, "num_envs": 16, "rollout": 32, "batch_size": 256, "max_rounds": 6}
@@ -58,17 +59,18 @@ def test_every_seat_is_credited_with_no_luck_and_the_limit_is_no_ending():
     assert advantages(shaped, 1, 1) == pytest.approx(gains)
 
 
+@pytest.mark.parametrize("encoding", ["planes", "flat"])
 @pytest.mark.parametrize("players", [2, 3, 4])
-def test_a_roll_is_undone_to_the_engines_own_planes(players):
+def test_a_roll_is_undone_to_the_engines_own_observation(players, encoding):
     states, rng = played(Rules(players), 250), np.random.default_rng(0)
     after = States.concatenate([states[states.phase == "lead"], states[::10]]).options().after
     due = after[(after.phase == "roll") & ~after.is_over]
-    planes, masks = due.roll(rng).observe().values()
-    assert is_just_rolled(planes).all() and planes[:, Plane.EXTRA].any()
-    undo_roll(planes, masks, slice(None))
-    assert np.array_equal(planes, due.observe()["observation"]) and not masks.any()
+    seen, masks = due.roll(rng).observe(encoding=encoding).values()
+    assert is_just_rolled(seen, players).all() and due.records["extra"].any()
+    undo_roll(seen, masks, np.arange(len(seen)))
+    assert np.array_equal(seen, due.observe(encoding=encoding)["observation"]) and not masks.any()
     rest = after[after.phase != "roll"][::5]
-    assert not is_just_rolled(rest.observe()["observation"]).any()
+    assert not is_just_rolled(rest.observe(encoding=encoding)["observation"], players).any()
 
 
 @pytest.mark.parametrize(("algo", "threads"), [("ppo", 1), ("ppo", 2), ("distilled", 1)])

@@ -17,7 +17,7 @@ TINY = {
     "expert": {"games": 60, "guided_games": 40, "pool": 0.3},
     "ppo": {"steps": 3072, "num_envs": 32, "rollout": 32, "batch_size": 256, "width": 16},
 }
-TINY["distilled"] = TINY["ppo"]
+TINY["distilled"] = TINY["ppo-flat"] = TINY["ppo"]
 
 
 def tiny(algo, **changes):

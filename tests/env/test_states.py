@@ -262,3 +262,26 @@ def test_an_agent_with_act_batch_is_not_shown_the_real_dice():
     for _ in range(5):
         real.step(real.random_actions())
     assert (peeker.rolls == real.states().records["pool"]).all(1).mean() < 0.2
+
+
+def test_every_route_to_finished_games_gives_the_same_states():
+    rules, greedy = Rules(3, max_rounds=3, limit="nearest"), make("greedy", 0)
+    (batch := BatchEnv(8, rules, seed=0)).reset()
+    routes = [play_games([greedy], np.zeros((8, 3), int), rules, 0).final]
+    while len(routes) < 6:
+        step = batch.step(greedy.act_batch(batch))
+        if len(ended := np.flatnonzero(step.terminated | step.truncated)):
+            routes.append(
+                batch.final_states()[ended]
+                if len(batch.final_states()) == 8
+                else batch.final_states()
+            )
+            assert not batch.final_observation()["action_mask"].any()
+    for states in routes:
+        rebuilt = States.of([states.game(row) for row in range(len(states))])
+        assert states.is_over.all() and not states.action_mask().any()
+        assert np.array_equal(states.keys(), rebuilt.keys())
+        assert pickle.dumps(states) == pickle.dumps(rebuilt)
+        for action in range(rules.num_actions):
+            with pytest.raises(ValueError, match="over"):
+                states[:1].apply([action])

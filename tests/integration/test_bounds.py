@@ -16,6 +16,7 @@ TESTS += [
     "agents/test_expert.py",
     "engine/test_kernels.py",
     "env/test_nn.py",
+    "env/test_flat.py",
 ]
 
 

@@ -23,6 +23,13 @@ def check_games():
     for options in (
         {"players": 2, "illegal": "forfeit", "shaping": 1, "gamma": 0.9},
         {"players": 3, "illegal": "random", "max_rounds": 3, "board": "11x11"},
+        {
+            "players": 4,
+            "illegal": "random",
+            "max_rounds": 2,
+            "encoding": "flat",
+            "reward": "progress",
+        },
     ):
         gpu, cpu = BatchEnv(2, seed=1, device="cuda", **options), BatchEnv(2, seed=1, **options)
         step, greedy, ended = gpu.reset(), make("greedy", 0), 0
@@ -30,6 +37,8 @@ def check_games():
         for number in range(170 if options["players"] == 2 else 50):
             assert same([gpu.random_actions()], [cpu.random_actions()])
             actions = greedy.act_batch(gpu)
+            if flat := "encoding" in options:
+                actions = gpu.states().to_flat(actions)
             actions[1] = 32 if number == 9 else actions[1]
             result = cpu.step(actions)
             assert same(gpu.step(torch.as_tensor(actions), out=step), result)
@@ -38,7 +47,8 @@ def check_games():
                 ended += 1
         assert ended >= 2
         actions = greedy.act_batch(cpu, [1])
-        assert same(gpu.step(actions, [1]), cpu.step(actions, [1]))
+        own = {"encoding": "planes"} if flat else {}
+        assert same(gpu.step(actions, [1], **own), cpu.step(actions, [1], **own))
 
 
 def check_refusals():
@@ -83,6 +93,8 @@ def check_ptx():
     on_gpu._find_device, on_gpu.CudaSlots.launch = lambda name: torch.device("cpu"), launch
     (batch := BatchEnv(4, device="cuda", illegal="random")).reset()
     batch.random_actions(), batch.step([0] * 4), batch.potentials()
+    (batch := BatchEnv(4, device="cuda", encoding="flat", illegal="random")).reset()
+    batch.random_actions(), batch.step([0] * 4)
     bodies = {name for name, f in vars(gpu).items() if getattr(f, "__module__", "") == gpu.__name__}
     assert set(compiled) == bodies
     assert all(".target sm_90" in code for code in compiled.values())
@@ -96,7 +108,7 @@ def test_in_a_fresh_process(check):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("algo", ["ppo", "distilled"])
+@pytest.mark.parametrize("algo", ["ppo", "ppo-flat", "distilled"])
 def test_training_on_a_gpu(algo, tmp_path):
     settings = Settings(algo=algo, steps=600_000, num_envs=256, batch_size=512, device="cuda")
     rows, before = [], torch.cuda.get_rng_state()

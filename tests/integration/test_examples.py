@@ -10,10 +10,11 @@ import sys
 import pytest
 
 from helpers import ROOT
+from otonakodomo_env import env
 
 EXAMPLES = ROOT / "docs" / "examples"
-RUNS = ["sb3_maskable fork", "sb3_maskable spawn", "sb3_plain", "torchrl_ppo", "tianshou_dqn"]
-RUNS += ["cleanrl_ppo --steps 20000", "rllib_selfplay", "sb3_recipe"]
+RUNS = ["sb3_maskable fork", "sb3_maskable spawn", "sb3_plain", "sb3_planes", "sb3_recipe 9000"]
+RUNS += ["torchrl_ppo 5000", "tianshou_dqn 1000", "cleanrl_ppo 20000", "rllib_selfplay 4000 0 2"]
 RUNS += ["td_afterstates 20", "compiled_agent", "mctx_search"]
 RUNS += ["alphazero --steps 10000 --eval-games 2"]
 
@@ -37,3 +38,18 @@ def test_example(run, tmp_path, monkeypatch, ray_home):
         [python, "-m", "otonakodomo_experiments", *command[1:], *small], cwd=tmp_path
     )
     assert (json.loads(printed)["games"], json.loads(printed)["faults"]) == (2, [])
+
+
+@pytest.mark.parametrize("encoding", ["planes", "flat"])
+def test_the_libraries_pettingzoo_wrappers_play_a_game(encoding):
+    from tianshou.env import PettingZooEnv
+    from torchrl.envs import PettingZooWrapper
+
+    aec = env(encoding=encoding, max_rounds=2)
+    played = PettingZooWrapper(aec, use_mask=True, categorical_actions=True).rollout(200)
+    assert aec.game.is_over and played["next", "done"][-1]
+    wrapped = PettingZooEnv(aec)
+    seen, truncated = wrapped.reset()[0], False
+    while not truncated:
+        seen, _, _, truncated, _ = wrapped.step(seen["mask"].index(True))
+    assert aec.game.rounds == 2

@@ -20,15 +20,16 @@ LEVELS = {
     "mcts": "Easy",
     "distilled": "Medium",
     "ppo": "Medium",
+    "ppo-flat": "Medium",
     "td": "Hard",
     "search": "Harder",
     "expert": "Hardest",
     "blocker": "Plays for a draw",
 }
-_ONE_SIZE = ("distilled", "ppo", "td", "search")
+_ONE_SIZE = ("distilled", "ppo", "ppo-flat", "td", "search")
 _WITH_TORCH = ("distilled", "ppo")
 # An agent with parameters that can name no file and no code, such as search:budget=5000.
-_TUNED = re.compile(r"(\w+)(?:[:,](?!weights|network)\w+=[\w.]+)+")
+_TUNED = re.compile(r"([\w-]+)(?:[:,](?!weights|network)\w+=[\w.]+)+")
 
 
 def fits(name: str, rules: Rules) -> bool:
