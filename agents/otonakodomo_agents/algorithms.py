@@ -28,14 +28,21 @@ _PPO = {
     "entropy": 0.05,
     "shaping": 4.0,
 }
+_FLAT = {
+    "steps": 5_000_000,
+    "encoding": "flat",
+    "width": 128,
+    "learning_rate": 4e-3,
+    "trace": 0.8,
+    "num_envs": 512,
+    "batch_size": 1024,
+    "entropy": 0.08,
+    "shaping": 6.0,
+}
 
 ALGORITHMS = {
     "ppo": Algorithm("ppo.learner:PPOLearner", "torch", _PPO),
-    "ppo-flat": Algorithm(
-        "ppo.learner:PPOLearner",
-        "torch",
-        _PPO | {"encoding": "flat", "width": 128, "learning_rate": 3e-3, "batch_size": 1024},
-    ),
+    "ppo-flat": Algorithm("ppo.learner:PPOLearner", "torch", _PPO | _FLAT),
     "td": Algorithm(
         "td.learner:TDLearner",
         None,

@@ -89,7 +89,7 @@ def test_what_calls_the_engine_compiles_around_it_and_refuses_to_be_traced():
         inputs = torch.from_numpy(step.observation), torch.from_numpy(step.action_mask)
         assert all(map(torch.allclose, compiled(*inputs), network(*inputs)))
     for trace in (torch.jit.trace, torch.export.export):
-        with pytest.raises(ValueError, match='call the engine.*encoding="flat"'):
+        with pytest.raises(ValueError, match=r'call the engine.*encoding="flat"'):
             trace(network, inputs)
 
 

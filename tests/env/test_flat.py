@@ -51,7 +51,7 @@ def can_win_now(game):
 
 @pytest.mark.parametrize("rules", RULES.values(), ids=RULES)
 def test_the_ids_map_one_to_one_in_every_phase(rules):
-    games, phases, wins = [g for seed in range(6) for g in decisions(rules, seed)], set(), 0
+    games, phases, wins = [g for seed in range(9) for g in decisions(rules, seed)], set(), 0
     for game in games:
         ids = flat(game)["action_mask"].nonzero()[0].tolist()
         meant = [game.from_flat(flat_id) for flat_id in ids]
@@ -86,7 +86,8 @@ def test_the_vector_tells_apart_whatever_the_planes_do(players):
 
 
 def test_the_fields_of_a_known_position():
-    game = position("e h i \n 9 . . R1n2 \n 8 . R3n1 . \n 7 . Y1n2 . \n 4 R6n2 . .", pool=1255)
+    diagram = "e h i \n 9 . . R1n2 \n 8 . R3n1 . \n 6 . Y1n2 . \n 4 R6n2 . ."
+    game = position(diagram, pool=1255, cube="spent")
     assert field(game, "pool") == [0.5, 0.5, 0, 0, 1, 0] and field(game, "rounds_left") == 1
     assert np.argmax(field(game, "dice.top"), 1)[:3].tolist() == [0, 2, 5]  # the furthest first
     assert field(game, "dice.square.file")[:3] == [1, 0.75, 0]
@@ -95,15 +96,15 @@ def test_the_fields_of_a_known_position():
     assert field(game, "dice.matched")[:3] == [1, 0, 0]
     assert field(game, "colours.fronts") == [1, 0, 0, 0]
     assert field(game, "colours.fronts", 1) == [0, 0, 1, 0]
-    # Yellow's h7 is in yellow's own frame, in which it too heads for the top right.
-    assert [field(game, f"dice.square.{name}")[5] for name in ("file", "rank")] == [-0.5, 0.75]
-    assert game.to_flat(game.action_id("h7")) == 34 + 5
-    chosen = after(game, "h7")
+    # Yellow's h6 is in yellow's own frame, in which it too heads for the top right.
+    assert [field(game, f"dice.square.{name}")[5] for name in ("file", "rank")] == [-0.25, 0.75]
+    assert game.to_flat(game.action_id("h6")) == 34 + 5
+    chosen = after(game, "h6")
     assert field(chosen, "chosen_die") == field(game, "dice")[5]
-    assert chosen.action_name(chosen.from_flat(FIRST_TARGET + 9 * 7 + 3)) == "h6"
+    assert chosen.action_name(chosen.from_flat(FIRST_TARGET + 9 * 7 + 4)) == "h5"
 
     runner = position("c \n 5 R2n1", pool=1344, qualified="red", cube="spent")
-    assert field(runner, "colours.winning_faces")[0] == [0, 1, 0, 0, 0, 0]
+    assert field(runner, "colours.winning_faces")[0] == [0, 1, 0, 0, 0, 1]  # and the 6 on c3
     assert field(runner, "dice.threat")[0] == 1 and field(runner, "dice.reaches_centre")[0] == 0
     assert field(after(runner, "c5"), "winning_tops")[:2] == [0, 1]
 

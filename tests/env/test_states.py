@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from helpers import BOARDS, position, record_of
+from otonakodomo_agents import make, play_games
 from otonakodomo_env import (
     BatchEnv,
     Game,
@@ -270,12 +271,8 @@ def test_every_route_to_finished_games_gives_the_same_states():
     routes = [play_games([greedy], np.zeros((8, 3), int), rules, 0).final]
     while len(routes) < 6:
         step = batch.step(greedy.act_batch(batch))
-        if len(ended := np.flatnonzero(step.terminated | step.truncated)):
-            routes.append(
-                batch.final_states()[ended]
-                if len(batch.final_states()) == 8
-                else batch.final_states()
-            )
+        if (step.terminated | step.truncated).any():
+            routes.append(batch.final_states())
             assert not batch.final_observation()["action_mask"].any()
     for states in routes:
         rebuilt = States.of([states.game(row) for row in range(len(states))])

@@ -5,6 +5,7 @@ import pytest
 import torch
 from onnx import TensorProto, helper, numpy_helper, save
 from sb3_contrib import MaskablePPO
+from scipy.special import erf
 from stable_baselines3 import DQN
 
 from helpers import decisions
@@ -112,7 +113,7 @@ def test_a_policy_of_tensor_operations_is_exported(name, tmp_path):
 
 class Peeks(Mlp):
     def forward(self, observation, action_mask):
-        return super().forward(torch.from_numpy(np.tanh(observation.numpy())), action_mask)
+        return super().forward(torch.from_numpy(erf(observation.numpy())), action_mask)
 
 
 class Counts(Mlp):

@@ -61,8 +61,10 @@ def export(
     if rules is None and isinstance(agent, FlatAgent | PPOAgent):
         rules = agent.policy.rules
     rules = Rules.of(rules)
-    module, encoding = _network_of(agent, rules)
     states = _positions(rules)
+    if isinstance(agent, PolicyAgent):
+        agent.act_many(states[:2])  # which gives lazy layers their weights
+    module, encoding = _network_of(agent, rules)
     seen = states.observe(encoding=encoding)
     inputs = seen["observation"], seen["action_mask"]
     content = _traced(module, [array[:2] for array in inputs], rules)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stable_baselines3.common.policies import BaseModel
 from torch import Tensor, nn
 
 from ..sb3.agent import scores_of
@@ -28,4 +29,9 @@ class Scores(nn.Module):
         self.policy = policy
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor]:
-        return (scores_of(self.policy, observation, action_mask > 0),)
+        policy = self.policy
+        if not hasattr(policy, "action_net"):
+            return (scores_of(policy, observation, action_mask > 0),)
+        # Its distribution checks the numbers in Python, so the layers are called without it.
+        features = BaseModel.extract_features(policy, observation, policy.pi_features_extractor)
+        return (policy.action_net(policy.mlp_extractor.forward_actor(features)),)

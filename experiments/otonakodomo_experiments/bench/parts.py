@@ -94,6 +94,7 @@ def batch(seconds: float) -> Figures:
         large: _batch_work(10 * GAMES),
         "BatchEnv with out=": _batch_work(GAMES, reuse=True),
         "BatchEnv without planes": _batch_work(GAMES, observations=False),
+        "BatchEnv with the flat encoding": _batch_work(GAMES, encoding="flat"),
     }
     found = rates(seconds, works | others)
     return _beside_peers(ours, found, others) | {
