@@ -6,11 +6,20 @@ from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
 import numba
-from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import intrinsic
+from numba.extending import intrinsic, is_jitted
 
-from .cache import DiskCache
-from .linking import KernelCompiler, register
+try:
+    from numba.core.compiler_lock import global_compiler_lock
+
+    from .cache import DiskCache
+    from .linking import KernelCompiler, check_internals, register
+
+    check_internals()
+except (ImportError, AttributeError) as error:
+    raise ImportError(
+        f"otonakodomo-env cannot use Numba {numba.__version__} ({error}); "
+        "`pip install otonakodomo-env` brings one that it can"
+    ) from error
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,8 +39,9 @@ def compiled(function: Any = None, /, *, fastmath: bool = False, inline: bool = 
     """Mark a function that kernels call. It is compiled once, and gets each integer as an int64.
 
     Args:
-        function: any that Numba can compile.
+        function: any that Numba can compile, and that is not recursive.
         fastmath: floats may be summed in any order, so that loops over them use vector code.
+            The result then depends on the processor.
         inline: always put its code in its callers.
 
     Examples:
@@ -41,8 +51,11 @@ def compiled(function: Any = None, /, *, fastmath: bool = False, inline: bool = 
     """
     if function is None:
         return functools.partial(compiled, fastmath=fastmath, inline=inline)
+    if is_jitted(function):
+        raise TypeError(f"{function} has two decorators that compile it; keep one")
     options: dict[str, Any] = {"error_model": "numpy", "forceinline": inline}
-    register(function, options | {"fastmath": fastmath and {"reassoc", "contract", "nsz"}})
+    options["fastmath"] = fastmath and {"reassoc", "contract", "nsz"}
+    function._registration = register(function, options)
     return function
 
 
@@ -70,10 +83,19 @@ def kernel(function: Any = None, /, *, allocates: bool = False, nogil: bool = Tr
     """
     if function is None:
         return functools.partial(kernel, allocates=allocates, nogil=nogil)
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return _refuse
     options: Any = {"nogil": nogil, "_nrt": allocates, "no_cfunc_wrapper": True}
     dispatcher: Any = numba.njit(pipeline_class=KernelCompiler, **options)(function)
     dispatcher._cache = DiskCache(function, options)
     return dispatcher
+
+
+def _refuse(*arguments: Any, **keywords: Any) -> None:
+    raise ValueError(
+        "the engine runs only as compiled code, so NUMBA_DISABLE_JIT must be unset. "
+        "To debug a kernel, print from it, and set NUMBA_BOUNDSCHECK=1"
+    )
 
 
 def instruction(generator: Callable[..., Any]) -> Callable[[Any], int]:

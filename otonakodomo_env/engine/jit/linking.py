@@ -7,11 +7,14 @@ That takes several times as long.
 
 import gc
 import inspect
+import re
 import secrets
 from collections.abc import Callable
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from numba.core import codegen, compiler, targetconfig, types
+from numba.core import codegen, compiler, errors, targetconfig, types
+from numba.core.datamodel import default_manager
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 
@@ -22,27 +25,26 @@ OPTIONS: dict[Callable[..., Any], dict[str, Any]] = {}
 COMPILED: dict[Callable[..., Any], dict[Any, Any]] = {}
 
 
+def check_internals() -> None:
+    """Raise AttributeError if Numba lacks a hook, for an override of it would just never run."""
+    hooks = "_optimize_functions", "_optimize_final_module", "_finalize_specific", "finalize"
+    attrgetter(*hooks, "_get_module_for_linking")(codegen.JITCodeLibrary)
+    attrgetter("define_pipelines", "compile_extra")(compiler.Compiler)
+
+
 class _Part(codegen.CPUCodeLibrary):
-    """LLVM code as Numba wrote it. What it calls is linked in by whatever it becomes a part of."""
+    """LLVM code as Numba wrote it, with all that it calls."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
     def finalize(self) -> None:
+        for callee in dict.fromkeys(self._linking_libraries):
+            self._final_module.link_in(callee._get_module_for_linking(), preserve=True)
         self._finalized = True
 
     def _finalize_specific(self) -> None:
         """There is no machine code to make."""
-
-    def with_callees(self, found: dict[Any, None]) -> dict[Any, None]:
-        """Add this library to an ordered set, and all that it needs."""
-        found[self] = None
-        for callee in self._linking_libraries:
-            if callee not in found:
-                callee.with_callees(found) if isinstance(callee, _Part) else found.setdefault(
-                    callee
-                )
-        return found
 
 
 class _Whole(codegen.JITCodeLibrary):
@@ -53,6 +55,24 @@ class _Whole(codegen.JITCodeLibrary):
             if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
                 function.linkage = "internal"
         super()._optimize_final_module()
+
+
+class _UncountedError(Exception):
+    """An array passes between code that counts references and code that does not."""
+
+
+def _is_counted(kind: Any) -> bool:
+    return default_manager[kind].contains_nrt_meminfo()
+
+
+def _check_counting(state: Any) -> None:
+    """An `njit` function takes after its first caller; a later one could free an array twice."""
+    for call, signature in state.calltypes.items():
+        callee = getattr(call, "op", "") == "call" and state.typemap[call.func.name]
+        if isinstance(callee, types.Dispatcher) and _is_counted(signature.return_type):
+            if not all(c.target_context.enable_nrt for c in callee.dispatcher.overloads.values()):
+                callee.dispatcher._reset_overloads()
+            raise _UncountedError
 
 
 class _PartCompiler(compiler.Compiler):
@@ -76,37 +96,88 @@ class _PartCompiler(compiler.Compiler):
         finally:
             if collecting:
                 gc.enable()
-        warn_of_mixed_signs(self.state)
+        if self.state.typemap:  # it has none if `objmode` has split the function
+            warn_of_mixed_signs(self.state)
+            if not self.state.flags.nrt:
+                _check_counting(self.state)
         return made
 
 
 class KernelCompiler(_PartCompiler):
     library = _Whole
 
+    def compile_extra(self, function: Any) -> Any:
+        flags, arguments = self.state.flags.copy(), self.state.args
+        try:
+            made = super().compile_extra(function)
+            if flags.nrt or function in OPTIONS or not _is_counted(made.signature.return_type):
+                return made
+        except _UncountedError:
+            pass
+        except errors.NumbaError as error:
+            if flags.nrt or not re.search("NRT|returning of array", str(error)):
+                raise
+            raise errors.TypingError(
+                f"{function.__name__} makes or returns an array or a container, so the kernel "
+                "needs @kernel(allocates=True)"
+            ) from error
+        flags.nrt = True
+        return KernelCompiler(*_contexts(), None, arguments, None, flags, {}).compile_extra(
+            function
+        )
+
+
+def _contexts() -> tuple[Any, Any]:
+    return cpu_target.typing_context, cpu_target.target_context
+
+
+def _build(function: Any, arguments: tuple[Any, ...], counted: bool, pipeline: type) -> Any:
+    flags: Any = compiler.Flags()
+    options = OPTIONS[function] | {"nopython": True, "_nrt": counted}
+    cpu_target.options.parse_as_flags(flags, options)
+    flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.no_compile = pipeline is _PartCompiler
+    return compiler.compile_extra(
+        *_contexts(), function, arguments, None, flags, {}, pipeline_class=pipeline
+    )
+
 
 def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """Code that calls back into Python, as `print` and `objmode` do, has to be loaded by itself."""
     caller = targetconfig.ConfigStack.top_or_none()
     key = arguments, caller is None or caller.nrt
     if key not in COMPILED[function]:
-        flags: Any = compiler.Flags()
-        context = cpu_target.target_context
-        options = OPTIONS[function] | {"nopython": True, "_nrt": key[1]}
-        cpu_target.options.parse_as_flags(flags, options)
-        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        contexts = cpu_target.typing_context, context
-        made = compiler.compile_extra(
-            *contexts, function, arguments, None, flags, {}, pipeline_class=_PartCompiler
-        )
-        context.insert_user_function(made.fndesc, made.fndesc, list(made.library.with_callees({})))
+        if any(frame.func_id.func is function for frame in cpu_target.typing_context.callstack):
+            raise TypeError(
+                f"{function.__name__} is recursive, which a `compiled` function cannot be: "
+                "make it a `kernel`, and likewise any function through which it calls itself"
+            )
+        blocks = function.__code__.co_exceptiontable  # a `with`, perhaps
+        made = None if blocks else _build(function, *key, _PartCompiler)
+        if made is None or made.library.get_llvm_str().count(made.fndesc.env_name) > 1:
+            made = _build(function, *key, KernelCompiler)
+        cpu_target.target_context.insert_user_function(made.fndesc, made.fndesc, [made.library])
         COMPILED[function][key] = made
     return COMPILED[function][key]
 
 
 def _widened(kind: Any) -> Any:
-    return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
+    """Numba offers constants only after the plain types have failed, as for `record[name]`."""
+    plain = isinstance(kind, types.Integer) and not isinstance(kind, types.Literal)
+    return types.int64 if plain else kind
 
 
-def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
+class _Registration(NamedTuple):
+    """Kept on a function, which then stays `compiled` when a notebook sends it to a worker."""
+
+    function: Callable[..., Any]
+    options: dict[str, Any]
+
+    def __reduce__(self) -> Any:
+        return register, tuple(self)
+
+
+def register(function: Callable[..., Any], options: dict[str, Any]) -> _Registration:
     """Let compiled code call `function`. For any target but the CPU, Numba's own way is used."""
     OPTIONS[function], COMPILED[function] = options, {}
     usual: Any = templates.make_overload_template(
@@ -116,12 +187,13 @@ def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
     class Template(usual):
         def generic(self, args: Any, kws: Any) -> Any:
             parameters = inspect.signature(function)
-            given = parameters.bind(*args, **kws).arguments
-            kinds = tuple(
-                _widened(
-                    given[name] if name in given else self.context.resolve_value_type(p.default)
-                )
-                for name, p in parameters.parameters.items()
+            kinds = templates.fold_arguments(
+                parameters,
+                args,
+                kws,
+                lambda _, __, kind: _widened(kind),
+                lambda _, __, default: _widened(self.context.resolve_value_type(default)),
+                lambda _, __, rest: types.StarArgTuple(rest),
             )
             if self.context is not cpu_target.typing_context:
                 return super().generic(kinds, {})
@@ -130,3 +202,4 @@ def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
             return made.signature.replace(pysig=parameters)
 
     templates.infer_global(function, types.Function(Template))
+    return _Registration(function, options)
