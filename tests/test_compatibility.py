@@ -4,9 +4,12 @@ import hashlib
 import importlib
 import inspect
 import json
+import os
 import pickle
 import re
 import shutil
+import subprocess
+import sys
 
 import gymnasium
 import numpy as np
@@ -116,8 +119,24 @@ def test_an_agent_chooses_as_it_did(spec, players):
     games = Record.load(V0 / "choices" / f"{players}p.txt").positions()
     stored = json.loads((V0 / "choices" / "choices.json").read_text())[players][spec].split()
     agent = make(spec, 0)
-    same = np.equal([agent.act(game) for game in games if game.legal_actions()], np.int64(stored))
-    assert same.mean() >= (0.98 if spec in ("td", "search") else 1)  # processors round differently
+    assert [agent.act(game) for game in games if game.legal_actions()] == list(map(int, stored))
+
+
+TD_GAMES = """
+import hashlib
+from otonakodomo_agents import make, play_games
+from otonakodomo_env import Rules
+td, seen = make("td"), hashlib.sha256()
+watch = lambda states, _, ids: seen.update(ids.tobytes() + td.win_chances(states).tobytes())
+play_games([td], [[0, 0, 0]] * 100, Rules(3), 8, watch=watch)
+print(seen.hexdigest()[:16])
+"""
+
+
+@pytest.mark.parametrize("processor", [{}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}])
+def test_td_plays_and_judges_to_the_last_bit_as_it_did_with_avx2(processor):
+    printed = subprocess.check_output([sys.executable, "-c", TD_GAMES], env=os.environ | processor)
+    assert printed.strip() == b"2739323a68cfb8ba"
 
 
 def unpickled(name):
@@ -186,7 +205,8 @@ def test_a_stored_run_plays_and_resumes(algo, tmp_path):
     agent, games = make(V0 / algo), list(Record.load(V0 / "record.txt").positions())
     chosen = [agent.act(game) for game in games if game.legal_actions()]
     stored = json.loads((V0 / "golden.json").read_text())[algo]
-    assert np.mean(np.equal(chosen, stored)) > 0.95  # processors round near ties differently
+    assert np.mean(np.equal(chosen, stored)) > 0.95  # torch rounds differently on some processors
+    assert algo != "td" or chosen == stored
     shutil.copytree(V0 / algo, tmp_path / "run")
     resume(tmp_path / "run", progress=False)
     rows = (tmp_path / "run" / "metrics.csv").read_text().splitlines()

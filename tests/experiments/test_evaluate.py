@@ -44,10 +44,7 @@ def frozen(players):
 def test_the_protocol_is_frozen(players):
     """If this fails, published ratings have lost their meaning: do not update the file."""
     stored, choices = json.loads((DATA / "ladder-v1.json").read_text())[str(players)]
-    exact, chosen = frozen(players)
-    assert exact == stored
-    for name, actions in chosen.items():  # processors round near ties differently
-        assert np.mean(np.equal(actions, choices[name])) > 0.98, name
+    assert frozen(players) == (stored, choices)
 
 
 def test_the_command_gives_the_card_in_every_form(tmp_path, capsys):

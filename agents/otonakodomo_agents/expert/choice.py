@@ -27,6 +27,7 @@ from otonakodomo_env.engine import (
 
 from ..lookahead import first_facing, try_option, uniform
 from ..td.features import turns_after
+from ..vectors import load, store
 from .features import FEATURES, NO_VICTIM, describe
 from .network import (
     ACTIVATIONS,
@@ -50,7 +51,6 @@ from .ranking import (
     purple_row,
 )
 from .reach import Geometry
-from .vectors import load, store
 
 MAX_CANDIDATES = 64
 AFTER_SWAP = np.float32(0.9999)  # the factor on a chance by which an idle swap loses the tie

@@ -7,6 +7,7 @@ import numpy as np
 
 from otonakodomo_env.engine import COLOURS, Array, Tables, compiled, kernel
 
+from ..vectors import Vector, add, add_product, load, store, times, total, where_positive
 from .features import SLOTS
 from .network import (
     ACTIVATIONS,
@@ -22,7 +23,6 @@ from .network import (
 )
 from .ranking import RANKER_SLOTS
 from .selfplay import WIDE
-from .vectors import Vector, add, add_product, load, store, times, total, where_positive
 
 MOMENTUM, MEMORY = 0.9, 0.995  # Adam's two decay rates
 BLOCK = 32  # Adam leaves alone a block of this many weights if none has a gradient

@@ -12,9 +12,9 @@ import numpy as np
 
 from otonakodomo_env.engine import COLOURS, Array, Tables, compiled
 
+from ..vectors import Vector, add, add_product, load, store, times, total, where_positive
 from .features import ROWS, SLOTS
 from .ranking import RANKER_ROWS
-from .vectors import Vector, add, add_product, load, store, times, total, where_positive
 
 WIDTH = 128
 SUMMARY = 16

@@ -2,6 +2,9 @@
 
 A softmax over 0 and those logits gives each player's chance to win, a draw being shared equally.
 Positions that are scored in turn differ in few rows, so the sum is updated and not made anew.
+
+Rounding breaks ties between options, and the play is frozen. So every sum here has a fixed order,
+and nothing is left to the processor or to the system's library.
 """
 
 import math
@@ -23,6 +26,7 @@ from otonakodomo_env.engine import (
     winner,
 )
 
+from ..vectors import Vector, add, add_product_exactly, load_at, total, where_positive
 from ..weights import MAX_WIDTH
 from .features import NOTHING, SLOTS, row_count, turns_after, write_features
 
@@ -80,32 +84,53 @@ def clear_sum(network: Network, scorer: Scorer) -> None:
         scorer.sums[unit] = 0
 
 
-@compiled(fastmath=True)
+@compiled
 def sum_wanted(network: Network, scorer: Scorer) -> None:
     rows, sums = network[0], scorer.sums
     for slot in range(SLOTS):
         if scorer.summed[slot] != scorer.wanted[slot]:
             old, new = rows[scorer.summed[slot]], rows[scorer.wanted[slot]]
             for unit in range(rows.shape[1]):
-                sums[unit] += new[unit] - old[unit]
+                sums[unit] = sums[unit] + new[unit] - old[unit]
             scorer.summed[slot] = scorer.wanted[slot]
 
 
-@compiled(fastmath=True)
+_ZEROS = np.zeros(8, np.float32)
+_POWERS = np.array([2 ** (step / 32) for step in range(-44 * 32, 44 * 32)])
+
+
+@compiled(inline=True)
+def exp(logit: Any) -> Any:
+    """Of a float32 within 30 of 0, by the method of glibc's `expf`."""
+    steps = logit * 46.16624130844683  # each a 32nd of a doubling
+    whole = np.rint(steps)
+    rest = (steps - whole) / 32
+    cubic = (0.05550361559341535 * rest + 0.2402284522445722) * rest * rest
+    return np.float32((cubic + (0.6931471806916203 * rest + 1)) * _POWERS[int(whole) + 44 * 32])
+
+
+@compiled(inline=True)
+def add_units(logits: Vector, layers: tuple[Array, ...], first: int) -> Vector:
+    """Add what eight units give."""
+    sums, one, two, head = layers
+    units = add(add(load_at(sums, first), load_at(one, first)), load_at(two, first))
+    return add_product_exactly(logits, where_positive(units, units), load_at(head, first))
+
+
+@compiled(inline=True)
 def odds_of(network: Network, scorer: Scorer, rival: int, first: int, second: int) -> float:
     """A rival's odds against the viewer, with two more rows in the sum."""
     rows, heads = network
-    one, two, head, sums = (
-        rows[np.uint64(first)],
-        rows[np.uint64(second)],
-        heads[rival],
-        scorer.sums,
-    )
-    logit = np.float32(0)
-    for unit in range(rows.shape[1]):
-        total = sums[unit] + one[unit] + two[unit]
-        logit += head[unit] * (total if total > 0 else np.float32(0))
-    return math.exp(min(max(logit, np.float32(-30)), np.float32(30)))
+    one, two, head = rows[np.uint64(first)], rows[np.uint64(second)], heads[rival]
+    layers, width = (scorer.sums, one, two, head), rows.shape[1]
+    a = b = c = d = load_at(_ZEROS, 0)
+    for unit in range(0, width - 31, 32):
+        a, b = add_units(a, layers, unit), add_units(b, layers, unit + 8)
+        c, d = add_units(c, layers, unit + 16), add_units(d, layers, unit + 24)
+    logit = total(add(add(a, b), add(c, d)))
+    for unit in range(width - width % 32, width):
+        logit += head[unit] * max(scorer.sums[unit] + one[unit] + two[unit], np.float32(0))
+    return exp(min(logit, np.float32(30)) if logit > -30 else np.float32(-30))
 
 
 @compiled
@@ -123,7 +148,7 @@ def write_chances(
     network: Network, scorer: Scorer, state: State, tables: Tables, viewer: int, chances: Array
 ) -> None:
     """Each seat's chance to win, judged in the view of the player who has just chosen."""
-    total, won = 0.0, winner(state, tables)
+    whole, won = 0.0, winner(state, tables)
     if state.ending == Ending.NONE:
         write_features(state, tables, viewer, scorer.wanted)
         sum_wanted(network, scorer)
@@ -135,6 +160,6 @@ def write_chances(
             chances[seat] = odds_of(network, scorer, rival, NOTHING, NOTHING)
         else:
             chances[seat] = state.ending != Ending.FORFEIT or seat != state.player
-        total += chances[seat]
+        whole += chances[seat]
     for seat in range(tables.players):
-        chances[seat] /= total
+        chances[seat] /= whole

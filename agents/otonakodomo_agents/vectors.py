@@ -8,7 +8,7 @@ order of their sums is fixed. A number given for a vector stands for that many c
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import float32, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
@@ -65,6 +65,20 @@ def load(typing: Any, array: Any, length: Any) -> Any:
 
 
 @_operation
+def load_at(typing: Any, array: Any, start: Any) -> Any:
+    """Eight floats from an index on, without the checks that a slice would make."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.gep(
+            _address(context, builder, array, arguments[0], ir.FloatType()), arguments[1:]
+        )
+        shape = context.get_value_type(signature.return_type)
+        return builder.load(builder.bitcast(first, shape.as_pointer()), align=4)
+
+    return VectorType(8)(array, types.int64), generate
+
+
+@_operation
 def store(typing: Any, array: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, array, arguments[0], arguments[1].type)
@@ -89,17 +103,57 @@ def times(typing: Any, vector: Any, other: Any) -> Any:
     return vector(vector, other), generate
 
 
+def _call(builder: Any, name: str, vectors: Any) -> Any:
+    shape = vectors[0].type
+    kind, name = ir.FunctionType(shape, [shape] * 3), f"llvm.{name}.v{shape.count}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), vectors)
+
+
 @_operation
 def add_product(typing: Any, vector: Any, left: Any, right: Any) -> Any:
     """`vector + left * right`, in one instruction where there is one."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start, *factors = _as_vectors(context, builder, signature, arguments)
-        kind, name = ir.FunctionType(start.type, [start.type] * 3), f"v{start.type.count}f32"
-        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.{name}")
-        return builder.call(fused, [*factors, start])
+        return _call(builder, "fmuladd", [*factors, start])
 
     return vector(vector, left, right), generate
+
+
+_FUSED = """declare float @llvm.fma.f32(float, float, float)
+define float @probe(float %x) {
+  %y = call float @llvm.fma.f32(float %x, float %x, float %x)
+  ret float %y
+}"""
+
+
+@_operation
+def add_product_exactly(typing: Any, vector: Any, left: Any, right: Any) -> Any:
+    """As `add_product`, but rounded once on every processor.
+
+    Where that would be a slow call of `fmaf`, it is worked out in float64, which is the same
+    unless the result lies just halfway between two float32.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vectors, shape = [*arguments[1:], arguments[0]], arguments[0].type
+        if "fmaf" not in context.codegen()._tm.emit_assembly(binding.parse_assembly(_FUSED)):
+            return _call(builder, "fma", vectors)
+        wide, long, short = (
+            ir.VectorType(kind, shape.count)
+            for kind in (ir.DoubleType(), ir.IntType(64), ir.IntType(32))
+        )
+        one, two, start = (builder.fpext(each, wide) for each in vectors)
+        summed = builder.fadd(builder.fmul(one, two), start)
+        result = cgutils.alloca_once_value(builder, builder.fptrunc(summed, shape))
+        lost = builder.shl(builder.trunc(builder.bitcast(summed, long), short), short(3))
+        halfway = builder.icmp_unsigned("==", lost, short(1 << 31))
+        halfway = builder.bitcast(halfway, ir.IntType(shape.count))
+        with builder.if_then(cgutils.is_true(builder, halfway), likely=False):
+            builder.store(_call(builder, "fma", vectors), result)
+        return builder.load(result)
+
+    return vector(vector, vector, vector), generate
 
 
 @_operation
