@@ -23,7 +23,8 @@ function tell(kind, text, seconds) {
 
 function complain(error) {
   offline = !error.status;
-  tell("error", error.message, offline ? 0 : 15);
+  const comfort = offline && state ? "This tab has the game, and Save still works. " : "";
+  tell("error", comfort + error.message, offline ? 0 : 15);
 }
 
 // Waits for work, and says so if it takes long.
@@ -78,7 +79,7 @@ async function catchUp() {
 // Fetches the game if it has changed. Otherwise this tab keeps its half-made choice.
 function refresh() {
   return enqueue(async () => {
-    if (!state) return ask("state");
+    if (!state) return firstView();
     if (state.lesson || (await ask("status")).version === state.version) return null;
     return state.agent_to_act ? ask("state") : catchUp();
   });
