@@ -65,7 +65,7 @@ class _SpielGame(pyspiel.Game):
         return _SpielGame, (self.get_parameters(),)
 
     def new_initial_state(self) -> "_SpielState":
-        return _SpielState(self, Game(self.rules))
+        return _SpielState(self)
 
     def max_chance_nodes_in_history(self) -> int:
         return 4 + self.rules.max_rounds
@@ -75,13 +75,19 @@ class _SpielGame(pyspiel.Game):
             return _Observer(self.rules)
         from open_spiel.python.observation import IIGObserverForPublicInfoGame
 
+        if iig_obs_type.public_info and not params:
+            return _Recall()
         return IIGObserverForPublicInfoGame(iig_obs_type, params)
 
 
 class _SpielState(pyspiel.State):
-    def __init__(self, spiel_game: _SpielGame, position: Game) -> None:
+    origin = ""  # the position from which its history counts, unless that is a game's start
+
+    def __init__(self, spiel_game: _SpielGame, position: Game | None = None) -> None:
         super().__init__(spiel_game)
-        self.position = position
+        self.position = Game(spiel_game.rules) if position is None else position
+        if position is not None:
+            self.origin = f"{position.to_text()}\n"
 
     def current_player(self) -> int:
         if self.position.is_over:
@@ -128,11 +134,26 @@ class _Observer:
         return str(state)
 
 
+class _Recall:
+    """Gives the information state: all that has happened."""
+
+    def __init__(self) -> None:
+        self.tensor, self.dict = None, dict[str, Any]()
+
+    def set_from(self, state: _SpielState, player: int) -> None:
+        """It has no tensor."""
+
+    def string_from(self, state: _SpielState, player: int) -> str:
+        return state.origin + state.history_str()
+
+
 pyspiel.register_game(_TYPE, _SpielGame)
 
 
 def to_state(game: Game) -> Any:
     """An OpenSpiel state at a copy of the position, with no history.
+
+    Its information state is that position's text, and then the ids played since.
 
     Examples:
         >>> to_state(Game()).is_chance_node()
@@ -242,7 +263,7 @@ class _SeatFinder(_SpielState):
 
 class _SeatFinderGame(_SpielGame):
     def new_initial_state(self) -> _SeatFinder:  # from which OpenSpiel makes a state's clone
-        return _SeatFinder(self, Game(self.rules))
+        return _SeatFinder(self)
 
 
 def mcts_agent(seed: int | None = None, simulations: int = 20) -> BotAgent:

@@ -31,6 +31,16 @@ def test_a_state_is_the_game():
     assert np.array_equal(state.observation_tensor(1), game.observe(1)["observation"].ravel())
 
 
+def test_information_states_tell_positions_apart():
+    games = decisions(Rules(max_rounds=3))
+    states = [to_state(game) for game in games]
+    states += [state.child(state.legal_actions()[0]) for state in states]
+    assert len({state.information_state_string(0) for state in states}) == 2 * len(games)
+    assert states[-1].clone().information_state_string(1).startswith(games[-1].to_text())
+    state = pyspiel.load_game("python_dicemond").new_initial_state().child(3)
+    assert state.information_state_string(0) == "3"
+
+
 def test_the_mcts_bot_finds_a_win_and_enters_a_tournament():
     game = position("d \n 5 R1n2", pool=1234, qualified="red", cube="spent", max_rounds=1)
     bot = mcts_agent(0, simulations=600)
