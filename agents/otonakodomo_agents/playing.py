@@ -8,6 +8,7 @@ import numpy as np
 
 from otonakodomo_env import Agent, BatchEnv, Rules, States, act_many
 from otonakodomo_env._util.checks import brief
+from otonakodomo_env._util.methods import is_batched
 from otonakodomo_env.engine import Array
 
 
@@ -64,7 +65,7 @@ def play_games(
     first_seats = batch.reset(seed, game_numbers=numbers).player
     steps, seconds = np.zeros(seating.shape, np.int64), np.zeros(seating.shape)
     present = {index: agents[index] for index in np.unique(seating).tolist()}
-    together = all(map(_is_batched, present.values()))
+    together = all(map(is_batched, present.values()))
     for games in np.arange(len(seating)).reshape((1, -1) if together else (-1, 1)):
         seats = first_seats[games]
         while len(games):
@@ -95,10 +96,6 @@ def _checked_seating(given: Any, agents: int, players: int) -> Array:
             f"seating must be integers (games, {players}) below {agents}, not {brief(given)}"
         )
     return seating
-
-
-def _is_batched(agent: Agent) -> bool:
-    return getattr(agent, "batched", hasattr(agent, "act_many") or hasattr(agent, "act_batch"))
 
 
 def rotating_seats(games: int, players: int) -> tuple[Array, Array]:

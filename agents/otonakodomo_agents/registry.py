@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .ppo.flat_agent import FlatAgent
     from .td.agent import TDAgent
 
-_WITH_PARAMETERS = re.compile(r"(.+?)[:,](\w+=.*)", re.DOTALL)
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -47,17 +47,26 @@ def split_spec(spec: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
         ('search', {'budget': 500})
     """
     text = check_text("an agent", os.fspath(spec) if isinstance(spec, os.PathLike) else spec, 4096)
-    found = _WITH_PARAMETERS.fullmatch(text)
-    if not found or os.path.exists(text):  # noqa: PTH110 (it never raises)
-        return text, {}
+    name, rest = _cut(text, "[:,]")
     parameters = {}
-    for pair in re.split(r",(?=\w+=)", found[2]):
-        key, _, value = pair.partition("=")
+    while rest:
+        key, _, rest = rest.partition("=")
+        if key in parameters:
+            raise ValueError(f"{text} gives {key} twice")
+        value, rest = _cut(rest, ",")
         try:
             parameters[key] = ast.literal_eval(value)
         except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             parameters[key] = value
-    return found[1], parameters
+    return name, parameters
+
+
+def _cut(text: str, marks: str) -> tuple[str, str]:
+    """Before the first `key=` that is not within quotes, or within a path that exists."""
+    ends = [found.start() for found in re.finditer(rf"{marks}\w+=", text)] + [len(text)]
+    whole = [n for n in ends if os.path.exists(text[:n]) or _QUOTED.fullmatch(text[:n])]  # noqa: PTH110
+    end = max(whole, default=ends[0])
+    return text[:end], text[end + 1 :]
 
 
 @overload

@@ -1,10 +1,11 @@
 """What an agent is, and how one is asked about many games."""
 
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from .._util.checks import brief
+from .._util.methods import fastest_method
 from ..core.errors import MalformedActionError
 from ..core.game import Game
 from ..core.states import States
@@ -33,6 +34,7 @@ def act_many(agent: Agent, states: States) -> Array:
     """Any agent's ids in many positions, int64 (n,), by the fastest method that it has.
 
     That is its own `act_many(states)`, or else `act_batch(batch, indices)`, or else `act(game)`.
+    One that a subclass overrides comes before a faster one that it only inherits.
     None of them is given anything that knows the dice to come.
 
     Examples:
@@ -44,7 +46,7 @@ def act_many(agent: Agent, states: States) -> Array:
     """
     if not isinstance(states, States):
         raise ValueError(f"expected States, such as States.of(games), not {brief(states)}")
-    method = _fastest_method(agent) if len(states) else "act"
+    method = fastest_method(agent) if len(states) else "act"
     if method == "act":
         games = map(states.game, range(len(states)))
         return np.array([game._action_id(agent.act(game.copy())) for game in games], np.int64)
@@ -60,10 +62,3 @@ def act_many(agent: Agent, states: States) -> Array:
             f"not {actions.dtype} of shape {actions.shape}"
         )
     return actions.astype(np.int64, copy=False)
-
-
-def _fastest_method(agent: Any) -> str:
-    """A subclass's own method comes before a faster one that it only inherits."""
-    methods = "act_many", "act_batch"
-    defined = (name for owner in type(agent).__mro__ for name in methods if name in vars(owner))
-    return next(defined, None) or next((name for name in methods if hasattr(agent, name)), "act")

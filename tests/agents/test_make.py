@@ -6,7 +6,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 
 from helpers import damaged, decisions, position
-from otonakodomo_agents import from_sb3, make
+from otonakodomo_agents import from_sb3, make, split_spec
 from otonakodomo_agents.weights import SHIPPED, load_weights, save_weights
 from otonakodomo_env import Rules
 
@@ -18,6 +18,17 @@ from otonakodomo_env import Rules
 def test_module_and_attribute(spec, index):
     game = position(pool=1234)
     assert make(f"user_agents:{spec}", seed=1).act(game) == game.legal_actions()[index]
+
+
+def test_a_path_may_look_like_parameters(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = "runs/lr=0.01,seed=1"
+    for folder in run, "runs/lr=0.01":
+        (tmp_path / folder).mkdir(parents=True)
+    assert split_spec(f"{run}:network=mine:Net") == (run, {"network": "mine:Net"})
+    assert split_spec(f"{run},seed=2") == (run, {"seed": 2})
+    assert split_spec(f"td:weights={run},seed=2") == ("td", {"weights": run, "seed": 2})
+    assert split_spec("a:B:text='c,d=e',f=") == ("a:B", {"text": "c,d=e", "f": ""})
 
 
 @pytest.mark.parametrize(

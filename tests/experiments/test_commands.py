@@ -8,7 +8,7 @@ import pytest
 
 from helpers import ROOT
 from otonakodomo_env import Game, Record, Rules
-from otonakodomo_experiments import datasets
+from otonakodomo_experiments import SequentialTest, datasets, match
 from otonakodomo_experiments.cli import COMMANDS, main
 
 
@@ -54,12 +54,30 @@ def test_json_is_all_that_is_printed(capsys):
         ("replay nowhere.txt", "nowhere.txt"),
         ("study lederboard", "Did you mean 'leaderboard'"),
         ("bench envs", "Did you mean 'env'"),
+        ("--seed=5 match greedy random", "--seed must come after match"),
+        ("--json match greedy random --gmaes=3", "--json must come after match"),
+        ("match greedy:epsilon=0,epsilon=1 random", "gives epsilon twice"),
+        ("evaluate greedy --against gredy --against td", "Did you mean 'greedy'"),
+        ("study ladder --agent td", "rungs are fixed"),
         ("play human", "2 to 4 players"),
     ],
 )
 def test_a_mistake_gets_one_line(arguments, cause, capsys):
     status, out, err = run(capsys, *arguments.split())
     assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
+
+
+@pytest.mark.parametrize(
+    "options", [{"sequential": True}, {"margin": 0.3, "alpha": 0.2}, {"games": 2, "time_limit": 0}]
+)
+def test_match_takes_what_its_command_takes(options, capsys):
+    flags = [f"--{k.replace('_', '-')}={v}".removesuffix("=True") for k, v in options.items()]
+    printed = json.loads(run(capsys, "match", "greedy", "random", "--json", *flags)[1])
+    results = match(["greedy", "random"], **options)
+    assert (printed["games"], printed["verdict"]) == (results.games, results.verdict)
+    assert results.games < 1000 and (results.verdict == "stronger") == ("games" not in options)
+    with pytest.raises(ValueError, match="alpha cannot go with"):
+        match(["greedy", "random"], sequential=SequentialTest(), alpha=0.1)
 
 
 def test_a_dataset_replays(tmp_path, capsys, monkeypatch):

@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import warnings
 from collections import Counter
 
 import numpy as np
@@ -181,6 +182,39 @@ def test_names_stay_text(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "<script>alert" not in page and page.count("<script") == page.count("</script") == 1
     assert "&lt;script&gt;" in page and "\x1b" not in str(results)
+
+
+class FirstId(type(make("greedy"))):
+    def act(self, game):
+        return game.legal_actions()[0]
+
+
+class Wrapped:
+    act, inner = FirstId.act, make("greedy")
+
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+
+
+def test_an_act_of_the_users_own_is_asked_before_a_faster_method_of_ours():
+    patched, options = make("greedy"), {"games": 4, "max_rounds": 30, "time_limit": 0}
+    patched.act = user_agents.First().act
+    expected = match({"a": user_agents.First(), "b": "greedy"}, **options).ratings
+    for agent in FirstId(), Wrapped(), patched:
+        assert match({"a": agent, "b": "greedy"}, **options).ratings == expected
+
+
+@pytest.mark.parametrize("limit", [0, 30])
+def test_an_agent_that_is_not_batched_meets_one_game_at_a_time(limit):
+    class Single(type(make("greedy"))):
+        batched = False
+
+        def act_many(self, states):
+            return super().act_many(states) if len(states) == 1 else np.full(len(states), 0)
+
+    options = {"games": 32, "max_rounds": 1, "time_limit": limit}
+    with warnings.catch_warnings(action="error"):
+        assert not match([Single(), "greedy"], **options).faults
 
 
 def test_the_sequential_test_stops_early_either_way():

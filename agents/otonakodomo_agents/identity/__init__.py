@@ -99,6 +99,8 @@ class _Reader:
     def made(self, agent: Any) -> Reading | None:
         """Of a built-in agent that `make` has made."""
         if isinstance(agent, BuiltInAgent) and "_made_with" in vars(agent):
+            if vars(agent).keys() & {"act", "act_many", "act_batch"}:  # the user has replaced one
+                return None
             factory, parameters = vars(agent)["_made_with"]
             for name in registered_names():
                 if registered_factory(name) is factory:

@@ -42,7 +42,8 @@ def _parse(arguments: Sequence[str] | None) -> Given:
     parsed, unknown = parser.parse_known_args(arguments)
     if unknown:
         flags = commands.choices[parsed.command]._option_string_actions
-        check_choice(f"an option of {parsed.command}", unknown[0].partition("=")[0], flags)
+        flag = check_choice(f"an option of {parsed.command}", unknown[0].partition("=")[0], flags)
+        raise ValueError(f"{flag} must come after {parsed.command}")
     return vars(parsed)
 
 

@@ -15,7 +15,7 @@ def declare_evaluate(parser: Parser) -> None:
     text = f"{AGENT}. Several are seeds of one method"
     parser.add_argument("agents", nargs="+", metavar="AGENT", help=text)
     text = "the seeds of a second method, to compare the first with"
-    parser.add_argument("--against", nargs="+", metavar="AGENT", help=text)
+    parser.add_argument("--against", nargs="+", action="extend", metavar="AGENT", help=text)
     parser.add_argument("--players", type=int, help="2, 3 or 4 (default: 2)")
     text = "play until the 95%% interval is this many Elo each way (default: 25)"
     parser.add_argument("--margin", type=float, metavar="ELO", help=text)
@@ -36,8 +36,6 @@ def declare_evaluate(parser: Parser) -> None:
 
 def run_evaluate(given: Given) -> None:
     form = given.pop("form", None)
-    if given.get("time_limit") == 0:
-        given["time_limit"] = None
     with contextlib.redirect_stdout(sys.stderr):  # an agent may print
         card = evaluate(**given, progress=form != "json")
     print(getattr(card, f"to_{form}")() if form else card)

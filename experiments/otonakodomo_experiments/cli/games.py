@@ -4,7 +4,7 @@ import contextlib
 import sys
 from typing import Any
 
-from .. import SequentialTest, dataset, exploit, match, tournament
+from .. import dataset, exploit, match, tournament
 from ..evaluation.exploit import TRAIN_GAMES, finding
 from ..tournaments.run import Options
 from .flags import AGENT, Given, Parser, declare_games
@@ -13,7 +13,9 @@ RESUMES = "the same command resumes from it"
 
 
 def declare_workers(parser: Parser) -> None:
-    parser.add_argument("--workers", type=int, help="processes (default: 1)")
+    parser.add_argument(
+        "--workers", type=int, help="processes (default: 1); on Ray, the most tasks"
+    )
     parser.add_argument("--ray", metavar="ADDRESS", help="play on this Ray cluster")
     text = f"seconds a step for agents not built in; 0: none (default: {Options.time_limit:g})"
     parser.add_argument("--time-limit", type=float, help=text)
@@ -37,8 +39,6 @@ def _declare_contest(parser: Parser, players: str) -> None:
 
 def _contest(function: Any, given: Given) -> Any:
     as_json = given.pop("json", False)
-    if given.get("time_limit") == 0:
-        given["time_limit"] = None
     with contextlib.redirect_stdout(sys.stderr):  # an agent may print
         results = function(**given, progress=not as_json)
     print(results.to_json() if as_json else results)
@@ -58,9 +58,6 @@ def declare_match(parser: Parser) -> None:
 
 
 def run_match(given: Given) -> None:
-    rates = {name: given.pop(name) for name in ("alpha", "beta", "margin") if name in given}
-    if given.pop("sequential", False) or rates:
-        given = {"games": 100_000, "sequential": SequentialTest(**rates)} | given
     _contest(match, given)
 
 

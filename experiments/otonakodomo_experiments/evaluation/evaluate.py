@@ -79,7 +79,11 @@ def evaluate(
             curves[agent.identity.digest] = _checkpoints(agent, protocol)
     if checkpoints and not any(curves.values()):
         raise ValueError("there are no checkpoints to rate: give an agent as the path of its run")
-    work = {"protocol": protocol.name, "luck_adjusted": luck_adjusted, "time_limit": time_limit}
+    work = {
+        "protocol": protocol.name,
+        "luck_adjusted": luck_adjusted,
+        "time_limit": options.time_limit,
+    }
 
     with Ledger.open(folder, work) as ledger:
 

@@ -61,4 +61,6 @@ def _misses(protocol: Protocol, size: Size) -> list[Finding]:
 
 
 def ladder(size: Size) -> Jobs:
+    if size.agent:
+        raise ValueError(f"this study's rungs are fixed: use otonakodomo evaluate {size.agent}")
     return [partial(job, protocol_for(n), size) for job in (_ratings, _misses) for n in PLAYERS]

@@ -12,6 +12,7 @@ import numpy as np
 
 import otonakodomo_agents
 from otonakodomo_env import Game, Rules, States, act_many
+from otonakodomo_env._util.methods import is_batched
 from otonakodomo_env.engine import Array
 
 from .luck import judged
@@ -35,7 +36,7 @@ class Contestant:
                 with suppress(Exception):
                     agent = copy.deepcopy(agent)
         self._agent, self._rules = agent, rules
-        self.batched = hasattr(agent, "act_many") or hasattr(agent, "act_batch")
+        self.batched = is_batched(agent)
 
     def try_out(self) -> bool:
         """Let an agent of our own kinds act once: it compiles, or shows that it cannot play."""

@@ -60,6 +60,10 @@ class Options:
     luck_adjusted: bool = False
     judge: Any = None
 
+    def __post_init__(self) -> None:
+        if type(self.time_limit) in (int, float) and self.time_limit == 0:
+            object.__setattr__(self, "time_limit", None)
+
 
 def tournament(agents: Agents, **options: Any) -> Results:
     """Play every table of these agents, and rate them.
@@ -71,10 +75,10 @@ def tournament(agents: Agents, **options: Any) -> Results:
         seed: decides the results, whatever the workers; 0 by default.
         duplicate: play each deal's dice once for each rotation of the seats; True by default. With
             False every game has dice of its own.
-        workers: processes; 1 by default.
+        workers: processes; 1 by default. With `ray`, more than 1 is the most tasks at a time.
         ray: the address of a Ray cluster to play on.
-        time_limit: seconds for a step of an agent that is not built in; 30 by default. With None
-            such an agent plays inside the worker, where it need not be picklable.
+        time_limit: seconds for a step of an agent that is not built in; 30 by default. With 0 or
+            None such an agent plays inside the worker, where it need not be picklable.
         trust_pickle: allow Stable-Baselines3 `.zip` files.
         out: a folder for the games, the results and the report. The same call resumes from it.
         records: also save each game's record there.
@@ -90,25 +94,34 @@ def tournament(agents: Agents, **options: Any) -> Results:
     return _run(entrants, balanced_tables(len(entrants), rules.players), rules, None, chosen)
 
 
-def match(agents: Agents, *, sequential: SequentialTest | None = None, **options: Any) -> Results:
+def match(
+    agents: Agents, *, sequential: SequentialTest | bool | None = None, **options: Any
+) -> Results:
     """Play one table, with the options of `tournament`. The last agent fills any seats left.
 
     Args:
         agents: 2 to 4, as for `tournament`. By default there is a seat for each.
-        sequential: stop once this test is settled; `games` is then the most to play.
+        sequential: stop once this test is settled; `games` is then the most to play. True is as
+            the command's flag: the usual test, and 100,000 games by default.
+        alpha: as for `SequentialTest`, and so are `beta` and `margin`. Each implies `sequential`.
 
     Examples:
         >>> match(["td", "greedy"], sequential=SequentialTest()).verdict
         'stronger'
     """
-    entrants, rules, chosen = _sorted_out(agents, options)
-    if not isinstance(sequential, SequentialTest | None):
-        raise ValueError(f"sequential must be a SequentialTest, not {brief(sequential)}")
-    if sequential and len(entrants) == 2 < rules.players:
+    rates = {name: options.pop(name) for name in ("alpha", "beta", "margin") if name in options}
+    if not isinstance(sequential, SequentialTest | bool | None):
+        raise ValueError(f"sequential must be a SequentialTest or True, not {brief(sequential)}")
+    if sequential is True or (rates and sequential is None):
+        sequential, options = SequentialTest(**rates), {"games": 100_000} | options
+    elif rates:
+        raise ValueError(f"{', '.join(rates)} cannot go with sequential={sequential}")
+    test, (entrants, rules, chosen) = sequential or None, _sorted_out(agents, options)
+    if test and len(entrants) == 2 < rules.players:
         raise ValueError(
             "a sequential test compares one seat with one: name an agent for each seat"
         )
-    return _run(entrants, (one_table(len(entrants), rules.players),), rules, sequential, chosen)
+    return _run(entrants, (one_table(len(entrants), rules.players),), rules, test, chosen)
 
 
 def _sorted_out(
@@ -142,7 +155,7 @@ def planned(
         deals=math.ceil(check_int("games", options.games, 1, 10**12) / rules.players),
         seed=check_int("seed", options.seed, 0, 2**63 - 1),
         time_limit=None if limit is None else check_float("time_limit", limit, 1e-3, 1e6),
-        trust_pickle=options.trust_pickle is True,
+        trust_pickle=check_bool("trust_pickle", options.trust_pickle),
         records=bool(options.records),
         duplicate=check_bool("duplicate", options.duplicate),
         chunk_games=chunk_games,

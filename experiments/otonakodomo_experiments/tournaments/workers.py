@@ -23,7 +23,7 @@ RETRIES = 3  # of a chunk whose worker died
 
 def pool(table: Table, workers: int, ray: str | None) -> AbstractContextManager[Play]:
     """Workers for the plan of `table`. A single one is that table, in this process."""
-    return _on_ray(table.plan, ray) if ray else _in_processes(table, workers)
+    return _on_ray(table.plan, ray, workers) if ray else _in_processes(table, workers)
 
 
 def _ahead(start: Callable[[int], T], numbers: Iterable[int], window: int) -> Iterator[T]:
@@ -95,7 +95,7 @@ def _play_shipped(shipment: Shipment, number: int) -> Report:
 
 
 @contextmanager
-def _on_ray(plan: Plan, address: str) -> Iterator[Play]:
+def _on_ray(plan: Plan, address: str, workers: int) -> Iterator[Play]:
     """Each node needs this package. The agents' files and modules are sent to it."""
     ray: Any = require("ray", "ray")
     connecting, running = not ray.is_initialized(), set()
@@ -106,7 +106,7 @@ def _on_ray(plan: Plan, address: str) -> Iterator[Play]:
 
     def play(numbers: Iterable[int]) -> Iterator[Report]:
         window = 4 * max(1, int(ray.cluster_resources().get("CPU", 1)))
-        for result in _ahead(start, numbers, window):
+        for result in _ahead(start, numbers, workers - 1 or window):
             report = ray.get(result)
             running.remove(result)
             yield report
