@@ -2,6 +2,8 @@ import contextlib
 import dataclasses
 import hashlib
 import json
+import re
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -12,8 +14,10 @@ from otonakodomo_agents import Settings, identify, make, play_games, train
 from otonakodomo_env import States, __version__
 from otonakodomo_experiments import ScoreCard, evaluate, match
 from otonakodomo_experiments.cli import main
+from otonakodomo_experiments.evaluation import ledger as ledgers
 from otonakodomo_experiments.evaluation.ledger import Ledger
 from otonakodomo_experiments.evaluation.protocol import RUNGS, protocol_for
+from otonakodomo_experiments.evaluation.rating import Score, rating_from
 from otonakodomo_experiments.tournaments.table import Table
 
 WEAK, QUICK = "greedy:epsilon=0.4", {"margin": 70}
@@ -122,6 +126,66 @@ def test_an_agent_that_forfeits_gets_only_a_bound_and_its_name_stays_text():
     assert "only a bound" in text and "forfeited game" in text and "\x1b" not in text
     assert "<b>a" not in card.to_html() and r"\<b\>a\|b" in card.to_markdown()
     assert r"\textbar{}b\textless{}/b\textgreater{} 50\%\_\textbackslash{}x" in card.to_latex()
+
+
+@pytest.mark.parametrize("agent", ["random", "user_agents:illegal"])
+def test_with_no_win_every_form_gives_only_a_bound(agent, tmp_path):
+    card = evaluate(agent, games=48, time_limit=0, out=tmp_path)
+    assert card.rating.bound == "below" and card.rating.low < protocol_for(2).ratings[0]
+    for suffix in ("txt", "html", "md", "tex"):
+        form = (tmp_path / f"card.{suffix}").read_text("utf-8").replace("$", "")
+        assert f"below {card.rating.high:.0f}" in form and f"{card.rating.elo:.0f}" not in form
+    older = re.sub(r',\s*"bound": "\w+"', "", card.to_json()).replace("-9999.0", "-1279.0")
+    (tmp_path / "card.json").write_text(older)
+    assert "bound" not in older and ScoreCard.load(tmp_path) == card
+
+
+def test_with_no_loss_there_is_only_a_bound():
+    card = evaluate("greedy", games=48)
+    rung = dataclasses.replace(card.agents[0].rungs[0], wins=48)
+    rating = rating_from(protocol_for(2), {RUNGS.index("greedy"): Score(48, 1, 48)})
+    agent = dataclasses.replace(card.agents[0], rating=rating, rungs=[rung])
+    assert str(agent.with_bounds(protocol_for(2)).rating) == f"above {rating.low:+.0f}"
+
+
+@pytest.mark.parametrize("twins", [["greedy"] * 3, ["td:seed=1", "td:seed=2"], ["random"] * 2])
+def test_one_agent_is_one_seed(twins):
+    with pytest.warns(UserWarning, match="count as one seed"):
+        card = evaluate(twins, against=WEAK, games=48)
+    assert card == evaluate(twins[0], against=WEAK, games=48)
+
+
+def test_a_comparison_names_the_better_method_and_tells_the_two_apart():
+    weak, strong = ([f"greedy:seed={n},epsilon={e}" for n in (1, 2, 3)] for e in (0.5, 0.1))
+    card = evaluate(weak, against=strong, margin=100)
+    assert (card.name, card.against.name) == tuple(s[0].replace("=1", "=*") for s in (weak, strong))
+    lead = f"its lead is {-card.comparison.lead.elo:+.0f} (+"
+    assert f"{card.against.name} is better, and that is settled: {lead}" in str(card)
+    assert f"{card.against.name} is rated higher in 9 of 9 pairs" in str(card)
+    colours = Counter(re.findall(r"--blue:(#\w+);", card.to_html()))
+    assert sorted(colours.values())[:2] == [1, 1] and len(colours) == 5  # means, seeds and rungs
+
+    near = [f"greedy:seed={n}" for n in range(4)]
+    card = evaluate(near[:2], against=near[2:], games=48)
+    assert (card.name, card.against.name) == (", ".join(near[:2]), ", ".join(near[2:]))
+    assert "not settled" in str(card)
+
+
+def test_another_releases_games_count_only_if_they_repeat(tmp_path, monkeypatch):
+    first, play, played = evaluate(WEAK, out=tmp_path), Table.play, []
+    monkeypatch.setattr(Table, "play", lambda table, n: played.append(n) or play(table, n))
+    monkeypatch.setattr(ledgers, "_release", lambda: "the next")
+    assert evaluate(WEAK, out=tmp_path) == evaluate(WEAK, out=tmp_path) == first
+    assert len(played) == len(first.agents[0].rungs) < first.agents[0].games // 48
+
+    monkeypatch.setattr(ledgers, "_release", lambda: "one with other dice")
+    monkeypatch.setattr(
+        "otonakodomo_experiments.tournaments.table.play_games",
+        lambda agents, seats, rules, seed, *rest: play_games(agents, seats, rules, 1, *rest),
+    )
+    with pytest.warns(UserWarning) as caught:
+        assert evaluate(WEAK, out=tmp_path) == evaluate(WEAK) != first
+    assert "do not repeat" in str(caught[0].message)
 
 
 def test_a_users_agent_plays_in_a_process_of_its_own():

@@ -102,3 +102,21 @@ def test_two_methods_are_compared():
     mixed = compare(seeds([0, 400, 800]), seeds([200, 600, -200]))
     assert mixed.probability_of_improvement == 0.667 and 0.6 < mixed.chance_better < 0.8
     assert mixed.lead.low < 0 < mixed.lead.elo == 200
+
+
+def test_the_probability_of_improvement_is_the_plain_share_of_pairs():
+    assert compare(seeds([3, 5, 6]), seeds([1, 2, 4])).probability_of_improvement == 0.889
+    assert compare(seeds([1, 2]), seeds([1, 0])).probability_of_improvement == 0.875
+
+
+def test_a_bound_carries_over_to_all_that_rests_on_it():
+    lost = Rating(-795, -1279, -310).opened(True, False)
+    assert str(across_seeds([lost, lost])) == "below -310"
+    assert across_seeds([lost, *seeds([0, 50])]).bound == "below"
+    assert across_seeds([lost, *seeds([0, 50, 90])]).bound is None  # it is the worst quarter
+    assert across_seeds([lost, *seeds([-600, 50, 90])]).bound == "below"  # or it may not be
+    ahead, open_ = compare(seeds([0]), [lost]), compare(seeds([-2000]), [lost])
+    assert ahead.lead.bound == "above" and ahead.lead.low == pytest.approx(285, abs=1)
+    assert (ahead.chance_better, ahead.probability_of_improvement) == (1, 1)
+    assert (open_.chance_better, open_.probability_of_improvement) == (0.5, 0.5)
+    assert str(compare([lost], [lost]).lead) == "unknown"

@@ -1,8 +1,9 @@
 """What a score card holds of each rung, agent and method. docs/formats.md has the fields."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from .rating import Rating
+from .protocol import Protocol
+from .rating import Rating, is_off_the_ladder
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,28 @@ class AgentCard:
     cpu_seconds_a_step: float = field(compare=False)
     rungs: list[RungCard]  # those that it played, the weakest first
     checkpoints: list["AgentCard"]
+
+    def with_bounds(self, protocol: Protocol) -> "AgentCard":
+        """With only a bound for each rating that is no estimate."""
+        return replace(
+            self,
+            rating=_bounded(protocol, self.rating, self.rungs),
+            rungs=[replace(r, rating=r.rating.opened(*_beyond(r))) for r in self.rungs],
+            checkpoints=[point.with_bounds(protocol) for point in self.checkpoints],
+        )
+
+
+def _beyond(rung: RungCard) -> tuple[bool, bool]:
+    """Whether the games leave open how far below the rung the agent is, and how far above."""
+    return rung.wins == 0, rung.wins == rung.games
+
+
+def _bounded(protocol: Protocol, rating: Rating, rungs: list[RungCard]) -> Rating:
+    off, weakest, strongest = is_off_the_ladder(protocol, rating), rungs[0], rungs[-1]
+    return rating.opened(
+        rating.elo < weakest.elo and (off or _beyond(weakest)[0]),
+        rating.elo > strongest.elo and (off or _beyond(strongest)[1]),
+    )
 
 
 @dataclass(frozen=True)

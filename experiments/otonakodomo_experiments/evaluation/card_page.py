@@ -9,9 +9,11 @@ from ..tournaments import charts, page
 from . import tables
 from .card import AgentCard, MethodCard
 from .protocol import RUNGS, Protocol
-from .rating import Rating, is_off_the_ladder
+from .rating import OPEN, Rating
 
 COLOURS = ("#2f76c4", "#d1682a", "#2e8b57", "#a347a3", "#8a7a1e", "#22252b")
+METHOD_COLOURS = ("#1f5ca3", "#8dbbec"), ("#b84f12", "#f0ad7e")  # for its mean, and its seeds
+RUNG_COLOUR = "#77736a"
 RUNGS_NOTE = (
     "A tie is shared equally in the score. Each rung alone also gives a rating: where those agree, "
     "one number describes the agent well. Games at the limit went to the player nearest its goal."
@@ -31,7 +33,11 @@ def card_page(
             "Among the nearest rungs, whose ratings are fixed.",
             _ladder(protocol, methods) + page.table(tables.agents(agents)),
         ),
-        page.section("During training", "Each checkpoint's rating.", _checkpoints(agents)),
+        page.section(
+            "During training",
+            "Each checkpoint's rating; a hollow dot is only a bound.",
+            _checkpoints(agents),
+        ),
         *(
             page.section(
                 f"The games of {a.agent}",
@@ -46,23 +52,37 @@ def card_page(
 
 
 def _ladder(protocol: Protocol, methods: Sequence[MethodCard]) -> str:
-    def row(label: str, rating: Rating) -> charts.Interval:
-        elo, low, high = rating.elo, rating.low, rating.high
-        if is_off_the_ladder(protocol, rating):
-            low, high = (low, math.inf) if elo > 0 else (-math.inf, high)
-        return charts.Interval(label, elo, low, high)
-
-    rows = [row(agent.agent, agent.rating) for method in methods for agent in method.agents]
-    rows += [row(f"{m.name} (interquartile mean)", m.rating) for m in methods if m.agents[1:]]
+    rows, legend = [], {}
+    for method, (dark, pale) in zip(methods, METHOD_COLOURS, strict=False):
+        if method.agents[1:]:
+            rows += [_interval(agent.agent, agent.rating, pale) for agent in method.agents]
+            legend[pale] = f"the seeds of {method.name}"
+        legend[dark] = method.name + " (interquartile mean)" * (len(method.agents) > 1)
+        rows.append(_interval(legend[dark], method.rating, dark))
     elos = [row.value for row in rows]
     below = max((elo for elo in protocol.ratings if elo < min(elos)), default=-math.inf)
     above = min((elo for elo in protocol.ratings if elo > max(elos)), default=math.inf)
     rows += [
-        charts.Interval(f"rung {rung}", elo, elo, elo)
+        charts.Interval(f"rung {rung}", elo, elo, elo, RUNG_COLOUR)
         for rung, elo in zip(RUNGS, protocol.ratings, strict=True)
         if below <= elo <= above
     ]
-    return charts.intervals(sorted(rows, key=lambda row: -row.value), "Elo")
+    chart = charts.intervals(sorted(rows, key=lambda row: -row.value), "Elo")
+    return chart + _key([*legend.items(), (RUNG_COLOUR, "rungs")])
+
+
+def _interval(label: str, rating: Rating, colour: str = "") -> charts.Interval:
+    """A bound is placed at the end that is known."""
+    low = -math.inf if rating.low == -OPEN else rating.low
+    high = math.inf if rating.high == OPEN else rating.high
+    value = {"below": high, "above": low}.get(rating.bound or "", rating.elo)
+    return charts.Interval(label, value, low, high, colour)
+
+
+def _key(entries: Sequence[tuple[str, str]]) -> str:
+    names = [name for _, name in entries]
+    lines = (f'<b style="color:{colour}">●</b> {page.name(n, names)}' for colour, n in entries)
+    return f"<p>{'<br>'.join(lines)}</p>"
 
 
 def _checkpoints(agents: Sequence[AgentCard]) -> str:
@@ -75,31 +95,29 @@ def _checkpoints(agents: Sequence[AgentCard]) -> str:
 def _curves(agents: Sequence[AgentCard], unit: str) -> str:
     """A line for each agent whose training is counted in this unit."""
     lines = {
-        agent.agent: line
+        agent.agent: [(p.trained[unit], _interval("", p.rating)) for p in points]
         for agent in agents
-        if (line := [(p.trained[unit], p.rating) for p in agent.checkpoints if unit in p.trained])
+        if (points := [point for point in agent.checkpoints if unit in point.trained])
     }
     counts, ratings = zip(*itertools.chain(*lines.values()), strict=True)
     sizes = (10**6, ", in millions"), (1000, ", in thousands")
     size, words = next((each for each in sizes if max(counts) >= 5 * each[0]), (1, ""))
     x = charts.Axis(0, max(counts) / size)
-    y = charts.Axis(min(rating.low for rating in ratings), max(rating.high for rating in ratings))
-    marks, legend = [], []
+    ends = [end for rating in ratings for end in rating[1:4] if math.isfinite(end)]
+    y, marks, legend = charts.Axis(min(ends), max(ends)), [], []
     for (name, line), colour in zip(lines.items(), itertools.cycle(COLOURS)):
         places = [
-            (
-                x.place(count / size),
-                *(round(100 - y.place(end), 2) for end in vars(rating).values()),
-            )
+            (x.place(count / size), *(round(100 - y.place(end), 2) for end in rating[1:4]))
             for count, rating in line
         ]
         strokes = [(*one[:2], *two[:2]) for one, two in itertools.pairwise(places)]
         strokes += [(left, low, left, high) for left, _, low, high in places]
         shapes = ['<line x1="{}%" y1="{}%" x2="{}%" y2="{}%"/>'.format(*ends) for ends in strokes]
-        shapes += [f'<circle cx="{left}%" cy="{top}%" r="2.5"/>' for left, top, *_ in places]
+        for (left, top, *_), (_, rating) in zip(places, line, strict=True):
+            hollow = ' fill="white"' * math.isinf(rating.high - rating.low)
+            shapes.append(f'<circle cx="{left}%" cy="{top}%" r="2.5"{hollow}/>')
         marks.append(f'<g stroke="{colour}" fill="{colour}">{"".join(shapes)}</g>')
-        legend.append(f'<b style="color:{colour}">●</b> {page.name(name, list(lines))}')
+        legend.append((colour, name))
     style = "position:absolute;width:100%;height:100%;overflow:visible"
     figure = f'<svg style="{style}" stroke-width="1.5">{"".join(marks)}</svg>'
-    key = f"<p>{'<br>'.join(legend)}</p>"
-    return charts.plot(x, y, f"training {unit}{words}", "Elo", figure) + key
+    return charts.plot(x, y, f"training {unit}{words}", "Elo", figure) + _key(legend)

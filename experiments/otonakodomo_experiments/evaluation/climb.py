@@ -1,6 +1,7 @@
 """One agent's games against the ladder, which the tournaments' workers play."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -29,11 +30,21 @@ def climb(
     """
     agent = plan.entrants[0]
     digest, by_rung, scores = agent.identity.digest, dict[int, list[int]](), dict[int, Score]()
-    known, left = ledger.chunks(digest), -(-options.games // CHUNK_GAMES)
+    left = -(-options.games // CHUNK_GAMES)
     with ExitStack() as stack:
         bar = tqdm(desc=text.printable(agent.name), unit=" games", disable=not options.progress)
         stack.enter_context(bar)
-        play: Play | None = None
+
+        @functools.cache
+        def workers() -> Play:
+            table = stack.enter_context(closing(Table(plan)))
+            return stack.enter_context(pool(table, options.workers, options.ray))
+
+        def play(numbers: list[int]) -> Iterator[tuple[int, Games]]:
+            for report in workers()(numbers) if numbers else ():
+                yield report.number, Games.of(plan.chunk(report.number), report)
+
+        known = ledger.chunks(agent, play)
         while rungs := next_rungs(protocol, scores, margin)[:left]:
             numbers, left = [], left - len(rungs)
             for rung in rungs:
@@ -42,11 +53,8 @@ def climb(
                 numbers.append(laps[-1])
             missing = [number for number in numbers if number not in known]
             bar.update((len(numbers) - len(missing)) * CHUNK_GAMES)
-            if missing and not play:
-                table = stack.enter_context(closing(Table(plan)))
-                play = stack.enter_context(pool(table, options.workers, options.ray))
-            for report in play(missing) if play else ():
-                ledger.add(digest, report.number, Games.of(plan.chunk(report.number), report))
+            for number, games in play(missing):
+                ledger.add(digest, number, games)
                 bar.update(CHUNK_GAMES)
             scores |= {rung: _score([known[n] for n in by_rung[rung]]) for rung in set(rungs)}
             bar.set_postfix_str(str(rating_from(protocol, scores)))
@@ -75,7 +83,6 @@ def _score(chunks: Sequence[Games]) -> Score:
 
 
 def _rung_card(protocol: Protocol, rung: int, score: Score, chunks: Sequence[Games]) -> RungCard:
-
     return RungCard(
         rung=RUNGS[rung],
         elo=protocol.ratings[rung],

@@ -1,6 +1,7 @@
 """`evaluate`: ratings that mean the same wherever they were measured."""
 
 import dataclasses
+import itertools
 import os
 import warnings
 from collections.abc import Mapping
@@ -16,12 +17,11 @@ from otonakodomo_env._util.files import unless_held, write_keeping
 from ..tournaments.plan import Entrant, Plan, by_name, entrants_from
 from ..tournaments.run import Options, planned
 from ..tournaments.table import Table
-from .card import AgentCard, MethodCard
+from .card import AgentCard
 from .climb import climb
 from .ledger import Ledger
 from .protocol import CHUNK_GAMES, RUNGS, Protocol, protocol_for
 from .score_card import ScoreCard
-from .seeds import across_seeds, compare
 
 
 def evaluate(
@@ -44,7 +44,7 @@ def evaluate(
 
     Args:
         agents: what `otonakodomo_agents.make` takes, or an agent. Or a list of such, as seeds of
-            one method; a dict gives them names.
+            one method; a dict gives them names. Those that are the same agent count once.
         against: a second method, given likewise, to compare the first with.
         players: 2, 3 or 4; each has a protocol of its own.
         margin: play until each agent's 95% interval is within about this many Elo each way.
@@ -71,7 +71,12 @@ def evaluate(
         luck_adjusted=check_bool("luck_adjusted", luck_adjusted),
     )
     folder, curves = None if out is None else check_path("out", out), {}
-    methods = [_seeds(given, protocol) for given in (agents, against)[: 1 + (against is not None)]]
+    methods = [_seeds(agents, protocol)]
+    if against is not None:
+        taken, others = {agent.name for agent in methods[0]}, _seeds(against, protocol)
+        methods.append(
+            tuple(a._replace(name=a.name + " (against)" * (a.name in taken)) for a in others)
+        )
     for agent in (agent for seeds in methods for agent in seeds):
         with closing(Table(_plan(agent, protocol, options))) as table:
             table.check()
@@ -90,23 +95,11 @@ def evaluate(
         def rated(agent: Entrant) -> AgentCard:
             return climb(protocol, _plan(agent, protocol, options), margin, options, ledger)
 
-        def method(seeds: tuple[Entrant, ...]) -> MethodCard:
-            cards = [rated(agent) for agent in seeds]
-            for card in cards:
-                card.checkpoints.extend(map(rated, curves.get(card.digest, ())))
-            return MethodCard(_name(seeds), across_seeds([card.rating for card in cards]), cards)
-
-        first, *second = cards = [method(seeds) for seeds in methods]
-        ratings = [[agent.rating for agent in each.agents] for each in cards]
-        card = ScoreCard(
-            **vars(first),
-            protocol=protocol.name,
-            version=__version__,
-            players=protocol.rules.players,
-            margin=margin,
-            against=second[0] if second else None,
-            comparison=compare(*ratings) if second else None,
-        )
+        cards = [_distinct([rated(agent) for agent in seeds]) for seeds in methods]
+        for each in itertools.chain(*cards):
+            each.checkpoints.extend(map(rated, curves.get(each.digest, ())))
+        named = list(zip(_names(cards), cards, strict=True))
+        card = ScoreCard._of(named, protocol.rules.players, __version__, margin)
         if folder:
             _write(card, folder)
     return card
@@ -126,13 +119,35 @@ def _seeds(given: Any, protocol: Protocol) -> tuple[Entrant, ...]:
     return entrants_from(by_name(given if several else [given], least=1), protocol.rules)
 
 
-def _name(seeds: tuple[Entrant, ...]) -> str:
-    """Of a method: such as runs/seed*, for runs/seed1 and runs/seed2."""
-    names = [seed.name for seed in seeds]
-    shared = names[0]
-    while not all(name.startswith(shared) for name in names):
-        shared = shared[:-1]
-    return f"{shared}*" if len(names) > 1 and len(shared) > 2 else ", ".join(names)
+def _distinct(cards: list[AgentCard]) -> list[AgentCard]:
+    """One agent is one seed, however it is named. Two that only ever lose may well be two."""
+    kept: list[AgentCard] = []
+    for card in cards:
+        mixed = any(0 < rung.wins < rung.games for rung in card.rungs)
+        twins = [k for k in kept if k.digest == card.digest or (mixed and k.rungs == card.rungs)]
+        if twins:
+            message = f"{card.agent} plays just as {twins[0].agent} does, so they count as one seed"
+            warnings.warn(message, stacklevel=3)
+        else:
+            kept.append(card)
+    return kept
+
+
+def _names(methods: list[list[AgentCard]]) -> list[str]:
+    """Such as runs/seed*, for runs/seed1 and runs/seed2, where that tells the methods apart."""
+    seeds = [[card.agent for card in cards] for cards in methods]
+    patterns = list(map(_pattern, seeds))
+    return patterns if len(set(patterns)) == len(seeds) else list(map(", ".join, seeds))
+
+
+def _pattern(names: list[str]) -> str:
+    def shared(texts: list[str]) -> str:
+        alike = itertools.takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False))
+        return "".join(column[0] for column in alike)
+
+    start = shared(names)
+    end = shared([name[len(start) :][::-1] for name in names])[::-1]
+    return f"{start}*{end}" if len(names) > 1 and len(start + end) > 2 else ", ".join(names)
 
 
 def _plan(agent: Entrant, protocol: Protocol, options: Options) -> Plan:

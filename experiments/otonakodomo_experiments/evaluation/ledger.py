@@ -1,22 +1,28 @@
 """The chunks that `evaluate` has played, by agent. In a folder, they let it resume."""
 
+import functools
 import hashlib
+import sys
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
+import otonakodomo_agents
+import otonakodomo_env
 from otonakodomo_env._util.files import claimed, unless_held, write_atomically
 
 from ..stored import FORMAT, difference, reading
 from ..tournaments.folder import SAVE_EVERY
-from ..tournaments.plan import Chunk
+from ..tournaments.plan import Chunk, Entrant
 from ..tournaments.standings import Fault
 from ..tournaments.table import Report
 from ..tournaments.tally import deals_of
+from .protocol import RUNGS
 
 
 class Games(msgspec.Struct):
@@ -46,13 +52,33 @@ class Games(msgspec.Struct):
             report.faults,
         )
 
+    def course(self) -> tuple[Any, ...]:
+        """What is the same whenever the same moves are played."""
+        return self.scores, self.steps, self.at_limit
 
-class _Stored(msgspec.Struct):
+
+Play = Callable[[list[int]], Iterator[tuple[int, Games]]]
+
+
+class _Stored(msgspec.Struct, omit_defaults=True):
     work: dict[str, Any]
     chunks: dict[str, dict[int, Games]]  # by the digest of the agent's identity, and by number
+    played_by: dict[str, str] = {}  # for each of those digests, the `_release` that vouches for it
 
     def checksum(self) -> str:
         return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:16]
+
+
+@functools.cache
+def _release() -> str:
+    """A digest of the installed code and weights, which can change under one version number."""
+    packages = otonakodomo_env, otonakodomo_agents, sys.modules[__name__.partition(".")[0]]
+    files = (path for p in packages for path in sorted(Path(p.__path__[0]).rglob("*")))
+    seen = hashlib.sha256()
+    for path in files:
+        if path.suffix == ".py" or path.match("td-*.safetensors"):
+            seen.update(path.read_bytes())
+    return seen.hexdigest()[:16]
 
 
 class Ledger:
@@ -76,11 +102,24 @@ class Ledger:
             finally:
                 ledger._save()
 
-    def chunks(self, digest: str) -> dict[int, Games]:
-        return self._stored.chunks.setdefault(digest, {})
+    def chunks(self, agent: Entrant, play: Play) -> dict[int, Games]:
+        """Those of another release count only if the first against each rung goes as it did."""
+        digest, stored = agent.identity.digest, self._stored
+        known = stored.chunks.setdefault(digest, {})
+        if self._path and stored.played_by.get(digest) != _release():
+            again = dict(play([number for number in known if number < len(RUNGS)]))
+            if any(known[number].course() != games.course() for number, games in again.items()):
+                warnings.warn(
+                    f"the games of {agent.name} in {self._path.parent} are of another release, "
+                    "and do not repeat with this one, so they are played anew",
+                    stacklevel=4,
+                )
+                known = stored.chunks[digest] = again
+            stored.played_by[digest] = _release()
+        return known
 
     def add(self, digest: str, number: int, games: Games) -> None:
-        self.chunks(digest)[number] = games
+        self._stored.chunks[digest][number] = games
         if time.monotonic() - self._saved > SAVE_EVERY:
             self._save()
 

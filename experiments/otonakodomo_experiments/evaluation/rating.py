@@ -8,7 +8,7 @@ depend on games against distant rungs, where Elo's curve may not hold, and each 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -21,19 +21,32 @@ Z = 1.96
 REACH = 25  # Elo: a rung must be played if it counts towards a rating this near the agent's
 BEYOND = 500  # Elo: an agent that is surely this far off the ladder plays no more
 SEARCH_COST = 10  # a game against search counts as this many against another rung
+OPEN = 9999.0  # stands for infinity, which JSON lacks
 SCALE = np.arange(-7000.0, 5001.0)  # every rating there can be
 
 
 @dataclass(frozen=True)
 class Rating:
-    """Elo, with `greedy` at 0, and its 95% interval."""
+    """Elo, with `greedy` at 0, and its 95% interval.
+
+    With a `bound`, the games show only that it is "below" `high` or "above" `low`, or it is
+    "unknown". An open end is then -9999 or 9999, and `elo` is no estimate.
+    """
 
     elo: float
     low: float
     high: float
+    bound: Literal["below", "above", "unknown"] | None = None
 
     def __str__(self) -> str:
-        return "{:+d} ({:+d} to {:+d})".format(*map(round, (self.elo, self.low, self.high)))
+        elo, low, high = (f"{round(value):+d}" for value in (self.elo, self.low, self.high))
+        forms = {"below": f"below {high}", "above": f"above {low}", "unknown": "unknown"}
+        return forms[self.bound] if self.bound else f"{elo} ({low} to {high})"
+
+    def opened(self, below: bool, above: bool) -> "Rating":
+        """Without the ends that the games do not support."""
+        bound: Any = (None, "below", "above", "unknown")[below + 2 * above]
+        return Rating(self.elo, -OPEN if below else self.low, OPEN if above else self.high, bound)
 
 
 class Score(NamedTuple):

@@ -16,15 +16,16 @@ from . import tables
 from .card import AgentCard, MethodCard
 from .card_page import card_page
 from .protocol import protocol_for
-from .rating import is_off_the_ladder
-from .seeds import Comparison
+from .rating import Rating, is_off_the_ladder
+from .seeds import Comparison, across_seeds, compare, pairs
 
 
 @dataclasses.dataclass(frozen=True)
 class ScoreCard(MethodCard):
     """Of `evaluate`. Printing it gives the card; docs/formats.md has the fields.
 
-    `rating` has `elo`, `low` and `high`; of several seeds, it is their interquartile mean.
+    `rating` has `elo`, `low` and `high`; of several seeds, it is their interquartile mean. Its
+    `bound` is None, unless the games show only that it is "below" `high` or "above" `low`.
 
     Examples:
         >>> card = evaluate("greedy", games=48)
@@ -78,7 +79,30 @@ class ScoreCard(MethodCard):
             card = msgspec.convert(stored, cls)
             if not all(method.agents for method in card._methods):
                 raise ValueError("it has a method with no agents")
-        return card
+            if not all(a.rungs for agent in card._agents for a in [agent, *agent.checkpoints]):
+                raise ValueError("it has an agent with no games")
+            methods = [(method.name, method.agents) for method in card._methods]
+            return cls._of(methods, card.players, card.version, card.margin)
+
+    @classmethod
+    def _of(
+        cls, seeds: list[tuple[str, list[AgentCard]]], players: int, version: str, margin: float
+    ) -> Self:
+        """From each method's name and agents. An older card's figures are worked out anew."""
+        protocol, methods = protocol_for(players), []
+        for name, agents in seeds:
+            agents = [agent.with_bounds(protocol) for agent in agents]
+            methods.append(MethodCard(name, across_seeds([a.rating for a in agents]), agents))
+        first, *second = methods
+        return cls(
+            **vars(first),
+            protocol=protocol.name,
+            version=version,
+            players=players,
+            margin=margin,
+            against=second[0] if second else None,
+            comparison=compare(*map(_ratings, methods)) if second else None,
+        )
 
     @property
     def _methods(self) -> list[MethodCard]:
@@ -94,10 +118,7 @@ class ScoreCard(MethodCard):
             mean = f", the interquartile mean of {seeds} seeds" * (seeds > 1)
             yield f"{method.name}: {method.rating} Elo{mean}."
         if self.against and self.comparison:
-            lead, better, improvement = vars(self.comparison).values()
-            yield f"The first is better with a chance of {_chance(better)}; its lead is {lead}."
-            if len(self._agents) > 2:
-                yield f"Seed against seed, the first is better in {improvement:.0%} of pairs."
+            yield from _verdict(self, self.against, self.comparison)
         yield (
             f"Protocol {self.protocol}, otonakodomo-env {self.version}. "
             "greedy is at 0, and intervals are 95%."
@@ -105,11 +126,15 @@ class ScoreCard(MethodCard):
 
     def _notes(self) -> Iterator[str]:
         for agent in self._agents:
-            name, (elo, low, high) = agent.agent, vars(agent.rating).values()
-            if is_off_the_ladder(protocol_for(self.players), agent.rating):
-                bound = f"above {low:+.0f}" if elo > 0 else f"below {high:+.0f}"
-                yield f"{name} is off the ladder, so its rating is only a bound: it is {bound}."
-            elif high - low > 2 * self.margin:
+            name, rating = agent.agent, agent.rating
+            if rating.bound:
+                rung = agent.rungs[0 if rating.bound == "below" else -1]
+                won = f"{rung.wins:,} of {rung.games:,} against {rung.rung}"
+                cause = f"ran out of games, having won {won}"
+                if is_off_the_ladder(protocol_for(self.players), rating):
+                    cause = "is off the ladder"
+                yield f"{name} {cause}, so its rating is only a bound: it is {rating}."
+            elif rating.high - rating.low > 2 * self.margin:
                 yield f"{name} ran out of games before its interval was ±{self.margin:g}."
             if agent.forfeits:
                 yield f"{name} forfeited {agent.forfeits:,} of its {agent.games:,} games."
@@ -117,5 +142,29 @@ class ScoreCard(MethodCard):
             yield "A score marked * has the luck of the dice taken out."
 
 
-def _chance(chance: float) -> str:
-    return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
+def _ratings(method: MethodCard) -> list[Rating]:
+    return [agent.rating for agent in method.agents]
+
+
+def _verdict(first: MethodCard, second: MethodCard, comparison: Comparison) -> Iterator[str]:
+    """Told from the side of the method that is ahead."""
+    lead, chance, improvement = vars(comparison).values()
+    if lead.bound == "below" if lead.bound else lead.elo < 0:
+        lead = Rating(-lead.elo, -lead.high, -lead.low).opened(False, lead.bound == "below")
+        first, second, chance, improvement = second, first, 1 - chance, 1 - improvement
+    if lead.low > 0:
+        yield f"{first.name} is better, and that is settled: its lead is {lead}."
+    elif lead.bound:
+        yield "Which is better is not settled, as the ratings' bounds leave it open."
+    else:
+        yield (
+            f"Which is better is not settled. {first.name} leads by {lead}, "
+            f"and is the better with a chance of {chance:.0%}."
+        )
+    if (count := len(first.agents) * len(second.agents)) > 1:
+        won, lost = pairs(_ratings(first), _ratings(second))
+        level = f", with {count - won - lost} level or open" * (won + lost < count)
+        yield (
+            f"Seed against seed, {first.name} is rated higher in {won} of {count} pairs{level}: "
+            f"a probability of improvement of {improvement:.0%}."
+        )

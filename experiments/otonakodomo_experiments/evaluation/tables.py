@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ..tournaments.text import Rows, printable
-from .card import AgentCard, MethodCard, RungCard
+from .card import AgentCard, MethodCard
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -32,12 +32,6 @@ def agents(cards: Sequence[AgentCard], title: str = "agent") -> Rows:
     return [[title, "Elo (95%)", *_COST], *rows]
 
 
-def _alone(rung: RungCard) -> str:
-    """A score of nothing or everything gives only a bound."""
-    bounds = {0.0: f"below {rung.rating.high:+.0f}", 1.0: f"above {rung.rating.low:+.0f}"}
-    return bounds.get(rung.score, str(rung.rating))
-
-
 def rungs(card: AgentCard) -> Rows:
     head = [
         "its Elo",
@@ -55,7 +49,7 @@ def rungs(card: AgentCard) -> Rows:
             f"{rung.games:,}",
             f"{rung.wins:,}",
             f"{'*' * rung.luck_adjusted}{rung.score:.1%}",
-            _alone(rung),
+            str(rung.rating),
             f"{rung.at_limit / rung.games:.0%}",
             f"{rung.distance_covered:.0%}",
         ]

@@ -45,6 +45,7 @@ class Interval(NamedTuple):
     value: float
     low: float
     high: float
+    colour: str = ""
 
 
 def intervals(rows: Sequence[Interval], title: str) -> str:
@@ -56,11 +57,13 @@ def intervals(rows: Sequence[Interval], title: str) -> str:
         max(ends) + margin * any(row.high == math.inf for row in rows),
     )
     labels, lines = [row.label for row in rows], []
-    for label, value, low, high in rows:
+    for label, value, low, high, colour in rows:
         left, right = axis.place(low), axis.place(high)
         open_ends = " below" * (low == -math.inf) + " above" * (high == math.inf)
         bar = f'<i class="bar{open_ends}" style="left:{left}%;right:{100 - right:.2f}%"></i>'
         dot = "" if open_ends else f'<i class="dot" style="left:{axis.place(value)}%"></i>'
+        if colour:
+            bar, dot = f'<span style="--blue:{colour};--ink:{colour}">{bar}{dot}</span>', ""
         lines.append(f'{name(label, labels)}<div class="track">{axis.lines()}{bar}{dot}</div>')
     foot = f'<div class="foot">{axis.labels()}<div class="title">{escape(title)}</div></div>'
     return f'<figure class="intervals">{"".join(lines)}{foot}</figure>'
