@@ -155,7 +155,7 @@ def test_one_agent_is_one_seed(twins):
     assert card == evaluate(twins[0], against=WEAK, games=48)
 
 
-def test_a_comparison_names_the_better_method_and_tells_the_two_apart():
+def test_a_comparison_names_the_better_method_and_tells_the_two_apart(tmp_path):
     weak, strong = ([f"greedy:seed={n},epsilon={e}" for n in (1, 2, 3)] for e in (0.5, 0.1))
     card = evaluate(weak, against=strong, margin=100)
     assert (card.name, card.against.name) == tuple(s[0].replace("=1", "=*") for s in (weak, strong))
@@ -169,6 +169,9 @@ def test_a_comparison_names_the_better_method_and_tells_the_two_apart():
     card = evaluate(near[:2], against=near[2:], games=48)
     assert (card.name, card.against.name) == (", ".join(near[:2]), ", ".join(near[2:]))
     assert "not settled" in str(card)
+    older = card.to_json().replace(card.name, "greedy*").replace(card.against.name, "greedy*")
+    (tmp_path / "card.json").write_text(older)
+    assert ScoreCard.load(tmp_path) == card
 
 
 def test_another_releases_games_count_only_if_they_repeat(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@ import json
 import random
 import warnings
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from otonakodomo_agents.weights import shipped_weights
 from otonakodomo_env import Game, Progress, Record, Rules, States
 from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import Results, SequentialTest, exploit, match, tournament
+from otonakodomo_experiments.tournaments import workers
 from otonakodomo_experiments.tournaments.folder import Folder
 from otonakodomo_experiments.tournaments.plan import Plan, balanced_tables, by_name, entrants_from
 
@@ -215,6 +217,16 @@ def test_an_agent_that_is_not_batched_meets_one_game_at_a_time(limit):
     options = {"games": 32, "max_rounds": 1, "time_limit": limit}
     with warnings.catch_warnings(action="error"):
         assert not match([Single(), "greedy"], **options).faults
+
+
+def test_workers_limit_the_tasks_on_a_cluster(monkeypatch):
+    ray, waiting, most = mock.Mock(), [], []
+    ray.cluster_resources.return_value, ray.put = {"CPU": 64}, lambda shipment: shipment
+    ray.remote()().remote = lambda *task: waiting.append(task) or task[1]
+    ray.get = lambda _: most.append(len(waiting)) or workers._play_shipped(*waiting.pop(0))
+    monkeypatch.setattr(workers, "require", lambda *_: ray)
+    match(["greedy", "random"], games=16, ray="a mock", workers=3)
+    assert max(most) == 3 < len(most)
 
 
 def test_the_sequential_test_stops_early_either_way():

@@ -82,6 +82,8 @@ class ScoreCard(MethodCard):
             if not all(a.rungs for agent in card._agents for a in [agent, *agent.checkpoints]):
                 raise ValueError("it has an agent with no games")
             methods = [(method.name, method.agents) for method in card._methods]
+            if card.against and card.against.name == card.name:
+                methods = [(", ".join(a.agent for a in agents), agents) for _, agents in methods]
             return cls._of(methods, card.players, card.version, card.margin)
 
     @classmethod
