@@ -73,6 +73,13 @@ def test_a_compiled_function_takes_constants_and_any_number_of_arguments():
     assert kernel(lambda r: last(0.5, field(r[0], "cube")))(records) == records["cube"][0]
 
 
+def test_a_compiled_function_may_be_entered_again_with_other_types():
+    apply = compiled(lambda function, value: function(value))
+    twice = compiled(lambda value: 2 * value)
+    inner = compiled(lambda value: apply(twice, value) + 1)
+    assert kernel(lambda value: apply(inner, value))(3) == 7
+
+
 def test_an_array_that_is_handed_back_is_not_freed_twice():
     own, plain = kernel(lambda array: array), numba.njit(lambda array: (array, 1))
     assert kernel(lambda array: plain(array)[1])(np.ones(3)) == 1

@@ -147,7 +147,8 @@ def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     caller = targetconfig.ConfigStack.top_or_none()
     key = arguments, caller is None or caller.nrt
     if key not in COMPILED[function]:
-        if any(frame.func_id.func is function for frame in cpu_target.typing_context.callstack):
+        frames = cpu_target.typing_context.callstack
+        if any((frame.func_id.func, frame.args) == (function, arguments) for frame in frames):
             raise TypeError(
                 f"{function.__name__} is recursive, which a `compiled` function cannot be: "
                 "make it a `kernel`, and likewise any function through which it calls itself"
