@@ -1,7 +1,9 @@
 import csv
 import json
 import random
+import warnings
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from otonakodomo_agents.weights import shipped_weights
 from otonakodomo_env import Game, Progress, Record, Rules, States
 from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import Results, SequentialTest, exploit, match, tournament
+from otonakodomo_experiments.tournaments import workers
 from otonakodomo_experiments.tournaments.folder import Folder
 from otonakodomo_experiments.tournaments.plan import Plan, balanced_tables, by_name, entrants_from
 
@@ -181,6 +184,49 @@ def test_names_stay_text(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "<script>alert" not in page and page.count("<script") == page.count("</script") == 1
     assert "&lt;script&gt;" in page and "\x1b" not in str(results)
+
+
+class FirstId(type(make("greedy"))):
+    def act(self, game):
+        return game.legal_actions()[0]
+
+
+class Wrapped:
+    act, inner = FirstId.act, make("greedy")
+
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+
+
+def test_an_act_of_the_users_own_is_asked_before_a_faster_method_of_ours():
+    patched, options = make("greedy"), {"games": 4, "max_rounds": 30, "time_limit": 0}
+    patched.act = user_agents.First().act
+    expected = match({"a": user_agents.First(), "b": "greedy"}, **options).ratings
+    for agent in FirstId(), Wrapped(), patched:
+        assert match({"a": agent, "b": "greedy"}, **options).ratings == expected
+
+
+@pytest.mark.parametrize("limit", [0, 30])
+def test_an_agent_that_is_not_batched_meets_one_game_at_a_time(limit):
+    class Single(type(make("greedy"))):
+        batched = False
+
+        def act_many(self, states):
+            return super().act_many(states) if len(states) == 1 else np.full(len(states), 0)
+
+    options = {"games": 32, "max_rounds": 1, "time_limit": limit}
+    with warnings.catch_warnings(action="error"):
+        assert not match([Single(), "greedy"], **options).faults
+
+
+def test_workers_limit_the_tasks_on_a_cluster(monkeypatch):
+    ray, waiting, most = mock.Mock(), [], []
+    ray.cluster_resources.return_value, ray.put = {"CPU": 64}, lambda shipment: shipment
+    ray.remote()().remote = lambda *task: waiting.append(task) or task[1]
+    ray.get = lambda _: most.append(len(waiting)) or workers._play_shipped(*waiting.pop(0))
+    monkeypatch.setattr(workers, "require", lambda *_: ray)
+    match(["greedy", "random"], games=16, ray="a mock", workers=3)
+    assert max(most) == 3 < len(most)
 
 
 def test_the_sequential_test_stops_early_either_way():
