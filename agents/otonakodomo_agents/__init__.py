@@ -2,9 +2,9 @@
 
 from . import _moved  # noqa: F401
 from .curriculum import endgames
+from .exporting import export
 from .gumbel.search import Searched, gumbel_search
 from .identity import Identity, identify
-from .onnx.export import export
 from .playing import Played, play_games
 from .policies import from_policy
 from .registry import make, names, split_spec

@@ -17,7 +17,7 @@ from otonakodomo_env._util.extras import require
 
 from .base import BuiltInAgent
 from .imports import IMPORTED, import_attribute
-from .onnx.agent import OnnxAgent
+from .onnx import OnnxAgent
 from .sb3.agent import from_sb3, load_zip
 from .weights import load_weights
 
@@ -125,6 +125,8 @@ def make(
             return _build(name, _zip_loader(name, trust_pickle), seed, parameters)
         if Path(name).suffix.lower() == ".onnx":
             return _build(name, functools.partial(OnnxAgent, name), seed, parameters)
+        if "weights" in parameters:
+            raise ValueError(f"{name} holds the weights already: leave out weights=")
         weights = load_weights(name)
         return _build(
             name, registered_factory(weights.algo), seed, parameters | {"weights": weights}

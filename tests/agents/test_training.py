@@ -11,6 +11,7 @@ from otonakodomo_agents.distilled.rollout import Transition, advantages
 from otonakodomo_agents.playing import win_and_draw_rates
 from otonakodomo_agents.training.run import Run
 from otonakodomo_env import Rules
+from otonakodomo_experiments.cli import main
 
 TINY = {
     "td": {"games": 60, "guided_games": 40, "width": 16},
@@ -137,3 +138,11 @@ def test_a_run_that_cannot_start_leaves_no_folder(tmp_path):
         with pytest.raises(ValueError, match=r"no such GPU|do not fit"):
             train(settings, tmp_path / "run")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_run_is_not_given_a_second_folder_or_other_weights(tmp_path, capsys):
+    train(tiny("td", games=3), tmp_path, progress=False)
+    assert main(["train", "--resume", str(tmp_path), "--out", str(tmp_path / "other")]) == 2
+    assert "leave out --out" in capsys.readouterr().err
+    with pytest.raises(ValueError, match="leave out weights="):
+        make(f"{tmp_path}:weights=other")

@@ -8,7 +8,7 @@ import copy
 import dataclasses
 import math
 import warnings
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -48,7 +48,7 @@ def _change_in(model: Any) -> str | None:
     shape: tuple[int, ...] = space.shape or ()
     if len(shape) != 3 or shape != (len(Plane), shape[1], shape[1]):
         return f"its observations are {shape or type(space).__name__}, not (24, size, size)"
-    high = raw_env().state_space.high[:, :1, :1]
+    high: Any = raw_env().state_space.high[:, :1, :1]
     if not isinstance(space, gymnasium.spaces.Box) or space.low.any() or (space.high != high).any():
         return "its observations have other bounds"
     if _is_normalised(model):
@@ -63,7 +63,7 @@ def _change_in(model: Any) -> str | None:
 
 def _change_in_flat(model: Any) -> str | None:
     space, last = model.policy.observation_space, getattr(model, "_last_obs", None)
-    usual: Any = raw_env(encoding="flat").observation_space("player_0")["observation"]
+    usual = cast(Any, raw_env(encoding="flat").observation_space("player_0"))["observation"]
     shape = (usual.shape[0] + model.policy.action_space.n - Rules().shapes("flat")[1],)
     if space.shape != shape:
         return f"its observations are {space.shape or type(space).__name__}, not ({shape[0]},)"

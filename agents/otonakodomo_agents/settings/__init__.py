@@ -11,7 +11,7 @@ from otonakodomo_env import Rules
 from otonakodomo_env._util.checks import check_choice, check_float, check_int, check_text
 
 from ..algorithms import ALGORITHMS
-from ..inference import ENCODINGS
+from ..inference import ENCODINGS, Encoding
 from ..weights import MAX_WIDTH
 from .file import read_settings, settings_text
 
@@ -37,7 +37,7 @@ def _text(text: str, default: str | None = None) -> Any:
 
 
 def _choice(text: str, choices: tuple[str, ...]) -> Any:
-    return _setting(str, partial(check_choice, choices=choices), text)
+    return _setting(str, partial(check_choice, choices=choices), f"{text}: {' or '.join(choices)}")
 
 
 def _with_rule_options(cls: Class) -> Class:
@@ -87,7 +87,7 @@ class Settings:
     eval_games: int = _count("games against each baseline, each time", 1, 10**6, 300)
     threads: int = _count("CPU threads; 0 for one on each core", 0, 1024, 0)
     device: str = _text("cpu, cuda, cuda:N, or auto: a GPU if the work is large enough", "auto")
-    encoding: str = _choice("what the network reads: planes, or flat", ENCODINGS)
+    encoding: Encoding = _choice("what the network reads", ENCODINGS)  # noqa: RUF009
     network: str = _text("module:Class, a network of your own; a file only records the name")
     width: int = _count("hidden units of the built-in network", 1, MAX_WIDTH)
     learning_rate: float = _number("at the start; it falls in a line")

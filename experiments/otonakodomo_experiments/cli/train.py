@@ -27,6 +27,8 @@ def run_train(given: Given) -> None:
     out, config, resume = (given.pop(name, None) for name in ("out", "config", "resume"))
     network = given.pop("network", None)  # typed by the user, so it may be imported
     if resume:
+        if resume is not True and out is not None and Path(out).resolve() != Path(resume).resolve():
+            raise ValueError(f"a run continues in its own folder, {resume}: leave out --out")
         out = out if resume is True else resume
         if out is None:
             raise ValueError("say which run to continue: --resume DIR")

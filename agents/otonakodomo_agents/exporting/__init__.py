@@ -18,6 +18,7 @@ from otonakodomo_env._util.extras import require
 from otonakodomo_env._util.files import write_atomically
 
 from ..inference import Encoding, ModulePolicy
+from ..onnx import INPUTS, OUTPUTS, RULES_KEY, OnnxPolicy, rules_note
 from ..playing import play_games
 from ..policies import PolicyAgent
 from ..ppo.agent import PPOAgent
@@ -25,7 +26,6 @@ from ..ppo.flat_agent import FlatAgent
 from ..registry import make
 from ..sb3.agent import SB3Agent
 from ..torch_state import copied, playing
-from .agent import INPUTS, OUTPUTS, RULES_KEY, OnnxPolicy, rules_note
 
 CHECKED_GAMES = 4
 TOLERANCE = 1e-3  # of a logit or a value, absolute and relative

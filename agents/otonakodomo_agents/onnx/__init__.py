@@ -1,1 +1,0 @@
-"""Policies as ONNX files: playing one, and writing one."""
