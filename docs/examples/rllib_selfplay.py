@@ -18,7 +18,7 @@ from ray.tune.registry import register_env
 
 import otonakodomo_env
 
-STEPS, BATCH = 160_000, 4000
+STEPS, BATCH = 100_000, 4000
 
 
 class Catalog(PPOCatalog):

@@ -227,7 +227,7 @@ class DicemondEnv(AECEnv):
             self.render()
 
     def _punish(self, game: Game) -> None:
-        self._illegal.warn()
+        self._illegal.warn(stacklevel=5)
         if self._illegal.mode == "forfeit":
             game.forfeit()
         else:

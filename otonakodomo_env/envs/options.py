@@ -117,14 +117,14 @@ class IllegalPolicy:
         self.mode = check_choice("illegal", mode, ("raise", "forfeit", "random"))
         self._warned = False
 
-    def warn(self) -> None:
+    def warn(self, stacklevel: int = 4) -> None:
         if not self._warned:
             effect = "loses the game" if self.mode == "forfeit" else "is replaced by a random one"
             warnings.warn(
                 f"An illegal action was chosen, which with illegal={self.mode!r} {effect}. Few ids "
                 "are legal at any step: use the action mask, for example with MaskablePPO. "
                 "This environment will not warn again.",
-                stacklevel=4,
+                stacklevel=stacklevel,
             )
             self._warned = True
 

@@ -88,7 +88,7 @@ def test_weights_of_the_wrong_kind_or_width(tmp_path):
 
 
 def test_shipped_weights_are_small():
-    for pattern, files in (("[!e]*", 9), ("expert*", 3)):
+    for pattern, files in (("[!e]*", 12), ("expert*", 3)):
         sizes = [path.stat().st_size for path in SHIPPED.glob(f"{pattern}.safetensors")]
         assert len(sizes) == files and sum(sizes) < 15e6
 
