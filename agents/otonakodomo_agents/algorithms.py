@@ -31,12 +31,12 @@ _PPO = {
 _FLAT = {
     "steps": 5_000_000,
     "encoding": "flat",
-    "width": 128,
-    "learning_rate": 4e-3,
+    "width": 96,
+    "learning_rate": 3e-3,
     "trace": 0.8,
     "num_envs": 512,
     "batch_size": 1024,
-    "entropy": 0.08,
+    "entropy": 0.07,
     "shaping": 6.0,
 }
 

@@ -13,7 +13,7 @@ from otonakodomo_env.engine import Array
 from ..inference import ModulePolicy, Policy
 from ..policies import PolicyAgent
 from ..weights import Weights, given_weights, shipped_weights
-from .flat_network import FlatNetwork, Potentials
+from .flat_network import LEAK, FlatNetwork, Potentials
 from .networks import check_named, loaded
 
 
@@ -70,7 +70,7 @@ class _NumPy:
 
     @staticmethod
     def relu(x: Array) -> Array:
-        return np.maximum(x, 0)
+        return np.maximum(x, LEAK * x)
 
     @staticmethod
     def lookup(table: Array, rows: Array) -> Array:

@@ -7,12 +7,16 @@ from torch import Tensor, nn
 
 from otonakodomo_env import Rules
 
-from .flat_network import FlatNetwork, Potentials
+from .flat_network import LEAK, FlatNetwork, Potentials
 
 
 class _Torch:
     amax, concat, logaddexp, softmax = torch.amax, torch.concat, torch.logaddexp, torch.softmax
-    linear, relu = nn.functional.linear, torch.relu
+    linear = nn.functional.linear
+
+    @staticmethod
+    def relu(x: Tensor) -> Tensor:
+        return nn.functional.leaky_relu(x, LEAK)
 
     @staticmethod
     def lookup(table: Tensor, rows: Tensor) -> Tensor:

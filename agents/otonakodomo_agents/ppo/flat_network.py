@@ -14,6 +14,7 @@ from otonakodomo_env.engine import COLOURS, DICE, FACES, Array
 POSES, WORDS = 24, 34  # the first ids are the poses, the faces to take, and four more words
 COLOUR_WIDTH, DIE_WIDTH, FACE_WIDTH = 32, 16, 8
 SAVING_SCALE, WORTH_SCALE = 2.0, 10.0  # from their own units to logits
+LEAK = 0.1  # of the ReLUs. Without it, most units die in a long run
 RULED_OUT = 10.0  # logits off a way to act that has no purple die
 
 
