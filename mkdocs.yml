@@ -34,7 +34,7 @@ plugins:
 nav:
   - index.md
   - The game: [play.md, rules.md]
-  - Guides: [environment.md, states.md, compiled.md, agents.md, expert.md, training.md, search.md, sb3.md, libraries.md, evaluation.md, tournaments.md, exploits.md]
+  - Guides: [environment.md, flat.md, states.md, compiled.md, agents.md, expert.md, training.md, search.md, sb3.md, libraries.md, evaluation.md, tournaments.md, exploits.md]
   - Findings: [studies.md, benchmarks.md]
   - Reference:
       - api/env.md

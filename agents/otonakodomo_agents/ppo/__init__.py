@@ -1,1 +1,1 @@
-"""Self-play PPO on the observation planes, for the shipped network or a user's own."""
+"""Self-play PPO in either encoding, for a shipped network or a user's own."""

@@ -60,7 +60,7 @@ class TrainedPolicy:
 
 
 class PPOAgent(PolicyAgent):
-    """Plays a policy that learned from the planes, by self-play PPO.
+    """Plays a policy that learned from the planes by self-play PPO, and calls the move generator.
 
     Args:
         seed: decides the samples, and the rolls that a search looks at.

@@ -43,9 +43,9 @@ def train(
     Args:
         settings: the algorithm, the rules and the rest.
         out: a new folder for the run.
-        network: for `ppo`, a torch module with a policy's signature, in place of the built-in one.
-            Give its class, which is called with the `Rules`; "module:Class"; or an instance, which
-            is copied, and left as it is.
+        network: for `ppo` or `ppo-flat`, a torch module with a policy's signature, in place of the
+            built-in one. Give its class, which is called with the `Rules`; "module:Class"; or an
+            instance, which is copied, and left as it is.
         callback: gets each interval's row of metrics, once it is saved. If it returns False, or
             raises, the run stops; `resume` can continue it.
         progress: show a progress bar.
