@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
+
 from .._util.checks import brief, check_choice, check_int
 from ..engine.flat_ids import FIRST_TARGET
-from ..engine.flat_layout import Field, list_fields
+from ..engine.flat_layout import SCALES, Field, list_fields
 from ..engine.observation import PLANES
 from ..engine.state import SQUARE, Array
 from ..engine.tables import build_tables
@@ -139,6 +141,16 @@ class Rules:
             (array([16, 17, 18, 19, 20, 21]), (10, 6))
         """
         return list_fields(self.size**2)
+
+    @property
+    def flat_scales(self) -> Array:
+        """What each number of a flat observation has been multiplied by, float32 (features,).
+
+        Examples:
+            >>> Rules().flat_scales[Rules().flat_fields["dice.top"][0]].tolist()
+            [0.25, 0.25, 0.25, 0.25, 0.25, 0.25]
+        """
+        return np.pad(SCALES, (0, self.size**2), constant_values=1)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in RULE_NAMES}  # without what is cached

@@ -3,7 +3,7 @@
 from .bits import has, top, wide
 from .distance import colour_distance
 from .flat_ids import place_of, write_flat_mask
-from .flat_layout import Colour, Die, Field, Position, Square
+from .flat_layout import SCALES, Colour, Die, Field, Position, Square
 from .flat_reach import could_win, find_targets, is_cube_move_open, saving
 from .jit import compiled
 from .observation import cube_seen, has_chosen_die, has_chosen_target, seat_seen
@@ -224,3 +224,5 @@ def write_flat(
         write_colour(trial, tables, scratch, observer, colour, vector)
     if has_chosen_die(trial) or trial.phase == Phase.SETUP:
         write_choice(trial, tables, scratch, observer, vector)
+    for index in range(len(SCALES)):
+        vector[index] *= SCALES[index]

@@ -10,7 +10,7 @@ import numpy as np
 
 from .state import Array
 
-BOUND = 16  # no number is further from 0, on any board
+BOUND = 32  # no number is further from 0, on any board
 
 
 class Square(IntEnum):
@@ -115,3 +115,18 @@ def _fields(block: type[IntEnum], indices: Array) -> dict[str, Array]:
                 fields[name] = fields[name].reshape(-1, inner["SIZE"])
             fields |= {f"{name}.{key}": at for key, at in _fields(inner, fields[name]).items()}
     return fields
+
+
+def _scales() -> Array:
+    """A network learns first from its largest inputs, so the many that are background are small."""
+    fields, scales = list_fields(0), np.ones(Field.TARGET_SAVINGS, np.float32)
+    chosen = {"board": 1 / 8, "positions": 1 / 8, "dice.square": 1 / 4, "dice.top": 1 / 4}
+    for name, scale in (
+        chosen | {"colours": 1 / 2, "dice.saving": 2, "chosen_die.saving": 2}
+    ).items():
+        scales[fields[name]] = scale
+    return scales
+
+
+#: What each number before the targets' savings is multiplied by. Powers of two lose nothing.
+SCALES = _scales()

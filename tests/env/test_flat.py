@@ -41,7 +41,7 @@ def flat(game, player=None):
 
 
 def field(game, name, player=None):
-    return flat(game, player)["observation"][AT[name]].squeeze().tolist()
+    return (flat(game, player)["observation"] / Rules().flat_scales)[AT[name]].squeeze().tolist()
 
 
 def can_win_now(game):

@@ -83,7 +83,8 @@ class _NumPy:
 
 class _InNumPy:
     def __init__(self, weights: Weights, rules: Rules) -> None:
-        self._network, self._tensors = FlatNetwork(rules, weights.width), weights.tensors
+        self._network = FlatNetwork(rules, weights.width)
+        self._tensors = weights.tensors | {"scales": rules.flat_scales}
         self._potentials = Potentials(rules, weights.notes["shaping"])
         weights.check_fit(rules, self._network.shapes)
 

@@ -32,6 +32,7 @@ class FlatModule(nn.Module):
     def __init__(self, rules: Rules, width: int) -> None:
         super().__init__()
         self._network = FlatNetwork(rules, width)
+        self.register_buffer("scales", torch.tensor(rules.flat_scales), persistent=False)
         for name, shape in self._network.shapes.items():
             deviation = 0.05 if name == "square_rows" else 0.0
             if name.endswith("_weight"):
@@ -40,7 +41,8 @@ class FlatModule(nn.Module):
             self.register_parameter(name, nn.Parameter(deviation * torch.randn(shape)))
 
     def forward(self, observation: Tensor, action_mask: Any = None) -> tuple[Tensor, Tensor]:
-        return self._network(_Torch, dict(self.named_parameters()), observation)
+        weights = dict(self.named_parameters()) | {"scales": self.scales}
+        return self._network(_Torch, weights, observation)
 
 
 class WithPotentials(nn.Module):

@@ -19,7 +19,9 @@ RULED_OUT = 10.0  # logits off a way to act that has no purple die
 
 
 class FlatNetwork:
-    """The shapes of the weights, and the forward pass. The weights themselves are the caller's."""
+    """The shapes of the weights, and the forward pass. The caller keeps the weights, and with them
+    `Rules.flat_scales`, as "scales".
+    """
 
     def __init__(self, rules: Rules, width: int) -> None:
         fields, self.players, self.size = rules.flat_fields, rules.players, rules.size
@@ -64,7 +66,7 @@ class FlatNetwork:
 
     def __call__(self, ops: Any, weights: Mapping[str, Any], seen: Any) -> tuple[Any, Any]:
         """Logits and values. `ops` has the few functions that NumPy and torch spell differently."""
-        return _Pass(self, ops, weights, seen).outputs()
+        return _Pass(self, ops, weights, seen / weights["scales"]).outputs()
 
 
 class _Pass:
