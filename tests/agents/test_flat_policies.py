@@ -64,9 +64,10 @@ def test_ppo_flat_values_are_expected_rewards():
 
 def test_ppo_flat_plays_without_torch():
     script = (
-        "import sys; sys.modules['torch'] = None\n"
+        "import sys\n"
         "from otonakodomo_experiments import match\n"
-        "assert match(['ppo-flat', 'random'], games=4)['ppo-flat'].wins == 4"
+        "assert match(['ppo-flat', 'random'], games=4)['ppo-flat'].wins == 4\n"
+        "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -26,6 +26,7 @@ rounds: int = game.rounds
 assert game.winner is not None and game.to_image().any()
 wins: float = match(["greedy", "random"], games=4)["greedy"].wins
 assert wins == 4
+assert match(["ppo-flat", "random"], games=2)["ppo-flat"].wins == 2
 """
 
 

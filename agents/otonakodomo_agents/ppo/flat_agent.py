@@ -4,7 +4,6 @@ import dataclasses
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from otonakodomo_env import Rules
 from otonakodomo_env._util.extras import require
@@ -62,7 +61,11 @@ class FlatPolicy:
 
 
 class _NumPy:
-    amax, concat, logaddexp, softmax = np.amax, np.concat, np.logaddexp, softmax
+    amax, concat, logaddexp = np.amax, np.concat, np.logaddexp
+
+    @staticmethod
+    def softmax(x: Array, axis: int) -> Array:
+        return np.exp(x - np.logaddexp.reduce(x, axis, keepdims=True))
 
     @staticmethod
     def linear(x: Array, weight: Array, bias: Array) -> Array:
