@@ -1,13 +1,13 @@
 """Matches, tournaments and ratings for otonakodomo-env, and the `otonakodomo` command."""
 
-from . import _moved  # noqa: F401
-from .datasets import dataset
-from .evaluation.evaluate import evaluate
-from .evaluation.exploit import exploit
-from .evaluation.score_card import ScoreCard
-from .statistics import SequentialTest
-from .tournaments.results import Results
-from .tournaments.run import match, tournament
+from . import legacy  # noqa: F401
+from .measures.ladder.score_card import ScoreCard
+from .measures.results import Results
+from .measures.statistics import SequentialTest
+from .workflows.dataset import dataset
+from .workflows.evaluate import evaluate
+from .workflows.exploit import exploit
+from .workflows.tournament import match, tournament
 
 __all__ = [
     "Results",

@@ -14,11 +14,11 @@ from otonakodomo_agents import Settings, identify, make, play_games, train
 from otonakodomo_env import States, __version__
 from otonakodomo_experiments import ScoreCard, evaluate, match
 from otonakodomo_experiments.cli import main
-from otonakodomo_experiments.evaluation import ledger as ledgers
-from otonakodomo_experiments.evaluation.ledger import Ledger
-from otonakodomo_experiments.evaluation.protocol import RUNGS, protocol_for
-from otonakodomo_experiments.evaluation.rating import Score, rating_from
-from otonakodomo_experiments.tournaments.table import Table
+from otonakodomo_experiments.measures.ladder.protocol import RUNGS, protocol_for
+from otonakodomo_experiments.measures.ladder.rating import Score, rating_from
+from otonakodomo_experiments.runner.table import Table
+from otonakodomo_experiments.storage import ledger as ledgers
+from otonakodomo_experiments.storage.ledger import Ledger
 
 WEAK, QUICK = "greedy:epsilon=0.4", {"margin": 70}
 
@@ -183,7 +183,7 @@ def test_another_releases_games_count_only_if_they_repeat(tmp_path, monkeypatch)
 
     monkeypatch.setattr(ledgers, "_release", lambda: "one with other dice")
     monkeypatch.setattr(
-        "otonakodomo_experiments.tournaments.table.play_games",
+        "otonakodomo_experiments.runner.table.play_games",
         lambda agents, seats, rules, seed, *rest: play_games(agents, seats, rules, 1, *rest),
     )
     with pytest.warns(UserWarning) as caught:

@@ -9,9 +9,9 @@ from otonakodomo_agents import make, play_games
 from otonakodomo_env import Rules, States
 from otonakodomo_experiments import Results, match, tournament
 from otonakodomo_experiments.cli import main
-from otonakodomo_experiments.statistics import adjusted_rate, luck_sums, rate
-from otonakodomo_experiments.tournaments.folder import Folder
-from otonakodomo_experiments.tournaments.luck import Luck, luck_of
+from otonakodomo_experiments.measures.statistics import adjusted_rate, luck_sums, rate
+from otonakodomo_experiments.runner.luck import Luck, luck_of
+from otonakodomo_experiments.storage.folder import Folder
 
 
 class Judge(user_agents.First):
@@ -44,7 +44,7 @@ def test_a_rolls_luck_is_zero_on_average_whatever_the_judge(players):
 def test_every_roll_of_a_game_is_judged_once(monkeypatch):
     seen, rules = [], Rules(3, max_rounds=4)
     monkeypatch.setattr(
-        "otonakodomo_experiments.tournaments.luck.luck_of",
+        "otonakodomo_experiments.runner.luck.luck_of",
         lambda _, before, after, rng: seen.append((before, after)) or np.ones((len(before), 3)),
     )
     luck = Luck(None, 100, rules, 0)

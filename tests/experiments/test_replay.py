@@ -10,8 +10,8 @@ from otonakodomo_agents import make, play_games
 from otonakodomo_env import Game, Record, Rules, States, render
 from otonakodomo_experiments import match
 from otonakodomo_experiments.cli import main
+from otonakodomo_experiments.web.analyst import Analyst
 from otonakodomo_experiments.web.api import Api
-from otonakodomo_experiments.web.judge import Judge
 
 
 def replay(source, *flags):
@@ -101,7 +101,7 @@ def test_the_chances_that_are_shown_hold_in_games_with_walls():
     states, games = States.concatenate(s for s, _ in seen), np.concatenate([g for _, g in seen])
     blocker = seating.argmax(1)[games]
     score = np.where(final.winner[games] < 0, 0.5, final.winner[games] == blocker)
-    chance = Judge(Rules()).chances(states)[np.arange(len(games)), blocker]
+    chance = Analyst(Rules()).chances(states)[np.arange(len(games)), blocker]
     shown = ~np.isnan(chance)
     assert (final.winner < 0).sum() > 10 and shown[states.rounds == 0].all()
     assert abs(chance[shown].mean() - score[shown].mean()) < 0.15

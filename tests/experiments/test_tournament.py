@@ -15,9 +15,9 @@ from otonakodomo_agents.weights import shipped_weights
 from otonakodomo_env import Game, Progress, Record, Rules, States
 from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import Results, SequentialTest, exploit, match, tournament
-from otonakodomo_experiments.tournaments import workers
-from otonakodomo_experiments.tournaments.folder import Folder
-from otonakodomo_experiments.tournaments.plan import Plan, balanced_tables, by_name, entrants_from
+from otonakodomo_experiments.runner import workers
+from otonakodomo_experiments.runner.plan import Plan, balanced_tables, by_name, entrants_from
+from otonakodomo_experiments.storage.folder import Folder
 
 
 def games_in(folder):

@@ -9,7 +9,7 @@ from typing import Any
 from otonakodomo_env._util.checks import check_choice
 from otonakodomo_env._util.extras import versions
 
-from ..tournaments.text import aligned
+from ..reports.text import aligned
 from . import parts
 
 PARTS = {

@@ -21,8 +21,8 @@ from otonakodomo_env import BatchEnv, Rules, States, env
 from otonakodomo_env._util.extras import require
 from otonakodomo_env.engine import MAX_OPTIONS, OPTION, SCRATCH, STATE
 
-from ..remote import Remote
-from ..tournaments.run import match
+from ..runner.remote import Remote
+from ..workflows.tournament import match
 from . import peers
 from .kernels import play_out, write_all_planes
 from .timing import Work, aec_work, rates

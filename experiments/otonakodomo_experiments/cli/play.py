@@ -8,8 +8,8 @@ from pathlib import Path
 from otonakodomo_env import Record
 from otonakodomo_env._util.checks import check_float, check_int
 
-from ..tournaments.archive import cause_of
-from ..tournaments.revisit import stored_game
+from ..storage.archive import cause_of
+from ..storage.lookup import stored_game
 from ..web.replay import Origin, write_replay
 from .flags import AGENT, Given, Parser, declare_rules, declare_trust, take_rules
 
@@ -62,7 +62,7 @@ def run_replay(given: Given) -> None:
         out,
         seconds,
         skip_setup="skip_setup" in given,
-        judged="no_review" not in given,
+        with_review="no_review" not in given,
         force="force" in given,
     )
     print(out)

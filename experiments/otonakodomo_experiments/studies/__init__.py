@@ -15,8 +15,8 @@ from otonakodomo_env import Rules, __version__
 from otonakodomo_env._util.checks import check_choice, check_float, check_int, check_path
 from otonakodomo_env._util.files import locked, write_atomically, write_keeping
 
-from ..remote import Remote
-from ..statistics import Rate
+from ..measures.statistics import Rate
+from ..runner.remote import Remote
 from . import questions
 from .findings import Finding, Size, figure, to_markdown
 from .ladder import ladder

@@ -4,7 +4,7 @@ import io
 import math
 from typing import Any, NamedTuple
 
-from ..statistics import Rate
+from ..measures.statistics import Rate
 
 ELO, PERCENT, ROUNDS = "Elo", "%", "rounds"
 

@@ -12,10 +12,10 @@ from typing import Any
 from otonakodomo_env import Game, Record, Rules, States
 from otonakodomo_env._util.checks import brief, check_choice, check_int
 
+from .analyst import Analyst
 from .hints import analysis
-from .judge import Judge
 from .lessons import LESSONS, lesson_view
-from .players import HUMAN, AgentPool, fits, is_person, training_command
+from .players import HUMAN, Roster, fits, is_person, training_command
 from .review import review
 from .session import Session
 from .view import Json, view
@@ -36,8 +36,8 @@ class Api:
 
     def __init__(self, who: Sequence[str], rules: Rules, seed: int | None, trust: bool) -> None:
         self._rules, self._rng, self._lock = rules, random.Random(seed), threading.Lock()
-        self._agents, self._judge = AgentPool(who, seed, trust), functools.cache(Judge)
-        rival = OPPONENT if fits(OPPONENT, rules) else Judge.name
+        self._agents, self._analyst = Roster(who, seed, trust), functools.cache(Analyst)
+        rival = OPPONENT if fits(OPPONENT, rules) else Analyst.name
         self._session = self._start(list(who) or [HUMAN, rival])
         if not who and rival != OPPONENT:
             command = training_command(self._session.start.rules)
@@ -50,14 +50,14 @@ class Api:
         self._warming, self._run = False, secrets.token_hex(8)
 
     def warm_up(self) -> None:
-        """Compile the judge in the background."""
+        """Compile the analyst in the background."""
         lesson_view(0, [], with_hint=False)  # first what clicks need: Numba does one job at a time
         view(self._session)
 
         def work(game: Game) -> None:
             try:
-                judge = self._judge(game.rules)
-                judge.choose(game), judge.best(game, 1), judge.chances(States.of([game]))
+                analyst = self._analyst(game.rules)
+                analyst.choose(game), analyst.best(game, 1), analyst.chances(States.of([game]))
             finally:
                 self._warming = False
 
@@ -93,7 +93,7 @@ class Api:
             "version": session.version,
             "agents": names,
             "advisers": [name for name in names if fits(name, rules)],
-            "judge": Judge.name,
+            "judge": Analyst.name,
             "menu": self._agents.menu(self._rules),
             "can_restore": bool(self._earlier),
             "copy": self._copy(session),
@@ -202,19 +202,21 @@ class Api:
     # Teaching
 
     def _analysis(self, now: Session, body: Json) -> Json:
-        judge = self._judge(now.start.rules)
-        name = body.get("agent", judge.name)
+        analyst = self._analyst(now.start.rules)
+        name = body.get("agent", analyst.name)
         self._agents.load(name)
         if now.game.is_over:
             return {"chances": [], "options": [], "advice": ""}
         steps = (
-            judge.choose(now.game) if name == judge.name else self._agents.choose(name, now.game)
+            analyst.choose(now.game)
+            if name == analyst.name
+            else self._agents.choose(name, now.game)
         )
-        return analysis(now, name, steps, judge)
+        return analysis(now, name, steps, analyst)
 
     def _review(self, now: Session, body: Json) -> Json:
         rules = now.start.rules
-        return review(rules, now.events, now.names, self._judge(rules), fault=now.fault)
+        return review(rules, now.events, now.names, self._analyst(rules), fault=now.fault)
 
     def _lesson(self, now: Session, body: Json) -> Json:
         number = check_int("a lesson's number", body.get("number"), 0, len(LESSONS) - 1)

@@ -1,4 +1,4 @@
-"""What an agent would play now, beside the judge's best options and its chances."""
+"""What an agent would play now, beside the analyst's best options and its chances."""
 
 import functools
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ import numpy as np
 from otonakodomo_env import Game, States, render
 from otonakodomo_env.render import Event
 
+from .analyst import Analyst
 from .choices import after
-from .judge import Judge
 from .session import Session
 
 SHOWN = 5  # options
@@ -31,23 +31,23 @@ def suggestion(event: Event[Game]) -> dict[str, Any]:
     }
 
 
-def analysis(session: Session, name: str, steps: Sequence[int], judge: Judge) -> dict[str, Any]:
+def analysis(session: Session, name: str, steps: Sequence[int], analyst: Analyst) -> dict[str, Any]:
     """`steps` are the choice of the agent `name`, which heads the options. The rest are ranked.
 
-    The judge is never at odds with its own list: it suggests what it rates highest.
+    The analyst is never at odds with its own list: it suggests what it rates highest.
     """
     game = session.game
-    options = steps, *judge.best(game, SHOWN, besides=steps)
+    options = steps, *analyst.best(game, SHOWN, besides=steps)
     events = [event_of(session.settled, (*session.pending, *rest)) for rest in options]
-    rated = list(zip(events, judge.rate(events), strict=True))
-    fixed = int(name != judge.name)
+    rated = list(zip(events, analyst.rate(events), strict=True))
+    fixed = int(name != analyst.name)
     listed = rated[:fixed] + sorted(rated[fixed:], key=lambda pair: -pair[1])
-    pick, (chances,) = listed[0][0], judge.chances(States.of([game]))
+    pick, (chances,) = listed[0][0], analyst.chances(States.of([game]))
     known = not np.isnan(chances).any()
     return {
         "advice": f"{name} {'would play' if pick is events[0] else 'suggests'} {pick.notation}",
         "adviser": name,
-        "note": judge.note if known else f"{judge.doubt} {judge.note}",
+        "note": analyst.note if known else f"{analyst.doubt} {analyst.note}",
         "chances": chances.tolist() if known else [],
         "options": [
             suggestion(event) | {"chance": rating if known else None}

@@ -72,7 +72,7 @@ def display_names(players: Sequence[str]) -> tuple[str, ...]:
     return told_apart(["You" if name == HUMAN else name for name in lettered(players)])
 
 
-class AgentPool:
+class Roster:
     """Makes agents when they are first needed, and lets each serve one thread at a time.
 
     It offers the built-in agents and those `named` on the command line. No request, and no record,

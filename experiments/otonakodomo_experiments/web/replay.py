@@ -12,7 +12,7 @@ from otonakodomo_env import Game, Record, render
 from otonakodomo_env._util.files import write_atomically
 from otonakodomo_env.render import Event
 
-from .judge import Judge
+from .analyst import Analyst
 from .players import display_names, told_apart
 from .review import check_length, review
 from .view import Json
@@ -31,16 +31,16 @@ class Origin(NamedTuple):
     def names(self, record: Record) -> tuple[str, ...]:
         return (told_apart if self.among_agents else display_names)(record.players)
 
-    def replay(self, record: Record, events: Sequence[Event[Game]], judge: Judge | str) -> Json:
-        """What the page shows. A text in the judge's place says how to get its review."""
+    def replay(self, record: Record, events: Sequence[Event[Game]], analyst: Analyst | str) -> Json:
+        """What the page shows. A text in the analyst's place says how to get its review."""
         cause, outcome = self.cause, events[-1].after.outcome if events else None
         offender = outcome.offender if outcome else None
         if cause and offender is not None and record.players.count(record.players[offender]) > 1:
             cause += " (The tournament gives its other seats no share.)"
         known = record.rules, events, self.names(record)
-        if isinstance(judge, Judge):
-            return review(*known, judge, self.title, cause)
-        note = f"For a graph of the chances, the lucky rolls and the mistakes, {judge}"
+        if isinstance(analyst, Analyst):
+            return review(*known, analyst, self.title, cause)
+        note = f"For a graph of the chances, the lucky rolls and the mistakes, {analyst}"
         return review(*known, None, self.title, cause) | {"note": note}
 
 
@@ -51,12 +51,12 @@ def write_replay(
     seconds: float,
     *,
     skip_setup: bool,
-    judged: bool,
+    with_review: bool,
     force: bool,
 ) -> None:
     """Write a GIF or a page, as the name of `out` says.
 
-    `seconds` is how long each action is shown. `judged` adds the review to a page.
+    `seconds` is how long each action is shown. `with_review` adds the review to a page.
     """
     is_gif = out.suffix.lower() == ".gif"
     if not is_gif and out.suffix.lower() not in (".html", ".htm"):
@@ -70,8 +70,8 @@ def write_replay(
     if is_gif:
         content = _gif([Game(record.rules), *events], origin.names(record), pause, skip_setup)
     else:
-        judge = Judge(record.rules) if judged else "leave out --no-review."
-        game = origin.replay(record, events, judge)
+        analyst = Analyst(record.rules) if with_review else "leave out --no-review."
+        game = origin.replay(record, events, analyst)
         game |= {"pause": pause, "opens_at": game["first"] * skip_setup}
         content = replay_page(game).encode()
     write_atomically(out, content)

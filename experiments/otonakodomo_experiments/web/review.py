@@ -7,8 +7,8 @@ import numpy as np
 from otonakodomo_env import Game, Rules, States
 from otonakodomo_env.render import Event
 
+from .analyst import Analyst
 from .hints import event_of, suggestion
-from .judge import Judge
 from .view import Json, ending, frame
 
 MARKED = 5  # mistakes, and as many lucky rolls
@@ -25,13 +25,13 @@ def review(
     rules: Rules,
     events: Sequence[Event[Game]],
     names: Sequence[str],
-    judge: Judge | None,
+    analyst: Analyst | None,
     title: str = "",
     fault: str = "",
 ) -> Json:
     """Frame 0 is the start, and frame n follows event n - 1. `fault` is a forfeit's cause.
 
-    The chances of a frame are None where the judge cannot tell.
+    The chances of a frame are None where the analyst cannot tell.
     """
     check_length(events)
     games = [Game(rules), *(event.after for event in events)]
@@ -47,14 +47,14 @@ def review(
 
     set_up = (n for n, game in enumerate(games) if not game.phase.startswith("setup"))
     first = next(set_up, len(events))
-    chances, moments, note = [], [], judge.note if judge else ""
-    if judge and first < len(events):
-        rows = judge.chances(States.of(games[first:])).round(4)
+    chances, moments, note = [], [], analyst.note if analyst else ""
+    if analyst and first < len(events):
+        rows = analyst.chances(States.of(games[first:])).round(4)
         chances = [None if np.isnan(row).any() else row.tolist() for row in rows]
-        note = f"{judge.doubt} {note}" if None in chances else note
+        note = f"{analyst.doubt} {note}" if None in chances else note
         played = dict(enumerate(events[first:], first + 1))
         by_frame = {n: row for n, row in enumerate(chances, first) if row}
-        moments = _luck(played, by_frame, judge) + _mistakes(played, by_frame, judge)
+        moments = _luck(played, by_frame, analyst) + _mistakes(played, by_frame, analyst)
     moments.sort(key=lambda moment: moment["frame"])
     for moment in moments:
         when, who = frames[moment["frame"]]["headline"], names[moment["seat"]]
@@ -76,7 +76,7 @@ def review(
 
 
 def _luck(
-    events: dict[int, Event[Game]], chances: dict[int, list[float]], judge: Judge
+    events: dict[int, Event[Game]], chances: dict[int, list[float]], analyst: Analyst
 ) -> list[Json]:
     """A roll's luck is how far it lifts a player's chance. Both tables are by frame."""
     found = []
@@ -87,34 +87,34 @@ def _luck(
             found.append(
                 {"kind": "luck", "frame": number, "seat": seat, "size": float(gains[seat])}
             )
-    return _largest(found, judge)
+    return _largest(found, analyst)
 
 
 def _mistakes(
-    events: dict[int, Event[Game]], chances: dict[int, list[float]], judge: Judge
+    events: dict[int, Event[Game]], chances: dict[int, list[float]], analyst: Analyst
 ) -> list[Json]:
-    """A mistake's size is how much better the judge's own choice would have left the player."""
+    """A mistake's size is how much better the analyst's own choice would have left the player."""
     better = {
         number: event_of(played.before, steps)
         for number, played in events.items()
         if played.kind not in ("roll", "forfeit")
         and number in chances
         and number - 1 in chances
-        and (steps := judge.choose(played.before)) != played.steps
+        and (steps := analyst.choose(played.before)) != played.steps
     }
     instead = (
-        judge.chances(States.of([e.after for e in better.values()])).tolist() if better else []
+        analyst.chances(States.of([e.after for e in better.values()])).tolist() if better else []
     )
     found = []
     for (number, event), could in zip(better.items(), instead, strict=True):
         seat = event.before.player
         size = could[seat] - chances[number][seat]
         found.append({"kind": "mistake", "frame": number, "seat": seat, "size": size})
-    return [m | {"better": suggestion(better[m["frame"]])} for m in _largest(found, judge)]
+    return [m | {"better": suggestion(better[m["frame"]])} for m in _largest(found, analyst)]
 
 
-def _largest(moments: list[Json], judge: Judge) -> list[Json]:
-    notable = [moment for moment in moments if moment["size"] >= judge.margin]
+def _largest(moments: list[Json], analyst: Analyst) -> list[Json]:
+    notable = [moment for moment in moments if moment["size"] >= analyst.margin]
     return sorted(notable, key=lambda moment: -moment["size"])[:MARKED]
 
 

@@ -1,0 +1,1 @@
+"""What games show: rates and ratings with their intervals, and the results that hold them."""

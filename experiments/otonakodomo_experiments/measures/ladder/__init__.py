@@ -1,0 +1,1 @@
+"""Ratings on the frozen ladder, and the score card that holds them."""

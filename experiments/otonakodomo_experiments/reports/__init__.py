@@ -1,0 +1,1 @@
+"""Templates and charts: the only code that writes HTML, Markdown or LaTeX."""

@@ -1,0 +1,1 @@
+"""Who plays whom on which dice, and playing it: in this process, in others, or on Ray."""

@@ -1,0 +1,137 @@
+"""Plays chunks, wherever it is put: in this process, in a worker or on a cluster."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from otonakodomo_agents import play_games
+from otonakodomo_env import Progress, Record, States
+from otonakodomo_env.engine import Array
+
+from .contestant import Contestant, trial_position
+from .luck import Judge, Luck
+from .plan import Entrant, Plan, agent_seed
+from .referee import Referee
+
+DRAW = -1  # a game's code is this, the winner's seat, or `FORFEIT - seat`
+FORFEIT = -2
+
+
+class Fault(NamedTuple):
+    """A forfeit. `Game.from_text(position)` is what the agent was given."""
+
+    game: int
+    agent: str
+    cause: str
+    position: str
+
+
+class Report(NamedTuple):
+    """Of one chunk."""
+
+    number: int
+    faults: list[Fault]
+    codes: Array  # int64 (games,)
+    reasons: Array  # text (games,), as `States.reason`
+    winners: Array  # int64 (games,), as `States.winner`
+    rounds: Array  # int64 (games,)
+    steps: Array  # int64 (games, players)
+    seconds: Array  # float64 (games, players)
+    progress: Array  # float64 (games, players, 3): the last fields of a `Standing`
+    records: list[str]
+    cpu_seconds: Array  # float64 (games, players): each agent's, shared equally among its seats
+    luck: Array  # float64 (games, players); 0 where it was not judged
+    moves: list[Array]  # int16: the ids of each game
+
+    def first(self, games: int, first_game: int) -> Self:
+        """Of the chunk's first `games` only."""
+        faults = [fault for fault in self.faults if fault.game < first_game + games]
+        columns: Any = (column[:games] for column in self[2:])
+        return type(self)(self.number, faults, *columns)
+
+
+def _by_game(history: list[tuple[Array, Array]], lengths: Array) -> list[Array]:
+    games, ids = map(np.concatenate, zip(*history, strict=True))
+    return np.split(ids[games.argsort(kind="stable")].astype(np.int16), lengths.cumsum()[:-1])
+
+
+class Table:
+    """A user's agent has a copy for each rotation, so that no copy meets the same dice twice."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._referees = [
+            Referee(e, plan) for e in plan.entrants for _ in range(plan.rules.players)
+        ]
+
+    def check(self) -> None:
+        """Raise now if an agent cannot be made, or cannot play under these rules."""
+        for entrant, referee in enumerate(self._referees[:: self.plan.rules.players]):
+            referee.begin(agent_seed(self.plan.seed, 0, entrant))
+        if self.plan.judge:
+            self._judge(self.plan.judge, 0)(trial_position(self.plan.rules))
+
+    def _judge(self, judge: Entrant, seed: int) -> Judge:
+        judge.check_unchanged(modules=False)
+        return Contestant(judge, seed, self.plan.rules, self.plan.trust_pickle).judge
+
+    def play(self, number: int) -> Report:
+        plan, chunk, players = self.plan, self.plan.chunk(number), self.plan.rules.players
+        copied = np.array([plan.duplicate and not e.identity.built_in for e in plan.entrants])
+        rotations = np.arange(len(chunk.deals))[:, None] % players
+        seating = chunk.seating * players + copied[chunk.seating] * rotations  # of the referees
+        present = {index: self._referees[index] for index in np.unique(seating).tolist()}
+        for index, referee in present.items():
+            referee.begin(agent_seed(plan.seed, number, index // players))
+        names, faults = np.array(plan.names, object)[chunk.seating], list[Fault]()
+        history: list[tuple[Array, Array]] = []  # at each step: the games, and their ids
+        holders = np.full(len(chunk.deals), -1)  # of the cube: a position forgets who has spent it
+        luck = None
+        if plan.judge and chunk.table not in plan.unjudged:
+            seed = agent_seed(plan.seed, number, len(plan.entrants))
+            luck = Luck(self._judge(plan.judge, seed), len(chunk.deals), plan.rules, seed)
+
+        def note(states: States, games: Array, actions: Array) -> None:
+            if luck:
+                luck.watch(states, games, actions)
+            holders[games] = np.maximum(holders[games], states.cube)
+            history.append((games, actions))
+            if any(referee.causes for referee in present.values()):
+                for row in np.flatnonzero(
+                    states.action_mask()[np.arange(len(games)), actions] == 0
+                ):
+                    game, position = int(games[row]), states.game(int(row))
+                    cause = present[seating[game, position.player]].causes.popleft()
+                    name = names[game, position.player]
+                    faults.append(Fault(chunk.first_game + game, name, cause, position.to_text()))
+
+        played = play_games(self._referees, seating, plan.rules, plan.seed, chunk.deals, note)
+        final, moves = played.final, _by_game(history, played.steps.sum(1))
+        games = zip(moves, chunk.deals.tolist(), names.tolist(), strict=True)
+        progress = Progress.of(final)
+        took_cube = np.maximum(holders, final.cube)[:, None] == np.arange(players)
+        cpu_seconds = np.zeros(seating.shape)
+        for index, referee in present.items():
+            cpu_seconds[seating == index] = referee.cpu_seconds / np.sum(seating == index)
+        return Report(
+            number,
+            sorted(faults),
+            np.where(final.reason == "forfeit", FORFEIT - final.player, final.winner),
+            final.reason,
+            final.winner,
+            final.rounds,
+            played.steps,
+            played.seconds,
+            np.stack([progress.distance_covered, progress.qualified, took_cube], 2).astype(float),
+            [
+                Record.from_seed(plan.rules, ids.tolist(), plan.seed, deal, seated).to_text()
+                for ids, deal, seated in (games if plan.records else ())
+            ],
+            cpu_seconds,
+            luck.total() if luck else np.zeros(seating.shape),
+            moves,
+        )
+
+    def close(self) -> None:
+        for referee in self._referees:
+            referee.close()

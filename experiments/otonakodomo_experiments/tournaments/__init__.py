@@ -1,1 +1,0 @@
-"""Matches and tournaments: who plays whom, playing it, and what the results show."""

@@ -1,0 +1,1 @@
+"""A file for each public function, which has games played, stored and measured."""

@@ -1,0 +1,218 @@
+"""Agents' games as arrays, for imitation and offline RL. docs/formats.md describes the files."""
+
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from tqdm import tqdm
+
+from otonakodomo_agents import play_games
+from otonakodomo_env import Plane, Rules, States
+from otonakodomo_env._util.checks import check_int, check_path
+from otonakodomo_env._util.files import claimed, replacing, set_aside, write_atomically
+from otonakodomo_env.engine import Array
+
+from ..runner.contestant import Contestant, trial_position
+from ..runner.plan import (
+    Agents,
+    Entrant,
+    agent_seed,
+    by_name,
+    entrants_from,
+    one_table,
+    rules_for,
+)
+from ..stored import FORMAT, agent_difference, difference, reading
+
+SHARD_ROUNDS = 12_000  # a shard has as many games as could last this long together
+
+
+class _Shard(msgspec.Struct):
+    file: str
+    games: int
+    steps: int
+
+
+class _Index(msgspec.Struct, kw_only=True):
+    """What dataset.json holds. Fields with defaults came after release 0.1."""
+
+    format: int
+    complete: bool = True
+    games: int | None = None  # once it is complete
+    rules: Any
+    agents: list[str]
+    identities: list[str] | None = None
+    seed: int
+    encoding: str = "planes"
+    planes: list[str]
+    shards: list[_Shard]
+
+    def save(self, folder: Path) -> None:
+        text = json.dumps(msgspec.to_builtins(self), indent=1)
+        write_atomically(folder / "dataset.json", text + "\n")
+
+
+def dataset(
+    agents: Agents,
+    out: str | os.PathLike[str],
+    *,
+    games: int = 1000,
+    seed: int = 0,
+    encoding: Literal["planes", "flat"] = "planes",
+    trust_pickle: bool = False,
+    progress: bool = False,
+    **rule_options: Any,
+) -> int:
+    """Write games as `.npz` shards, and return how many steps they have.
+
+    The seats rotate and the last agent fills those left, as in `match`, but each game has dice of
+    its own.
+
+    Args:
+        agents: 1 to 4, each what `otonakodomo_agents.make` takes, or an agent.
+        out: a folder. The same call resumes from it.
+        games: how many to play.
+        seed: decides them.
+        encoding: that of the observations, the masks and the ids.
+        trust_pickle: allow Stable-Baselines3 `.zip` files.
+        progress: show a bar.
+        **rule_options: `rules`, or its keywords.
+
+    Examples:
+        ```python
+        dataset(["td", "greedy"], "runs/games", games=10_000)
+        ```
+    """
+    specs, folder = by_name(agents, least=1), check_path("out", out)
+    rules = rules_for(len(specs), **rule_options)
+    games, seed = check_int("games", games, 1), check_int("seed", seed, 0, 2**63 - 1)
+    rules.shapes(encoding)  # which checks it
+    entrants, table = entrants_from(specs, rules), np.array(one_table(len(specs), rules.players))
+    for number, entrant in enumerate(entrants):
+        Contestant(entrant, agent_seed(seed, 0, number), rules, trust_pickle).try_out()
+    lasting = {  # the others are made afresh for each shard, so that no shard depends on another
+        number: Contestant(entrant, (seed + number) % 2**32, rules, trust_pickle)
+        for number, entrant in enumerate(entrants)
+        if entrant.identity.built_in
+    }
+    size = min(500, max(1, SHARD_ROUNDS // rules.max_rounds))
+    with claimed(folder / "dataset.json", "choose another"):
+        index = _open(folder, entrants, rules, games, seed, encoding)
+        listed, index.shards = index.shards, []
+        bar = tqdm(total=games, unit=" games", disable=not progress)
+        with bar:
+            for shard, first in enumerate(range(0, games, size)):
+                numbers, path = (
+                    np.arange(first, min(first + size, games)),
+                    folder / f"{shard:06}.npz",
+                )
+                if (actors := _actors(path, numbers)) is not None:
+                    for number, agent in lasting.items():
+                        _skip(agent, entrants[number], int((actors == number).sum()), rules)
+                else:
+                    index.complete = False
+                    index.save(folder)
+                    if path.exists():
+                        set_aside(path)
+                    for entrant in entrants:
+                        entrant.check_unchanged(modules=False)
+                    players = [
+                        lasting.get(number)
+                        or Contestant(entrant, agent_seed(seed, shard, number), rules, trust_pickle)
+                        for number, entrant in enumerate(entrants)
+                    ]
+                    seating = table[(np.arange(rules.players) - numbers[:, None]) % rules.players]
+                    columns = _play(players, seating, rules, seed, numbers, encoding)
+                    with replacing(path) as file:
+                        np.savez_compressed(file, **columns)
+                    actors = columns["agent"]
+                index.shards.append(_Shard(path.name, len(numbers), len(actors)))
+                bar.update(len(numbers))
+        if not index.complete or index.shards != listed:
+            index.complete = True
+            index.save(folder)
+    return sum(shard.steps for shard in index.shards)
+
+
+def _open(
+    folder: Path, entrants: tuple[Entrant, ...], rules: Rules, games: int, seed: int, encoding: str
+) -> _Index:
+    """The index of a new dataset, or of the same one where it was begun before."""
+    names, digests = [e.name for e in entrants], [e.identity.digest for e in entrants]
+    asked: Any = {"rules": rules, "games": games, "seed": seed, "encoding": encoding}
+    if not (folder / "dataset.json").exists():
+        planes = [plane.name.lower() for plane in Plane if encoding == "planes"]
+        new: Any = {"agents": names, "identities": digests, "planes": planes, "shards": []}
+        _Index(format=FORMAT, complete=False, **new, **asked).save(folder)
+    with reading(folder / "dataset.json") as fields:
+        index = msgspec.convert(fields, _Index)
+        index.rules = Rules.from_dict(index.rules)
+        known = list(zip(index.agents, index.identities or index.agents, strict=True))
+    if index.games is None:  # release 0.1 did not say, but only its last shard could be short
+        written, size = (
+            sum(s.games for s in index.shards),
+            min(500, SHARD_ROUNDS // rules.max_rounds),
+        )
+        index.games = games if games > written and not written % max(1, size) else written
+    others = [
+        difference(msgspec.structs.asdict(index), asked),
+        len(known) != len(names) and f"agents = {index.agents} and not {names}",
+        *(
+            agent_difference(*k, e.spec, e.identity, rules)
+            for k, e in zip(known, entrants, strict=False)
+        ),
+    ]
+    for other in filter(None, others):
+        raise FileExistsError(f"{folder} holds another dataset, with {other}; choose another")
+    index.identities = digests
+    return index
+
+
+def _actors(path: Path, numbers: Array) -> Array | None:
+    """The `agent` array of a shard that is there already, if it is whole and has these games."""
+    try:
+        with path.open("rb") as file, np.load(file) as shard:
+            return shard["agent"] if np.array_equal(np.unique(shard["game"]), numbers) else None
+    except (FileNotFoundError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        return None
+
+
+def _skip(agent: Contestant, entrant: Entrant, steps: int, rules: Rules) -> None:
+    """Let an agent that draws at each step make the draws of steps that are not played again."""
+    identity = entrant.identity
+    if identity.built_in == "random" or identity.parameters.get("deterministic", True) is not True:
+        agent.act_many(trial_position(rules)[np.zeros(steps, int)])
+
+
+def _play(
+    agents: list[Contestant], seating: Array, rules: Rules, seed: int, numbers: Array, encoding: Any
+) -> dict[str, Any]:
+    steps = []
+
+    def note(states: States, games: Array, actions: Array) -> None:
+        seen = states.observe(encoding=encoding)
+        actions = states.to_flat(actions) if encoding == "flat" else actions
+        steps.append((games, seen["observation"], seen["action_mask"], actions, states.player))
+
+    final = play_games(agents, seating, rules, seed, numbers, note).final
+    order = np.argsort(np.concatenate([step[0] for step in steps]), kind="stable")
+    game, observation, mask, action, player = (
+        np.concatenate(c)[order] for c in zip(*steps, strict=True)
+    )
+    last, cut_short = np.append(game[1:] != game[:-1], True), final.reason[game] == "round_limit"
+    return {
+        "observation": observation,
+        "action_mask": mask,
+        "action": action.astype(np.int16),
+        "player": player.astype(np.int8),
+        "agent": seating[game, player].astype(np.int8),
+        "game": numbers[game],
+        "outcome": final.rewards()[game, player],
+        "terminated": last & ~cut_short,
+        "truncated": last & cut_short,
+    }

@@ -1,0 +1,97 @@
+"""One agent's games against the ladder, which the tournaments' workers play."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+
+import numpy as np
+from tqdm import tqdm
+
+from ..measures import tables
+from ..measures.ladder.card import AgentCard, RungCard
+from ..measures.ladder.protocol import CHUNK_GAMES, RUNGS, Protocol
+from ..measures.ladder.rating import Score, next_rungs, rating_from
+from ..measures.statistics import luck_sums, without_luck
+from ..measures.tally import FAULTS_KEPT
+from ..reports import text
+from ..runner.options import Options
+from ..runner.plan import Plan
+from ..runner.table import Table
+from ..runner.workers import Play, start_workers
+from ..storage.ledger import Games, Ledger
+
+
+def place_on_ladder(
+    protocol: Protocol, plan: Plan, margin: float, options: Options, ledger: Ledger
+) -> AgentCard:
+    """Rate entrant 0, which meets rung `k` at table `k`.
+
+    Which chunks are played follows from the results alone, and never from the clock or the workers.
+    So an evaluation resumes by starting again, and finding its chunks in the ledger.
+    """
+    agent = plan.entrants[0]
+    digest, by_rung, scores = agent.identity.digest, dict[int, list[int]](), dict[int, Score]()
+    left = -(-options.games // CHUNK_GAMES)
+    with ExitStack() as stack:
+        bar = tqdm(desc=text.printable(agent.name), unit=" games", disable=not options.progress)
+        stack.enter_context(bar)
+
+        @functools.cache
+        def workers() -> Play:
+            table = stack.enter_context(closing(Table(plan)))
+            return stack.enter_context(start_workers(table, options.workers, options.ray))
+
+        def play(numbers: list[int]) -> Iterator[tuple[int, Games]]:
+            for report in workers()(numbers) if numbers else ():
+                yield report.number, Games.of(plan.chunk(report.number), report)
+
+        known = ledger.chunks(agent, play)
+        while rungs := next_rungs(protocol, scores, margin)[:left]:
+            numbers, left = [], left - len(rungs)
+            for rung in rungs:
+                laps = by_rung.setdefault(rung, [])
+                laps.append(len(laps) * len(RUNGS) + rung)
+                numbers.append(laps[-1])
+            missing = [number for number in numbers if number not in known]
+            bar.update((len(numbers) - len(missing)) * CHUNK_GAMES)
+            for number, games in play(missing):
+                ledger.add(digest, number, games)
+                bar.update(CHUNK_GAMES)
+            scores |= {rung: _score([known[n] for n in by_rung[rung]]) for rung in set(rungs)}
+            bar.set_postfix_str(str(rating_from(protocol, scores)))
+
+    played = {rung: [known[number] for number in by_rung[rung]] for rung in sorted(by_rung)}
+    chunks = [chunk for each in played.values() for chunk in each]
+    faults = [fault._replace(agent=agent.name) for chunk in chunks for fault in chunk.faults]
+    return AgentCard(
+        agent=agent.name,
+        digest=digest,
+        rating=rating_from(protocol, scores),
+        games=len(chunks) * CHUNK_GAMES,
+        forfeits=len(faults),
+        faults=[tables.fault(fault) for fault in faults[:FAULTS_KEPT]],
+        trained=agent.identity.trained,
+        cpu_seconds_a_step=sum(c.cpu_seconds for c in chunks) / sum(c.steps for c in chunks),
+        rungs=[_rung_card(protocol, rung, scores[rung], played[rung]) for rung in played],
+        checkpoints=[],
+    )
+
+
+def _score(chunks: Sequence[Games]) -> Score:
+    scores, luck = np.hstack([(chunk.scores, chunk.luck) for chunk in chunks])
+    mean, size, _ = without_luck(luck_sums(scores, np.ones(len(scores)), luck))
+    return Score(len(scores), mean, size)
+
+
+def _rung_card(protocol: Protocol, rung: int, score: Score, chunks: Sequence[Games]) -> RungCard:
+    return RungCard(
+        rung=RUNGS[rung],
+        elo=protocol.ratings[rung],
+        games=score.games,
+        wins=sum(chunk.wins for chunk in chunks),
+        score=round(score.mean, 6),
+        luck_adjusted=any(any(chunk.luck) for chunk in chunks),
+        rating=rating_from(protocol, {rung: score}),
+        at_limit=sum(chunk.at_limit for chunk in chunks),
+        distance_covered=round(sum(chunk.distance_covered for chunk in chunks) / score.games, 6),
+    )
