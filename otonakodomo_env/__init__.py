@@ -7,8 +7,8 @@ import gymnasium
 import pettingzoo
 
 from . import (
-    _moved,  # noqa: F401
     engine,
+    legacy,  # noqa: F401
 )
 from .core.errors import IllegalActionError, MalformedActionError
 from .core.game import Game, Observation, Option

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from helpers import DATA
 from otonakodomo_agents import Settings
-from otonakodomo_agents.settings import file as settings_file
+from otonakodomo_agents.training import settings_file
 from otonakodomo_env import Game, Record, Rules
 from otonakodomo_env._util.text import read_text, spreadsheet_text
 from otonakodomo_env.formats import board, position_text

@@ -1,17 +1,17 @@
 """Baseline agents for otonakodomo-env, and their training."""
 
-from . import _moved  # noqa: F401
+from . import legacy  # noqa: F401
+from .adapters.policy import from_policy
+from .adapters.sb3 import from_sb3
 from .curriculum import endgames
 from .exporting import export
-from .gumbel.search import Searched, gumbel_search
+from .gumbel import Searched, gumbel_search
 from .identity import Identity, identify
 from .playing import Played, play_games
-from .policies import from_policy
 from .registry import make, names, split_spec
-from .sb3.agent import from_sb3
-from .settings import Settings
 from .td.response import best_response
 from .training.loop import resume, train
+from .training.settings import Settings
 
 __all__ = [
     "Identity",

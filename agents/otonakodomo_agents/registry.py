@@ -15,11 +15,11 @@ from otonakodomo_env._util.checks import brief, check_bool, check_choice, check_
 from otonakodomo_env._util.entry_points import registered_factory, registered_names
 from otonakodomo_env._util.extras import require
 
+from .adapters.onnx import OnnxAgent
+from .adapters.sb3 import from_sb3, load_zip
 from .base import BuiltInAgent
-from .imports import IMPORTED, import_attribute
-from .onnx import OnnxAgent
-from .sb3.agent import from_sb3, load_zip
-from .weights import load_weights
+from .common.imports import IMPORTED, import_attribute
+from .training.weights import load_weights
 
 if TYPE_CHECKING:
     from .expert.agent import ExpertAgent

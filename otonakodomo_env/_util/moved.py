@@ -27,4 +27,4 @@ def keep_importable(package: str, moves: dict[str, str]) -> None:
         homes = [f"{package}.{home}" for home in new.split()]
         module = sys.modules[f"{package}.{old}"] = _Moved(f"{package}.{old}", homes)
         parent, _, child = module.__name__.rpartition(".")
-        setattr(sys.modules[parent], child, module)
+        setattr(importlib.import_module(parent), child, module)

@@ -13,7 +13,7 @@ from otonakodomo_agents.expert.learner import ExpertLearner
 from otonakodomo_agents.expert.network import NETWORK
 from otonakodomo_agents.expert.weights import zeros
 from otonakodomo_agents.playing import win_and_draw_rates
-from otonakodomo_agents.weights import SHIPPED
+from otonakodomo_agents.training.weights import SHIPPED
 from otonakodomo_env import Rules, States
 from otonakodomo_env.engine import NOWHERE, SCRATCH, find_arrivals, kernel, top
 

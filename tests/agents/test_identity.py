@@ -9,7 +9,7 @@ import torch
 
 from helpers import DATA
 from otonakodomo_agents import identify, make, names
-from otonakodomo_agents.weights import SHIPPED
+from otonakodomo_agents.training.weights import SHIPPED
 from otonakodomo_env import Rules
 from user_agents import First
 

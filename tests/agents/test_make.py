@@ -7,7 +7,7 @@ from stable_baselines3 import DQN, PPO
 
 from helpers import damaged, decisions, position
 from otonakodomo_agents import from_sb3, make, split_spec
-from otonakodomo_agents.weights import SHIPPED, load_weights, save_weights
+from otonakodomo_agents.training.weights import SHIPPED, load_weights, save_weights
 from otonakodomo_env import Rules
 
 

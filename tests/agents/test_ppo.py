@@ -15,7 +15,7 @@ from otonakodomo_agents import Settings, from_policy, identify, make, resume, tr
 from otonakodomo_agents.playing import win_and_draw_rates
 from otonakodomo_agents.ppo.rollout import Transitions, advantages
 from otonakodomo_agents.ppo.rolls import is_just_rolled, undo_roll
-from otonakodomo_agents.weights import load_weights
+from otonakodomo_agents.training.weights import load_weights
 from otonakodomo_env import BatchEnv, Rules, States
 from otonakodomo_experiments.cli import main
 

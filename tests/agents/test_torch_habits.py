@@ -13,9 +13,9 @@ from torch.nn.utils import parametrizations
 
 from helpers import decisions
 from otonakodomo_agents import Settings, from_policy, make, resume, train
-from otonakodomo_agents.pool import Pool
 from otonakodomo_agents.sb3 import NetworkPolicy, SelfPlay
-from otonakodomo_agents.weights import Weights
+from otonakodomo_agents.training.pool import Pool
+from otonakodomo_agents.training.weights import Weights
 from otonakodomo_env import BatchEnv, Rules, States
 from otonakodomo_env.nn import PolicyNetwork
 from otonakodomo_env.sb3 import SB3VecEnv

@@ -7,7 +7,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from helpers import damaged
 from otonakodomo_agents import Settings, make, resume, train
-from otonakodomo_agents.distilled.rollout import Transition, advantages
+from otonakodomo_agents.legacy.distilled.rollout import Transition, advantages
 from otonakodomo_agents.playing import win_and_draw_rates
 from otonakodomo_agents.training.run import Run
 from otonakodomo_env import Rules

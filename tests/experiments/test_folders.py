@@ -12,7 +12,7 @@ import pytest
 
 from helpers import DATA
 from otonakodomo_agents import identity
-from otonakodomo_agents.weights import load_weights
+from otonakodomo_agents.training.weights import load_weights
 from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import Results, dataset, exploit, match, studies, tournament
 from otonakodomo_experiments.measures.statistics import Rate

@@ -11,7 +11,7 @@ import pytest
 import user_agents
 from helpers import damaged
 from otonakodomo_agents import make
-from otonakodomo_agents.weights import shipped_weights
+from otonakodomo_agents.training.weights import shipped_weights
 from otonakodomo_env import Game, Progress, Record, Rules, States
 from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import Results, SequentialTest, exploit, match, tournament

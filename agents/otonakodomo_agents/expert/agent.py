@@ -10,8 +10,8 @@ from otonakodomo_env._util.checks import check_int, check_seats
 from otonakodomo_env.engine import Array, Ending, Phase, kernel
 
 from ..base import BuiltInAgent, as_states, check_states
-from ..lookahead import is_turning
-from ..weights import given_weights, shipped_weights
+from ..common.lookahead import is_turning
+from ..training.weights import given_weights, shipped_weights
 from .choice import MEMORY, Mind, Parts, choose, judge
 from .features import NO_VICTIM
 from .plan import MOST_HASTE, PLANS, next_planned_step

@@ -25,9 +25,8 @@ from otonakodomo_env.engine import (
     winner,
 )
 
-from ..lookahead import first_facing, try_option, uniform
-from ..td.features import turns_after
-from ..vectors import load, store
+from ..common.lookahead import first_facing, try_option, turns_after, uniform
+from ..common.vectors import load, store
 from .features import FEATURES, NO_VICTIM, describe
 from .network import (
     ACTIVATIONS,

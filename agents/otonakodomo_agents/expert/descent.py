@@ -7,7 +7,7 @@ import numpy as np
 
 from otonakodomo_env.engine import COLOURS, Array, Tables, compiled, kernel
 
-from ..vectors import Vector, add, add_product, load, store, times, total, where_positive
+from ..common.vectors import Vector, add, add_product, load, store, times, total, where_positive
 from .features import SLOTS
 from .network import (
     ACTIVATIONS,

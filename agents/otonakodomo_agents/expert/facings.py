@@ -18,7 +18,7 @@ from otonakodomo_env.engine import (
     top,
 )
 
-from ..lookahead import try_option
+from ..common.lookahead import try_option
 from .choice import Breadth, Mind, choose
 from .features import NO_VICTIM
 

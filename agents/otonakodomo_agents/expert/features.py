@@ -27,7 +27,7 @@ from otonakodomo_env.engine import (
     top,
 )
 
-from ..td.features import turns_after, waiting_colours
+from ..common.lookahead import turns_after, waiting_colours
 from .reach import (
     AWAY,
     BESIDE_CENTRE,

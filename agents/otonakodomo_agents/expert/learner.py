@@ -5,11 +5,11 @@ import numpy as np
 from otonakodomo_env import States
 from otonakodomo_env.engine import Array, in_threads
 
-from ..learner import Row
-from ..lookahead import local
-from ..scripted.blocker import posts_for
-from ..settings import Settings
-from ..weights import Weights
+from ..common.lookahead import local
+from ..scripted import posts_for
+from ..training.learner import Row
+from ..training.settings import Settings
+from ..training.weights import Weights
 from .choice import MEMORY
 from .descent import BACKWARD, BLOCK, adam, add_gradients
 from .network import NETWORK

@@ -12,7 +12,7 @@ import numpy as np
 
 from otonakodomo_env.engine import COLOURS, Array, Tables, compiled
 
-from ..vectors import Vector, add, add_product, load, store, times, total, where_positive
+from ..common.vectors import Vector, add, add_product, load, store, times, total, where_positive
 from .features import ROWS, SLOTS
 from .ranking import RANKER_ROWS
 

@@ -13,7 +13,7 @@ from otonakodomo_env.engine import (
     next_step,
 )
 
-from ..lookahead import action_key, is_turning, try_option
+from ..common.lookahead import action_key, is_turning, try_option
 from .choice import Mind
 from .facings import face_for_later, facing_after_swap
 from .search import Shortlist, search

@@ -19,7 +19,7 @@ from otonakodomo_env.engine import (
     top,
 )
 
-from ..lookahead import takes_only
+from ..common.lookahead import takes_only
 from .features import (
     GOALS,
     STAGES,

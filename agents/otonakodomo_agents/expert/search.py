@@ -23,7 +23,7 @@ from otonakodomo_env.engine import (
     play_roll,
 )
 
-from ..lookahead import try_option, uniform
+from ..common.lookahead import try_option, uniform
 from .choice import AFTER_SWAP, CANDIDATE, MAX_CANDIDATES, Breadth, Mind, choose, follow_swap, judge
 from .facings import face_for_later
 from .features import NO_VICTIM

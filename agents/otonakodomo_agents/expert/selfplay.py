@@ -23,11 +23,8 @@ from otonakodomo_env.engine import (
     roll_dice,
 )
 
-from ..lookahead import AGENT_STREAM, Workspace, below, uniform
-from ..scripted.blocker import blocker_option
-from ..scripted.greedy import greedy_option
-from ..td.features import turns_after
-from ..td.selfplay import random_option
+from ..common.lookahead import AGENT_STREAM, Workspace, below, turns_after, uniform
+from ..scripted import blocker_option, greedy_option, random_option
 from .choice import Breadth, Mind, Parts, choose, judge
 from .features import NO_VICTIM, SLOTS, describe
 from .network import SUMMARY

@@ -15,7 +15,7 @@ from otonakodomo_env.engine import (
     roll_dice,
 )
 
-from ..lookahead import first_facing
+from ..common.lookahead import first_facing
 from .choice import Mind, judge
 from .features import NO_VICTIM
 

@@ -7,8 +7,8 @@ import numpy as np
 from otonakodomo_env import Rules
 from otonakodomo_env.engine import Array
 
-from ..td.network import aligned
-from ..weights import Weights
+from ..common.vectors import aligned
+from ..training.weights import Weights
 from . import features, ranking
 from .network import NETWORK, WIDTH
 

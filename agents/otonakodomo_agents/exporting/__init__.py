@@ -17,15 +17,15 @@ from otonakodomo_env._util.checks import check_path, seed_key
 from otonakodomo_env._util.extras import require
 from otonakodomo_env._util.files import write_atomically
 
-from ..inference import Encoding, ModulePolicy
-from ..onnx import INPUTS, OUTPUTS, RULES_KEY, OnnxPolicy, rules_note
+from ..adapters.onnx import INPUTS, OUTPUTS, RULES_KEY, OnnxPolicy, rules_note
+from ..adapters.policy import PolicyAgent
+from ..adapters.sb3 import SB3Agent
+from ..common.inference import Encoding, ModulePolicy
+from ..common.torch_state import copied, playing
 from ..playing import play_games
-from ..policies import PolicyAgent
 from ..ppo.agent import PPOAgent
 from ..ppo.flat_agent import FlatAgent
 from ..registry import make
-from ..sb3.agent import SB3Agent
-from ..torch_state import copied, playing
 
 CHECKED_GAMES = 4
 TOLERANCE = 1e-3  # of a logit or a value, absolute and relative

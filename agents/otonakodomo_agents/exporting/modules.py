@@ -5,7 +5,7 @@ from typing import Any
 from stable_baselines3.common.policies import BaseModel
 from torch import Tensor, nn
 
-from ..sb3.agent import scores_of
+from ..adapters.sb3 import scores_of
 
 
 class Outputs(nn.Module):

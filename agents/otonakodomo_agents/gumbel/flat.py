@@ -5,7 +5,7 @@ import numpy as np
 from otonakodomo_env import Rules
 from otonakodomo_env.engine import Array, from_flat, kernel, write_flat
 
-from ..inference import Policy, infer
+from ..common.inference import Policy, infer
 from .forest import Forest
 from .tree import NONE
 

@@ -15,7 +15,7 @@ from otonakodomo_env._util.checks import (
 )
 from otonakodomo_env.engine import SCRATCH, Array
 
-from ..inference import ENCODINGS, Encoding, Policy, as_policy, infer, refuse_not_finite
+from ..common.inference import ENCODINGS, Encoding, Policy, as_policy, infer, refuse_not_finite
 from .flat import judge_leaves
 from .forest import Forest, grow, harvest, new_forest, plant
 from .tree import NONE

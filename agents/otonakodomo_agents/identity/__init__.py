@@ -14,7 +14,7 @@ from otonakodomo_env._util.entry_points import registered_factory, registered_na
 
 from ..base import BuiltInAgent
 from ..registry import split_spec
-from ..weights import Weights, load_weights, shipped_weights
+from ..training.weights import Weights, load_weights, shipped_weights
 from .objects import Digester
 from .sources import OURS, file_digest
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from otonakodomo_env import Plane, Rules
+from otonakodomo_env._util.entry_points import registered_factory
 from otonakodomo_env._util.extras import require
 from otonakodomo_env.engine import Array
 
+from ..adapters.policy import PolicyAgent
 from ..base import BuiltInAgent
-from ..distilled.agent import DistilledAgent
-from ..inference import ModulePolicy, Policy
-from ..policies import PolicyAgent
-from ..weights import Weights, given_weights, load_weights, shipped_weights
+from ..common.inference import ModulePolicy, Policy
+from ..training.weights import Weights, given_weights, load_weights, shipped_weights
 from .networks import check_named, loaded
 
 
@@ -108,5 +108,5 @@ def make_ppo(
     if found and found.algo == "distilled" and network is None:
         if simulations:
             raise ValueError(f"{found.source} holds distilled's weights, which cannot search")
-        return DistilledAgent(seed, found, deterministic)
+        return registered_factory("distilled")(seed, found, deterministic)
     return PPOAgent(seed, found, deterministic, network, simulations)

@@ -9,9 +9,9 @@ from otonakodomo_env import Rules
 from otonakodomo_env._util.extras import require
 from otonakodomo_env.engine import Array
 
-from ..inference import ModulePolicy, Policy
-from ..policies import PolicyAgent
-from ..weights import Weights, given_weights, shipped_weights
+from ..adapters.policy import PolicyAgent
+from ..common.inference import ModulePolicy, Policy
+from ..training.weights import Weights, given_weights, shipped_weights
 from .flat_network import LEAK, FlatNetwork, Potentials
 from .networks import check_named, loaded
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..learner import Row
-from ..pool import Pool, arrays_of
-from ..settings import Settings
-from ..torch_state import choose_device, inputs_for, seeded, using_threads
-from ..weights import Weights
+from ..common.torch_state import choose_device, inputs_for, seeded, using_threads
+from ..training.learner import Row
+from ..training.pool import Pool, arrays_of
+from ..training.settings import Settings
+from ..training.weights import Weights
 from .networks import build, load_into
 from .rollout import Actor, Samples
 from .rolls import undo_roll

@@ -7,13 +7,13 @@ import numpy as np
 from otonakodomo_env import Rules, States
 from otonakodomo_env._util.checks import brief
 
-from ..algorithms import ALGORITHMS
-from ..imports import IMPORTED, import_attribute, name_of
-from ..inference import Encoding
-from ..policies import from_policy
-from ..pool import load_arrays, plain_name
-from ..torch_state import copied, playing, seeded
-from ..weights import Weights
+from ..adapters.policy import from_policy
+from ..common.imports import IMPORTED, import_attribute, name_of
+from ..common.inference import Encoding
+from ..common.torch_state import copied, playing, seeded
+from ..training.algorithms import ALGORITHMS
+from ..training.pool import load_arrays, plain_name
+from ..training.weights import Weights
 
 
 def build(network: Any, rules: Rules, width: int = 64, encoding: Encoding = "planes") -> Any:

@@ -9,9 +9,9 @@ import torch
 from otonakodomo_env import BatchEnv
 from otonakodomo_env.engine import Array
 
-from ..inference import check_shapes, choose
-from ..settings import Settings
-from ..torch_state import copied, inputs_for
+from ..common.inference import check_shapes, choose
+from ..common.torch_state import copied, inputs_for
+from ..training.settings import Settings
 from .rolls import is_just_rolled, undo_roll
 
 

@@ -17,7 +17,7 @@ _MODULES = {"NetworkPolicy": ".policy", "SelfPlay": ".self_play"}
 
 
 def __getattr__(name: str) -> Any:
-    """These import torch, which `from_sb3` beside them, and so the whole package, must not."""
+    """These import torch, which importing the package must not."""
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     require("sb3_contrib", "train")

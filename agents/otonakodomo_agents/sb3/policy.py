@@ -12,7 +12,7 @@ from torch import Tensor
 from otonakodomo_env import Rules
 from otonakodomo_env.nn import decode
 
-from ..inference import check_shapes
+from ..common.inference import check_shapes
 from ..ppo.networks import build
 
 

@@ -10,7 +10,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from otonakodomo_env import Agent
 from otonakodomo_env._util.checks import check_float, check_int, seed_key
 
-from .agent import SB3Agent, from_sb3, frozen
+from ..adapters.sb3 import SB3Agent, from_sb3, frozen
 
 
 class SelfPlay(BaseCallback):

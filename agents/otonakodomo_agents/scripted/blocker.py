@@ -25,7 +25,7 @@ from otonakodomo_env.engine import (
 )
 
 from ..base import BuiltInAgent
-from ..lookahead import Workspace, action_key, first_facing, local, tie_break, try_option
+from ..common.lookahead import Workspace, action_key, first_facing, local, tie_break, try_option
 
 MAX_POSTS = 10
 TRIP = 3  # what it costs, in tumbles, that a die has to move at all

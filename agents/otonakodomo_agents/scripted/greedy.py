@@ -32,7 +32,7 @@ from otonakodomo_env.engine import (
 )
 
 from ..base import BuiltInAgent
-from ..lookahead import (
+from ..common.lookahead import (
     Workspace,
     action_key,
     below,

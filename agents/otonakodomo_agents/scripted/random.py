@@ -3,10 +3,20 @@
 import numpy as np
 
 from otonakodomo_env import States
-from otonakodomo_env.engine import Array, compiled, kernel, mix
+from otonakodomo_env.engine import (
+    Array,
+    Phase,
+    State,
+    Tables,
+    compiled,
+    kernel,
+    list_options,
+    lowest,
+    mix,
+)
 
 from ..base import BuiltInAgent
-from ..lookahead import AGENT_STREAM, below
+from ..common.lookahead import AGENT_STREAM, Workspace, below, uniform
 
 
 @compiled
@@ -26,6 +36,15 @@ def random_id(mask: Array, bits: int) -> int:
 def _draw(masks: Array, seed: int, drawn: int, actions: Array) -> None:
     for row in range(len(masks)):
         actions[row] = random_id(masks[row], mix(mix(seed, AGENT_STREAM), drawn + row))
+
+
+@compiled
+def random_option(state: State, tables: Tables, workspace: Workspace, key: int) -> tuple[int, int]:
+    """At the lead, the two rolls are as likely as all cube moves together."""
+    total = list_options(state, tables, workspace.scratch, workspace.options)
+    rolling = state.phase == Phase.LEAD and uniform(key, 2) < 0.5
+    index = below(mix(key, 3), 2 if rolling else total)
+    return index, lowest(workspace.options[index].poses)
 
 
 class RandomAgent(BuiltInAgent):

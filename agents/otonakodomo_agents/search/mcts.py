@@ -33,8 +33,8 @@ from otonakodomo_env.engine import (
 )
 
 from ..base import BuiltInAgent
-from ..lookahead import Workspace, action_key, best_scored, local
-from ..scripted.greedy import greedy_option, rank_options
+from ..common.lookahead import Workspace, action_key, best_scored, local
+from ..scripted import greedy_option, rank_options
 
 TEMPERATURE = 5.0  # a lead of this much distance multiplies the odds by e
 NONE = -1

@@ -27,10 +27,18 @@ from otonakodomo_env.engine import (
     roll_dice,
 )
 
-from ..lookahead import action_key, try_option
-from ..td.agent import TDAgent
-from ..td.network import Network, Scorer, clear_sum, new_scorer, write_chances
-from ..td.policy import best_of, play_round, score_options
+from ..common.lookahead import action_key, try_option
+from ..td import (
+    Network,
+    Scorer,
+    TDAgent,
+    best_of,
+    clear_sum,
+    new_scorer,
+    play_round,
+    score_options,
+    write_chances,
+)
 
 CANDIDATES = 8
 MARGIN = 0.06  # an option whose chance is this far below the best is no candidate

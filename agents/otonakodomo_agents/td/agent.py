@@ -22,8 +22,8 @@ from otonakodomo_env.engine import (
 )
 
 from ..base import BuiltInAgent, as_states, check_states
-from ..lookahead import try_option
-from ..weights import given_weights, shipped_weights
+from ..common.lookahead import try_option
+from ..training.weights import given_weights, shipped_weights
 from .features import row_count
 from .network import Network, aligned, clear_sum, new_scorer, write_chances
 from .policy import play_round, td_option

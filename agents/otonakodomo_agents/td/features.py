@@ -21,6 +21,8 @@ from otonakodomo_env.engine import (
     top,
 )
 
+from ..common.lookahead import turns_after, waiting_colours
+
 # The first row of each group. Row NOTHING stays zero.
 NOTHING, BIAS, POOL = 0, 1, 2
 TURN = POOL + 2 * FACES * (DICE + 1)  # set-up or not, face, count
@@ -39,28 +41,10 @@ def row_count(size: int) -> int:
 
 
 @compiled
-def turns_after(tables: Tables, viewer: int, player: int) -> int:
-    """How many turns after the viewer a player comes."""
-    return player - viewer + tables.players * (player < viewer)
-
-
-@compiled
 def piece_row(tables: Tables, viewer: int, colour: int, square: int) -> int:
     """The row of a die on a square. Those for each of its tops follow."""
     seen = (colour - tables.first_colour[viewer]) & 3
     return PIECES + (seen * tables.cells + tables.square_seen[viewer, square]) * ROWS_A_SQUARE
-
-
-@compiled
-def waiting_colours(state: State, tables: Tables) -> int:
-    """The colours that may still act on the purple dice now left."""
-    if not Phase.ACT <= state.phase <= Phase.SWAP_PARTNER_POSE and state.phase != Phase.DISCARD:
-        return 0
-    colours, acting = 0, turns_after(tables, state.dealer, state.player)
-    for player in range(tables.players):
-        if turns_after(tables, state.dealer, player) > acting:
-            colours |= tables.owned[player]
-    return colours | state.may_act
 
 
 @compiled

@@ -6,11 +6,11 @@ import numpy as np
 
 from otonakodomo_env import States
 
-from ..learner import Row
-from ..lookahead import local
-from ..scripted.blocker import posts_for
-from ..settings import Settings
-from ..weights import Weights
+from ..common.lookahead import local
+from ..scripted import posts_for
+from ..training.learner import Row
+from ..training.settings import Settings
+from ..training.weights import Weights
 from .network import aligned, new_network, new_scorer
 from .selfplay import EPISODE, Hyperparameters, train_games
 

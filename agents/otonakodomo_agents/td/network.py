@@ -26,9 +26,19 @@ from otonakodomo_env.engine import (
     winner,
 )
 
-from ..vectors import Vector, add, add_product_exactly, load_at, total, where_positive
-from ..weights import MAX_WIDTH
-from .features import NOTHING, SLOTS, row_count, turns_after, write_features
+from ..common.lookahead import turns_after
+from ..common.vectors import (
+    Vector,
+    add,
+    add_product_exactly,
+    aligned,
+    aligned_zeros,
+    load_at,
+    total,
+    where_positive,
+)
+from ..training.weights import MAX_WIDTH
+from .features import NOTHING, SLOTS, row_count, write_features
 
 #: `rows`, float32 (row_count, width), and `heads`, float32 (players - 1, width).
 Network: TypeAlias = tuple[Array, Array]
@@ -59,20 +69,8 @@ def new_network(rules: Rules, width: int, rng: np.random.Generator) -> Network:
     return aligned(rows), aligned(heads)
 
 
-def _aligned_zeros(size: int) -> Array:
-    """Bytes that start on a cache line."""
-    raw = np.zeros(size + 64, np.uint8)
-    return raw[-raw.__array_interface__["data"][0] % 64 :][:size]
-
-
-def aligned(array: Array) -> Array:
-    copy = _aligned_zeros(array.nbytes).view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
-
-
 def new_scorer() -> Array:
-    return _aligned_zeros(SCORER.itemsize).view(SCORER)
+    return aligned_zeros(SCORER.itemsize).view(SCORER)
 
 
 @compiled

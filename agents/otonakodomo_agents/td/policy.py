@@ -19,7 +19,7 @@ from otonakodomo_env.engine import (
     top,
 )
 
-from ..lookahead import first_facing, is_turning, takes_only, try_option
+from ..common.lookahead import first_facing, is_turning, takes_only, try_option
 from .features import NOTHING, piece_row, write_features
 from .network import Network, Scorer, odds_against, sum_wanted
 

@@ -20,11 +20,11 @@ from otonakodomo_env._util.checks import (
 )
 from otonakodomo_env.engine import Array
 
-from ..lookahead import local
+from ..common.lookahead import local
 from ..playing import play_games, rotating_seats
-from ..scripted.blocker import posts_for
-from ..settings import Settings
-from ..weights import Weights, save_weights
+from ..scripted import posts_for
+from ..training.settings import Settings
+from ..training.weights import Weights, save_weights
 from .agent import TDAgent
 from .network import new_network, new_scorer
 from .selfplay import EPISODE, Hyperparameters

@@ -15,18 +15,15 @@ from otonakodomo_env.engine import (
     Tables,
     compiled,
     kernel,
-    list_options,
-    lowest,
     mix,
     play_option,
     roll_dice,
 )
 
-from ..lookahead import AGENT_STREAM, Workspace, below, uniform
-from ..scripted.blocker import blocker_option
-from ..scripted.greedy import greedy_option
-from ..weights import MAX_WIDTH
-from .features import NOTHING, SLOTS, turns_after
+from ..common.lookahead import AGENT_STREAM, Workspace, below, turns_after, uniform
+from ..scripted import blocker_option, greedy_option, random_option
+from ..training.weights import MAX_WIDTH
+from .features import NOTHING, SLOTS
 from .network import Network, Scorer, clear_sum, write_chances
 from .policy import td_option
 
@@ -57,15 +54,6 @@ class Hyperparameters(NamedTuple):
     guided: float  # the share of choices left to greedy
     explore: float  # the share of choices made at random
     pool: float  # the share of games that are against blocker or random, half each
-
-
-@compiled
-def random_option(state: State, tables: Tables, workspace: Workspace, key: int) -> tuple[int, int]:
-    """At the lead, the two rolls are as likely as all cube moves together."""
-    total = list_options(state, tables, workspace.scratch, workspace.options)
-    rolling = state.phase == Phase.LEAD and uniform(key, 2) < 0.5
-    index = below(mix(key, 3), 2 if rolling else total)
-    return index, lowest(workspace.options[index].poses)
 
 
 @compiled

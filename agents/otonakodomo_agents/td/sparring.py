@@ -18,8 +18,8 @@ from otonakodomo_env.engine import (
     winner,
 )
 
-from ..lookahead import AGENT_STREAM, uniform
-from ..scripted.blocker import blocker_option
+from ..common.lookahead import AGENT_STREAM, uniform
+from ..scripted import blocker_option
 from .network import Network, Scorer, clear_sum, write_chances
 from .policy import td_option
 from .selfplay import ROUNDS, Hyperparameters, descend, learn

@@ -1,1 +1,1 @@
-"""The loop around a learner, and the folder of its run."""
+"""What all learners share: settings, the loop, the run's folder, past policies and weights."""

@@ -14,18 +14,18 @@ from tqdm import tqdm
 
 from otonakodomo_env import Progress
 from otonakodomo_env._util.checks import brief, check_path
+from otonakodomo_env._util.entry_points import registered_factory
 from otonakodomo_env._util.extras import require
 from otonakodomo_env._util.files import locked
 
-from ..algorithms import ALGORITHMS
-from ..imports import name_of
-from ..learner import Learner, Row
-from ..lookahead import AGENT_STREAM
+from ..common.imports import name_of
+from ..common.lookahead import AGENT_STREAM
 from ..playing import play_games, rotating_seats
-from ..registry import make
-from ..settings import Settings
-from ..weights import Weights
+from .algorithms import ALGORITHMS
+from .learner import Learner, Row
 from .run import Run
+from .settings import Settings
+from .weights import Weights
 
 Callback = Callable[[Row], Any]
 
@@ -160,11 +160,11 @@ def _drive(run: Run, learner: Learner, network: Any, callback: Callback | None, 
 def _evaluate(model: Weights, settings: Settings, network: Any) -> Row:
     """In each seat in turn, on dice that the training never sees."""
     quick = {"budget": 0} if model.algo == "expert" else _keywords(network)
-    agent, rules, row = make(model.algo, weights=model, **quick), model.rules, {}
+    agent, rules, row = registered_factory(model.algo)(weights=model, **quick), model.rules, {}
     seed, games = settings.seed ^ (AGENT_STREAM << 60), np.arange(settings.eval_games)
     seats, seating = rotating_seats(len(games), rules.players)
     for rival in ("random", "greedy"):
-        agents = agent, make(rival, seed)
+        agents = agent, registered_factory(rival)(seed)
         final = play_games(agents, seating, rules, seed, games // rules.players).final
         row[f"wins_against_{rival}"] = float(np.mean(final.winner == seats))
         row[f"draws_against_{rival}"] = float(np.mean(final.winner < 0))

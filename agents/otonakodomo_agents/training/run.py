@@ -23,10 +23,10 @@ from otonakodomo_env._util.files import (
     write_atomically,
 )
 
-from ..learner import Row
-from ..settings import Settings
-from ..settings.file import read_settings
-from ..weights import Weights, load_weights, save_weights, stored_tensors
+from .learner import Row
+from .settings import Settings
+from .settings_file import read_settings
+from .weights import Weights, load_weights, save_weights, stored_tensors
 
 FORMAT = 1
 #: What may be edited in settings.toml before a run is resumed: how long, where and how watched.

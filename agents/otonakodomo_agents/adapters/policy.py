@@ -8,9 +8,9 @@ from otonakodomo_env import Rules, States
 from otonakodomo_env._util.checks import check_bool, check_choice, check_int
 from otonakodomo_env.engine import Array
 
-from .base import BuiltInAgent
-from .gumbel.search import MAX_SIMULATIONS, gumbel_search
-from .inference import ENCODINGS, Encoding, Policy, as_policy, choose, infer
+from ..base import BuiltInAgent
+from ..common.inference import ENCODINGS, Encoding, Policy, as_policy, choose, infer
+from ..gumbel import MAX_SIMULATIONS, gumbel_search
 
 
 class PolicyAgent(BuiltInAgent):

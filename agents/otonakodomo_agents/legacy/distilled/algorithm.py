@@ -10,7 +10,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.logger import Logger
 from torch import Tensor
 
-from ..settings import Settings
+from ...training.settings import Settings
 from .inputs import LENGTH
 from .network import Network
 from .rollout import Rollout

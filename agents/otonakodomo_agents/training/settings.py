@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from otonakodomo_env import Rules
 from otonakodomo_env._util.checks import check_choice, check_float, check_int, check_text
 
-from ..algorithms import ALGORITHMS
-from ..inference import ENCODINGS, Encoding
-from ..weights import MAX_WIDTH
-from .file import read_settings, settings_text
+from ..common.inference import ENCODINGS, Encoding
+from .algorithms import ALGORITHMS
+from .settings_file import read_settings, settings_text
+from .weights import MAX_WIDTH
 
 Class = TypeVar("Class", bound=type)
 

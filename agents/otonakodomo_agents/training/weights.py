@@ -18,13 +18,13 @@ from otonakodomo_env._util.checks import brief, check_choice, check_int, check_p
 from otonakodomo_env._util.files import write_atomically
 from otonakodomo_env.engine import Array
 
-from ..algorithms import ALGORITHMS
+from .algorithms import ALGORITHMS
 
 FORMAT = 1
 KEY = "otonakodomo"
 MAX_BYTES = 2**30
 MAX_WIDTH = 1024
-SHIPPED = Path(__file__).parent
+SHIPPED = Path(__file__).parents[1] / "weights"
 
 
 class Weights(NamedTuple):

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from otonakodomo_env import Rules
 
-from ..td.features import NOTHING
+from ...td.features import NOTHING
 from .inputs import ROWS, SKETCHES, TERMS, table_sizes
 
 FIXED_SCALE = 4.0  # a fixed score is a single weight, so Adam would move it too slowly

@@ -1,4 +1,4 @@
-"""The modules of release 0.1, which its pickles, stored specs and entry points name."""
+"""Turns the names and files of earlier releases into today's."""
 
 from ._util.moved import keep_importable
 

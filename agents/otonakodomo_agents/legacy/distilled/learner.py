@@ -10,13 +10,13 @@ from torch import Tensor
 
 from otonakodomo_env import BatchEnv, States
 
-from ..learner import Row
-from ..pool import Pool, arrays_of, tensors_of
-from ..scripted.blocker import BlockerAgent
-from ..settings import Settings
-from ..td.agent import TDAgent
-from ..torch_state import choose_device, seeded, using_threads
-from ..weights import Weights
+from ...common.torch_state import choose_device, seeded, using_threads
+from ...scripted import BlockerAgent
+from ...td.agent import TDAgent
+from ...training.learner import Row
+from ...training.pool import Pool, arrays_of, tensors_of
+from ...training.settings import Settings
+from ...training.weights import Weights
 from .agent import inputs_of
 from .algorithm import SelfPlayPPO
 from .rollout import Rollout, Transition

@@ -32,8 +32,8 @@ from otonakodomo_env.engine import (
     top,
 )
 
-from ..lookahead import first_facing, is_turning, takes_only, try_option
-from ..td.features import NOTHING, SLOTS, row_count, write_features
+from ...common.lookahead import first_facing, is_turning, takes_only, try_option
+from ...td.features import NOTHING, SLOTS, row_count, write_features
 
 SKETCHES = 64  # those that save the most distance are kept
 TERMS = 7  # the id, then the six terms

@@ -10,8 +10,8 @@ from otonakodomo_env import Rules
 from otonakodomo_env._util.extras import require
 from otonakodomo_env.engine import Array
 
-from .inference import Encoding, Policy
-from .policies import PolicyAgent
+from ..common.inference import Encoding, Policy
+from .policy import PolicyAgent
 
 INPUTS, OUTPUTS = ("observation", "action_mask"), ("logits", "values")
 RULES_KEY = "otonakodomo.rules"  # in the file's metadata

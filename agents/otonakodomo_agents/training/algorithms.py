@@ -73,7 +73,7 @@ ALGORITHMS = {
         },
     ),
     "distilled": Algorithm(
-        "distilled.learner:DistilledLearner",
+        "legacy.distilled.learner:DistilledLearner",
         "sb3_contrib",
         {
             "steps": 2_000_000,

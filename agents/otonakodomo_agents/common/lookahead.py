@@ -85,6 +85,24 @@ def first_facing(poses: int) -> tuple[int, int]:
 
 
 @compiled
+def turns_after(tables: Tables, viewer: int, player: int) -> int:
+    """How many turns after the viewer a player comes."""
+    return player - viewer + tables.players * (player < viewer)
+
+
+@compiled
+def waiting_colours(state: State, tables: Tables) -> int:
+    """The colours that may still act on the purple dice now left."""
+    if not Phase.ACT <= state.phase <= Phase.SWAP_PARTNER_POSE and state.phase != Phase.DISCARD:
+        return 0
+    colours, acting = 0, turns_after(tables, state.dealer, state.player)
+    for player in range(tables.players):
+        if turns_after(tables, state.dealer, player) > acting:
+            colours |= tables.owned[player]
+    return colours | state.may_act
+
+
+@compiled
 def is_turning(state: State) -> bool:
     """Whether all that is left of a swap is a die's facing."""
     return state.phase == Phase.SWAP_POSE or state.phase == Phase.SWAP_PARTNER_POSE

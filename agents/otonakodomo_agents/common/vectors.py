@@ -8,12 +8,27 @@ order of their sums is fixed. A number given for a vector stands for that many c
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import float32, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from otonakodomo_env.engine import Array
+
 Vector: TypeAlias = Any
+
+
+def aligned_zeros(size: int) -> Array:
+    """Bytes that start on a cache line."""
+    raw = np.zeros(size + 64, np.uint8)
+    return raw[-raw.__array_interface__["data"][0] % 64 :][:size]
+
+
+def aligned(array: Array) -> Array:
+    copy = aligned_zeros(array.nbytes).view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 class VectorType(types.Type):

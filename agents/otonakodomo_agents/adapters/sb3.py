@@ -15,9 +15,9 @@ from otonakodomo_env._util.checks import brief, check_bool, seed_key
 from otonakodomo_env._util.locks import fork_safe_lock
 
 from ..base import as_states, check_awaiting_action
-from ..inference import Encoding
-from ..torch_state import copied, fork_safe_torch
-from .inputs import check_fit, encoding_of, observation_trained_on
+from ..common.inference import Encoding
+from ..common.torch_state import copied, fork_safe_torch
+from .sb3_inputs import check_fit, encoding_of, observation_trained_on
 
 Transform = Callable[[NDArray[Any]], Any]
 

@@ -10,10 +10,10 @@ from otonakodomo_env._util.checks import check_bool
 from otonakodomo_env._util.extras import require
 from otonakodomo_env.engine import Array
 
-from ..base import BuiltInAgent
-from ..td.features import row_count
-from ..torch_state import playing, seeded
-from ..weights import Weights, given_weights, shipped_weights
+from ...base import BuiltInAgent
+from ...common.torch_state import playing, seeded
+from ...td.features import row_count
+from ...training.weights import Weights, given_weights, shipped_weights
 from .inputs import LENGTH, WORKSPACE, write_inputs
 
 

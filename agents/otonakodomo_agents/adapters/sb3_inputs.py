@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from otonakodomo_env import Game, Plane, Rules, raw_env
 
-from ..inference import Encoding
+from ..common.inference import Encoding
 
 _FIELDS = Rules().flat_fields
 _NO_CHOICE = 0, 3, 15  # the phases setup_roll, roll and over
