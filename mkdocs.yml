@@ -33,10 +33,14 @@ plugins:
             show_source: false
 nav:
   - index.md
-  - The game: [play.md, rules.md]
-  - Guides: [environment.md, flat.md, states.md, compiled.md, agents.md, expert.md, training.md, search.md, sb3.md, libraries.md, evaluation.md, tournaments.md, exploits.md]
-  - Findings: [studies.md, benchmarks.md]
+  - Play: [play.md, agents.md]
+  - Train: [libraries.md, sb3.md, training.md, search.md, states.md, compiled.md]
+  - Measure: [evaluation.md, tournaments.md, exploits.md]
   - Reference:
+      - rules.md
+      - environment.md
+      - flat.md
+      - formats.md
       - api/env.md
       - api/agents.md
       - api/experiments.md
@@ -44,5 +48,4 @@ nav:
       - api/nn.md
       - api/libraries.md
       - api/render.md
-      - formats.md
-  - The project: [architecture.md, Changelog: changelog.md]
+  - Background: [methods.md, expert.md, studies.md, benchmarks.md, architecture.md, Changelog: changelog.md]
