@@ -11,8 +11,10 @@ from otonakodomo_agents import Settings, from_policy, from_sb3, gumbel_search, m
 from otonakodomo_env import BatchEnv, Game, Record, Rules, States, act_many, env
 from otonakodomo_experiments import Results, SequentialTest, dataset, exploit, match
 
-JUNK = [None, -1, 2**70, 1.5, float("nan"), True, "", "\0", "x" * 10**5, b"1", [], [[1], 2], {}]
-JUNK += [object(), np.array([1.0, 2.0]), np.zeros((2, 2), int)]
+JUNK = {"None": None, "-1": -1, "huge": 2**70, "1.5": 1.5, "nan": float("nan"), "True": True}
+JUNK |= {"empty": "", "nul": "\0", "long": "x" * 10**5, "bytes": b"1", "[]": [], "{}": {}}
+JUNK |= {"ragged": [[1], 2], "object": object()}
+JUNK |= {"floats": np.array([1.0, 2.0]), "matrix": np.zeros((2, 2), int)}
 ID = "Otonakodomo-v0"
 
 
@@ -101,16 +103,36 @@ CALLS = {
     "dataset out": lambda x: dataset(["random"], x, games=1, max_rounds=1),
 }
 
+# What is a good value for an argument after all. Everything else must be refused.
+OPTIONAL = """env rules, env render_mode, env gamma, BatchEnv rules, BatchEnv threads,
+    BatchEnv starts, make seat, Record rules, Record players, make weights, Settings algo,
+    Settings players, Settings seed, Settings steps, Settings learning_rate, match rules, match out,
+    Game, observe, aec position, batch numbers, batch out, start rules, States.observe,
+    win_chances viewer, gumbel_search considered"""
+SEEDS = ["BatchEnv seed", "make seed", "aec seed", "from_policy seed", "gumbel_search seed"]
+GOOD = {name.strip(): "None" for name in OPTIONAL.split(",")} | dict.fromkeys(SEEDS, "None huge")
+GOOD |= dict.fromkeys(["batch observe", "final_states", "act_batch"], "None []")
+GOOD |= dict.fromkeys(["Settings device", "Settings teacher"], "None empty nul")  # train tries them
+GOOD |= {
+    "Record steps": "empty [] {}",
+    "match time_limit": "None 1.5",
+    "match sequential": "None True",
+    "aec options": "None {}",
+    "States.game": "-1",
+    "gumbel_search noise": "True",
+    "gumbel_search value_scale": "1.5",
+}
+
 
 @pytest.mark.parametrize("name", CALLS)
 def test_junk_is_refused_by_a_check_of_our_own(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    refused = 0
-    for junk in JUNK:
+    accepted = set()
+    for label, junk in JUNK.items():
         try:
             CALLS[name](junk)
+            accepted.add(label)
         except (ValueError, OSError) as error:
             last = traceback.extract_tb(error.__traceback__)[-1]
             assert isinstance(error, OSError) or last.line.startswith("raise"), (junk, error)
-            refused += 1
-    assert refused >= len(JUNK) // 2
+    assert accepted == set(GOOD.get(name, "").split())

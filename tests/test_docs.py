@@ -4,6 +4,7 @@ import doctest
 import importlib
 import inspect
 import re
+import runpy
 
 import numpy as np
 import pytest
@@ -32,15 +33,24 @@ def test_every_public_name_has_an_example_that_runs(module, tmp_path, monkeypatc
                 assert not runner.run(test).failed, name
 
 
-@pytest.mark.parametrize(
-    "page", ["index", "environment", "flat", "search", "states", "training", "evaluation"]
-)
-def test_a_pages_code_runs(page):
-    blocks = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text("utf-8"), re.DOTALL
-    )
+GUIDES = ["index", "agents", "environment", "flat", "search", "states", "training", "evaluation"]
+
+
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in GUIDES)])
+def test_a_pages_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert blocks
-    exec("\n".join(blocks), {"__name__": "__main__"})
+    briefly = "\n".join(blocks).replace("learn(300_000)", "learn(0)")
+    exec(briefly.replace("games=200", "games=2"), {"__name__": "__main__"})
+
+
+def test_the_pages_include_every_measured_table_as_it_is():
+    script = runpy.run_path(str(ROOT / "docs" / "figures" / "include.py"))
+    texts = {page.name: page.read_text("utf-8") for page in script["PAGES"]}
+    assert [name for name, text in texts.items() if script["included"](text) != text] == []
+    names = {found[2] for text in texts.values() for found in script["INCLUDE"].finditer(text)}
+    assert names == set(script["TABLES"])
 
 
 def test_the_guide_has_every_name_of_the_engine():

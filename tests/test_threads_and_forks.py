@@ -13,7 +13,7 @@ from otonakodomo_agents import make
 from otonakodomo_env import BatchEnv, env
 
 SPECS = ["greedy:epsilon=0.3", "blocker", "mcts:simulations=8", "td", "search:budget=300"]
-SPECS += ["ppo", "ppo-flat", "distilled"]
+SPECS += ["expert:budget=200", "ppo", "ppo-flat", "distilled"]
 
 
 def played(agent, seed):

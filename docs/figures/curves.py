@@ -1,4 +1,4 @@
-"""Trains once for each of three seeds, and draws wins against `greedy` by steps and by minutes.
+"""Trains once for each of several seeds, and draws wins against `greedy` by steps.
 
 python docs/figures/curves.py runs/ppo otonakodomo train --seed {seed} --out {out}
 
@@ -36,20 +36,17 @@ def main():
         parser.error("the command must contain {seed} and {out}")
     given.folder.mkdir(parents=True, exist_ok=True)
 
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
-    by_steps, by_time = figure.subplots(1, 2, sharey=True)
+    figure = Figure(figsize=(6, 3.4), layout="constrained")
+    axes = figure.subplots()
     for seed in range(given.seeds):
         rows = metrics_of(seed, given.folder, given.command)
         wins = [100 * float(row["wins_against_greedy"]) for row in rows]
-        for axes, column, unit in ((by_steps, "steps", 1e6), (by_time, "seconds", 60)):
-            along = [float(row[column]) / unit for row in rows]
-            axes.plot(along, wins, "o-", markersize=3, label=f"seed {seed}")
+        millions = [float(row["steps"]) / 1e6 for row in rows]
+        axes.plot(millions, wins, "o-", markersize=3, label=f"seed {seed}")
         print(f"seed {seed}: {wins[-1]:.1f}% at {rows[-1]['steps']} steps, {rows[-1]['seconds']} s")
-    for axes, label in ((by_steps, "steps (millions)"), (by_time, "minutes")):
-        axes.set(xlabel=label, xlim=0, ylim=(0, 100))
-        axes.grid(alpha=0.3)
-    by_steps.set_ylabel("wins against greedy (%)")
-    by_time.legend(loc="lower right")
+    axes.set(xlabel="steps (millions)", ylabel="wins against greedy (%)", xlim=0, ylim=(0, 100))
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
     figure.savefig(given.folder / "curves.png", dpi=110)
     print(given.folder / "curves.png")
 

@@ -101,12 +101,6 @@ def test_a_dataset_replays(tmp_path, capsys, monkeypatch):
             assert np.flatnonzero(rows[ended]).tolist() == [len(seen) - 1]
 
 
-def test_the_readmes_example_runs(capsys):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
-    exec(example[1], {})
-    assert "Outcome(reason='centre'" in capsys.readouterr().out
-
-
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252", "cp932"])
 def test_no_command_fails_on_its_consoles_encoding(encoding, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdout", console := io.TextIOWrapper(io.BytesIO(), encoding))

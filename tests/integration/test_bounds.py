@@ -10,14 +10,9 @@ import pytest
 from helpers import ROOT
 from otonakodomo_env.engine import compiled, kernel
 
-TESTS = ["env/test_against_models.py", "env/test_batch.py", "env/test_states.py"]
-TESTS += [
-    "agents/test_agents.py",
-    "agents/test_expert.py",
-    "engine/test_kernels.py",
-    "env/test_nn.py",
-    "env/test_flat.py",
-]
+TESTS = [f"env/test_{name}.py" for name in ("against_models", "batch", "flat", "nn", "rules")]
+TESTS += [f"agents/test_{name}.py" for name in ("agents", "expert", "gumbel")]
+TESTS += ["env/test_states.py", "engine/test_kernels.py"]
 
 
 def with_checks(*arguments):
