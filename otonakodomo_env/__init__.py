@@ -14,7 +14,7 @@ from .core.errors import IllegalActionError, MalformedActionError
 from .core.game import Game, Observation, Option
 from .core.progress import Progress
 from .core.record import Record
-from .core.rules import Rules
+from .core.rules import RuleOptions, Rules
 from .core.states import Options, Rolls, States
 from .engine.observation import Plane
 from .envs.aec import env, raw_env
@@ -39,6 +39,7 @@ __all__ = [
     "Progress",
     "Record",
     "Rolls",
+    "RuleOptions",
     "Rules",
     "States",
     "act_many",

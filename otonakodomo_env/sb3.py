@@ -6,7 +6,7 @@
 docs/sb3.md has tuned settings, and a recipe for the planes.
 """
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium import spaces
@@ -17,7 +17,7 @@ from .core.rules import Rules
 from .core.states import States
 from .engine.observation import PLANE_HIGH, Plane
 from .engine.state import COLOURS, FACES, Array
-from .envs.options import fixed_options
+from .envs.options import VectorOptions, fixed_options
 from .envs.renderer import Renderer
 from .envs.vector import SingleSeatVectorEnv
 
@@ -59,7 +59,9 @@ class SB3VecEnv(VecEnv):
         >>> env.opponent = "greedy"
     """
 
-    def __init__(self, num_envs: int, rules: Rules | None = None, **options: Any) -> None:
+    def __init__(
+        self, num_envs: int, rules: Rules | None = None, **options: Unpack[VectorOptions]
+    ) -> None:
         if "autoreset_mode" in options:
             raise ValueError("a VecEnv always restarts in the same step: leave out autoreset_mode")
         self._env = env = _Games(num_envs, rules, **options)

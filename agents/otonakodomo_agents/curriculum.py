@@ -1,11 +1,11 @@
 """Start positions near the end of a game, where a new learner can win by chance."""
 
 import os
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
-from otonakodomo_env import Agent, Rules, States
+from otonakodomo_env import Agent, RuleOptions, Rules, States
 from otonakodomo_env._util.checks import check_int, seed_key
 from otonakodomo_env.engine import Array
 
@@ -22,7 +22,7 @@ def endgames(
     *,
     agent: str | os.PathLike[str] | Agent = "greedy",
     seed: int | None = None,
-    **rule_options: Any,
+    **rule_options: Unpack[RuleOptions],
 ) -> States:
     """Positions from generated games, each `rounds` rounds before its game ended: for `starts=`.
 

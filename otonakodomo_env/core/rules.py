@@ -1,10 +1,11 @@
 """The options under which a game is played. Each is declared once, as a field of `Rules`."""
 
 import functools
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, get_args
 
 import numpy as np
 
@@ -17,6 +18,25 @@ from ..engine.tables import build_tables
 from ..formats.board import BUILT_IN, is_stored_form, read_board, rows_of
 from ..formats.names import names_of_ids
 from .encodings import Encoding, is_flat
+
+Entry: TypeAlias = Literal["latched", "held"]
+Limit: TypeAlias = Literal["draw", "nearest"]
+
+
+class RuleOptions(TypedDict, total=False):
+    """The keywords of `Rules`, so that a type checker knows them in a function that passes them on.
+
+    Examples:
+        >>> from typing import Unpack
+        >>> def new_game(**options: Unpack[RuleOptions]) -> Game:
+        ...     return Game(Rules(**options))
+    """
+
+    players: int
+    entry: Entry
+    max_rounds: int
+    board: str | os.PathLike[str]
+    limit: Limit
 
 
 def _option(default: Any, check: Callable[[str, Any], Any], text: str, **more: bool) -> Any:
@@ -50,14 +70,14 @@ class Rules:
     """
 
     players: int = _option(2, partial(check_int, low=2, high=4), "2, 3 or 4")
-    entry: str = _option(
-        "latched", partial(check_choice, choices=("latched", "held")), "latched or held"
+    entry: Entry = _option(
+        "latched", partial(check_choice, choices=get_args(Entry)), "latched or held"
     )
     max_rounds: int = _option(100, partial(check_int, low=1, high=1_000_000), "the round limit")
-    board: Any = _option("9x9", _check_board, "9x9, 11x11 or a diagram's file")  # noqa: RUF009
-    limit: str = _option(
+    board: Any = _option("9x9", _check_board, "9x9, 11x11 or a diagram's file")
+    limit: Limit = _option(
         "draw",
-        partial(check_choice, choices=("draw", "nearest")),
+        partial(check_choice, choices=get_args(Limit)),
         "at the round limit: a draw, or the player nearest to the goal wins (draw or nearest)",
         added=True,
     )
@@ -68,7 +88,7 @@ class Rules:
             values[option.name] = option.metadata["check"](option.name, values[option.name])
 
     @classmethod
-    def of(cls, rules: Self | None = None, /, **options: Any) -> Self:
+    def of(cls, rules: Self | None = None, /, **options: Unpack[RuleOptions]) -> Self:
         """`rules` if given, and else `Rules(**options)`: for functions that take either."""
         for name in options:
             check_choice("a rule option", name, RULE_NAMES)
@@ -88,7 +108,7 @@ class Rules:
         """
         if not isinstance(stored, Mapping) or not all(isinstance(name, str) for name in stored):
             raise ValueError(f"expected the rules' fields, not {brief(stored)}")
-        options = dict(stored)
+        options: Any = dict(stored)
         for name, value in options.items():
             if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 10:
                 options[name] = int(value)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, Unpack
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from .encodings import Encoding, is_flat, translate, write_flat
 from .errors import MalformedActionError
 from .game import Game, Observation
 from .packing import as_bytes, as_records, pack, unpack
-from .rules import Rules
+from .rules import RuleOptions, Rules
 from .successors import KINDS, check_size, list_afterstates, rolls_of
 
 _PHASES = np.array([phase.name.lower() for phase in Phase])
@@ -93,7 +93,9 @@ class States:
     # Making and taking apart
 
     @classmethod
-    def start(cls, count: int, rules: Rules | None = None, **rule_options: Any) -> Self:
+    def start(
+        cls, count: int, rules: Rules | None = None, **rule_options: Unpack[RuleOptions]
+    ) -> Self:
         """`count` new games, with the first dice due. Give a `Rules`, or its keywords."""
         check_size("positions", count := check_int("count", count))
         return cls.of([Game(Rules.of(rules, **rule_options))])[np.broadcast_to(0, count)]
@@ -114,7 +116,9 @@ class States:
         return cls._of(listed[0].rules, as_records(rows))
 
     @classmethod
-    def from_array(cls, array: Any, rules: Rules | None = None, **rule_options: Any) -> Self:
+    def from_array(
+        cls, array: Any, rules: Rules | None = None, **rule_options: Unpack[RuleOptions]
+    ) -> Self:
         """The inverse of `to_array`. A row that was changed, or has other rules, is refused."""
         rules = Rules.of(rules, **rule_options)
         return cls._of(rules, unpack(array, rules))

@@ -1,7 +1,7 @@
 """The PettingZoo environment."""
 
 import random
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 from gymnasium import spaces
@@ -12,11 +12,12 @@ from ..core.encodings import Encoding, is_flat
 from ..core.errors import IllegalActionError
 from ..core.game import Game, Observation
 from ..core.progress import Progress
-from ..core.rules import Rules
+from ..core.rules import RuleOptions, Rules
 from ..core.states import States
 from ..engine import single
 from ..engine.state import Array
 from .options import (
+    EnvOptions,
     IllegalMode,
     IllegalPolicy,
     Reward,
@@ -74,7 +75,7 @@ class DicemondEnv(AECEnv):
         gamma: float | None = None,
         starts: States | None = None,
         progress: bool = False,
-        **rule_options: Any,
+        **rule_options: Unpack[RuleOptions],
     ) -> None:
         super().__init__()
         self.__dict__["rules"] = Rules.of(rules, **rule_options)
@@ -267,7 +268,7 @@ class DicemondEnv(AECEnv):
 raw_env = DicemondEnv
 
 
-def env(rules: Rules | None = None, **options: Any) -> DicemondEnv:
+def env(rules: Rules | None = None, **options: Unpack[EnvOptions]) -> DicemondEnv:
     """The PettingZoo environment. It takes the arguments of `raw_env`.
 
     Examples:

@@ -1,7 +1,7 @@
 """Many games stepped in one compiled call."""
 
 import copy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..core.actions import as_ids, refuse
 from ..core.encodings import DTYPES, Encoding, is_flat
 from ..core.errors import MalformedActionError
 from ..core.game import Game, Observation
-from ..core.rules import Rules
+from ..core.rules import RuleOptions, Rules
 from ..core.states import States
 from ..engine.slots import Illegal
 from ..engine.state import Array
@@ -98,7 +98,7 @@ class BatchEnv:
         device: Any = "cpu",
         starts: States | None = None,
         warn: bool = True,
-        **rule_options: Any,
+        **rule_options: Unpack[RuleOptions],
     ) -> None:
         self._size = check_int("num_envs", num_envs, 1, MAX_GAMES)
         self._rules = Rules.of(rules, **rule_options)

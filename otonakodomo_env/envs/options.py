@@ -11,7 +11,7 @@ from gymnasium import spaces
 from .._util.checks import brief, check_choice, check_float
 from ..core.encodings import Encoding, is_flat
 from ..core.game import Game
-from ..core.rules import RULE_NAMES, Rules
+from ..core.rules import RULE_NAMES, RuleOptions, Rules
 from ..core.states import States
 from ..engine.flat_layout import BOUND
 from ..engine.observation import PLANE_HIGH
@@ -23,6 +23,33 @@ _Class = TypeVar("_Class", bound=type)
 PROGRESS_WEIGHT = 0.1  # for each unit of distance saved
 RESET_OPTIONS = "position", "game_number", "starts"
 _OTHERS_OPTIONS = "options", "minari_autoseed"  # what PettingZoo's tests and Minari pass
+
+
+class SharedOptions(RuleOptions, total=False):
+    """The keywords that have the same default in every environment."""
+
+    encoding: Encoding
+    reward: Reward
+    shaping: float
+    gamma: float | None
+    starts: States | None
+    progress: bool
+
+
+class EnvOptions(SharedOptions, total=False):
+    """Those of `raw_env`."""
+
+    illegal: IllegalMode
+    render_mode: str | None
+
+
+class VectorOptions(EnvOptions, total=False):
+    """Those of `SB3VecEnv`."""
+
+    opponent: Any
+    seat: int | str | None
+    trust_pickle: bool
+    threads: int | None
 
 
 def observation_space(rules: Rules, encoding: Encoding) -> spaces.Box:

@@ -1,7 +1,7 @@
 """The Gymnasium environment: one seat against opponents."""
 
 import itertools
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import gymnasium
 import numpy as np
@@ -12,7 +12,7 @@ from ..core.states import States
 from ..engine.state import Array
 from .aec import DicemondEnv
 from .opponents import Opponents, check_passed_over
-from .options import IllegalMode, fixed_options
+from .options import IllegalMode, SharedOptions, fixed_options
 from .renderer import RENDER_MODES
 
 
@@ -48,7 +48,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         illegal: IllegalMode = "forfeit",
         trust_pickle: bool = False,
         render_mode: str | None = None,
-        **options: Any,
+        **options: Unpack[SharedOptions],
     ) -> None:
         self._aec = DicemondEnv(rules, illegal=illegal, render_mode=render_mode, **options)
         vars(self).update(rules=self._aec.rules, seat=0)

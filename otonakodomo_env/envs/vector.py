@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
@@ -16,7 +16,7 @@ from ..core.encodings import Encoding
 from ..core.errors import MalformedActionError
 from ..core.game import Game
 from ..core.progress import Progress
-from ..core.rules import Rules
+from ..core.rules import RuleOptions, Rules
 from ..core.states import States
 from ..engine.state import Array
 from .agents import act_many
@@ -80,7 +80,7 @@ class SingleSeatVectorEnv(VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         render_mode: str | None = None,
         threads: int | None = None,
-        **rule_options: Any,
+        **rule_options: Unpack[RuleOptions],
     ) -> None:
         vars(self)["rules"] = Rules.of(rules, **rule_options)
         self.batch = BatchEnv(

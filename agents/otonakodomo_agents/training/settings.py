@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from otonakodomo_env import Rules
 from otonakodomo_env._util.checks import check_choice, check_float, check_int, check_text
@@ -40,15 +40,10 @@ def _choice(text: str, choices: tuple[str, ...]) -> Any:
     return _setting(str, partial(check_choice, choices=choices), f"{text}: {' or '.join(choices)}")
 
 
-def _with_rule_options(cls: Class) -> Class:
-    """Give a class a setting for each field of `Rules`, after `algo`."""
-    options = {option.name: option for option in dataclasses.fields(Rules)}
-    for name, option in options.items():
-        text, default = option.metadata["help"], option.default
-        setattr(cls, name, _setting(type(default), None, text, default))
-    kinds = {name: option.type for name, option in options.items()}
-    cls.__annotations__ = {"algo": str} | kinds | cls.__annotations__
-    return cls
+def _rule(name: str) -> Any:
+    """A field of `Rules`, which checks it."""
+    option = Rules.__dataclass_fields__[name]
+    return _setting(type(option.default), None, option.metadata["help"], option.default)
 
 
 def _with_defaults_in_help(cls: Class) -> Class:
@@ -64,7 +59,6 @@ def _with_defaults_in_help(cls: Class) -> Class:
 
 @dataclass(frozen=True, kw_only=True)
 @_with_defaults_in_help
-@_with_rule_options
 class Settings:
     """What `train` takes: the options of `Rules`, and more. `otonakodomo train --help` lists them.
 
@@ -78,6 +72,11 @@ class Settings:
     """
 
     algo: str = _text(", ".join(ALGORITHMS), "ppo")
+    players: int = _rule("players")
+    entry: Literal["latched", "held"] = _rule("entry")
+    max_rounds: int = _rule("max_rounds")
+    board: Any = _rule("board")
+    limit: Literal["draw", "nearest"] = _rule("limit")
     seed: int = _count("decides the whole run", 0, 2**63 - 1, 0)
     steps: int = _count("how many steps to train for")
     games: int = _count("how many games to train for")
@@ -87,7 +86,7 @@ class Settings:
     eval_games: int = _count("games against each baseline, each time", 1, 10**6, 300)
     threads: int = _count("CPU threads; 0 for one on each core", 0, 1024, 0)
     device: str = _text("cpu, cuda, cuda:N, or auto: a GPU if the work is large enough", "auto")
-    encoding: Encoding = _choice("what the network reads", ENCODINGS)  # noqa: RUF009
+    encoding: Encoding = _choice("what the network reads", ENCODINGS)
     network: str = _text("module:Class, a network of your own; a file only records the name")
     width: int = _count("hidden units of the built-in network", 1, MAX_WIDTH)
     learning_rate: float = _number("at the start; it falls in a line")
@@ -105,11 +104,6 @@ class Settings:
     shaping: float = _number("the first weight of potential-based shaping, which fades", 100)
     imitate: float = _number("the share of the run that first imitates the teacher")
     teacher: str = _text("td, or the path of td weights")
-
-    if TYPE_CHECKING:  # which cannot see the rule options
-
-        def __init__(self, **settings: Any) -> None: ...
-        def __getattr__(self, name: str) -> Any: ...
 
     def __post_init__(self) -> None:
         values, named = vars(self), "ppo" if self.algo is None else self.algo
