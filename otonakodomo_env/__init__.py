@@ -21,6 +21,7 @@ from .envs.aec import env, raw_env
 from .envs.agents import Agent, act_many
 from .envs.batch import BatchEnv, BatchStep
 from .formats.position import Die, Outcome
+from .formats.random_boards import boards
 
 __version__ = "0.2.0"
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "Rules",
     "States",
     "act_many",
+    "boards",
     "engine",
     "env",
     "raw_env",

@@ -108,8 +108,8 @@ class SB3VecEnv(VecEnv):
         self._returns += rewards
         self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        progress = [key for key in Progress._fields if key in info]
-        for key in progress:
+        extras = [key for key in (*Progress._fields, "opponent") if key in info]
+        for key in extras:
             for one, value in zip(infos, info[key].tolist(), strict=True):
                 one[key] = value
         for game in np.flatnonzero(ended):
@@ -119,7 +119,7 @@ class SB3VecEnv(VecEnv):
                 "TimeLimit.truncated": bool(truncated[game]),
                 "outcome": final["outcome"][game],
                 "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
-                **{key: final[key][game].item() for key in ("is_success", *progress)},
+                **{key: final[key].item(game) for key in ("is_success", *extras)},
             }
         self._returns[ended] = self._lengths[ended] = 0
         return planes, rewards, ended, infos

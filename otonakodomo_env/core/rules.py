@@ -60,7 +60,8 @@ class Rules:
         entry: "latched" opens the centre to a colour that has ever met the entry condition;
             "held" only to a die whose four fellows meet it now.
         max_rounds: the game stops after this many rounds.
-        board: "9x9", "11x11", a diagram of red's squares, or the path of one. It is kept as text.
+        board: "9x9", "11x11", "random:17" for the 9×9 board of that seed, a diagram of red's
+            squares, or the path of one. It is kept as text.
         limit: who wins at the round limit: with "draw" nobody, and with "nearest" the one player
             with the least distance still to go.
 
@@ -74,7 +75,7 @@ class Rules:
         "latched", partial(check_choice, choices=get_args(Entry)), "latched or held"
     )
     max_rounds: int = _option(100, partial(check_int, low=1, high=1_000_000), "the round limit")
-    board: Any = _option("9x9", _check_board, "9x9, 11x11 or a diagram's file")
+    board: Any = _option("9x9", _check_board, "9x9, 11x11, random:SEED or a diagram's file")
     limit: Limit = _option(
         "draw",
         partial(check_choice, choices=get_args(Limit)),

@@ -15,6 +15,8 @@ from .opponents import Opponents, check_passed_over
 from .options import IllegalMode, SharedOptions, fixed_options
 from .renderer import RENDER_MODES
 
+_ONLY_GAME = np.zeros(1, int)
+
 
 @fixed_options("seat", "progress")
 class SingleSeatEnv(gymnasium.Env[Array, Any]):
@@ -23,7 +25,9 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
     Args:
         rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
         opponent: a spec that `otonakodomo_agents.make` takes, such as "search:budget=500", or an
-            object with `act(game)`; or a list with one for each other seat.
+            object with `act(game)`. A dict from those to weights, such as `{"td": 7, "greedy": 3}`,
+            is a mixture: one is drawn for each game, and `info["opponent"]` names it. A list has
+            one of any of these for each other seat.
         seat: the learner's seat, or "random" to draw it for each episode. From a given position,
             a "random" seat is that of the player to act.
         illegal: as in `raw_env`. An opponent's illegal action always raises.
@@ -104,6 +108,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         for tried in itertools.count(1):
             seats = self._opponents.seats_for(np.array([self.game.player]), given, self.np_random)
             vars(self)["seat"] = int(seats[0])
+            self._opponents.draw(_ONLY_GAME, self.np_random)
             self._play_opponents()
             if not self.game.is_over:
                 break
@@ -144,13 +149,14 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
             "seat": self.seat,
             "outcome": outcome.reason if outcome else "",
             "is_success": outcome is not None and outcome.winner == self.seat,
+            **{key: names[0] for key, names in self._opponents.info(_ONLY_GAME).items()},
             **self._aec.infos[self._aec.possible_agents[self.seat]],
         }
 
     def _play_opponents(self) -> None:
         game = self.game
         while not game.is_over and game.player != self.seat:
-            agent = self._opponents.agents[(game.player - self.seat) % self.rules.players - 1]
+            agent = self._opponents.agent((game.player - self.seat) % self.rules.players)
             action = agent.act(game.copy())
             try:
                 game.copy().apply(action)

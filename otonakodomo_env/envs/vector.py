@@ -97,7 +97,7 @@ class SingleSeatVectorEnv(VectorEnv):
         self.render_mode = render_mode and check_choice(
             "render_mode", render_mode, ("ansi", "rgb_array")
         )
-        self._opponents = Opponents(opponent, seat, self.rules.players, trust_pickle)
+        self._opponents = Opponents(opponent, seat, self.rules.players, trust_pickle, self.num_envs)
         self._shaping = Shaping.checked(shaping, gamma, reward)
         self.starts, self._progress = starts, check_bool("progress", progress)
         self._all = np.arange(self.num_envs)
@@ -155,6 +155,7 @@ class SingleSeatVectorEnv(VectorEnv):
         self.seats = self._opponents.seats_for(
             step.player, self._starts is not None, self.np_random
         )
+        self._opponents.draw(self._all, self.np_random)
         self._play(self._all, step, learner_acted=False)
         self._held = self._potential = None
         return self._observe(_Endings(self.num_envs))
@@ -213,6 +214,7 @@ class SingleSeatVectorEnv(VectorEnv):
                 self.seats[games[ended]] = self._opponents.seats_for(
                     step.player[ended], self._starts is not None, self.np_random
                 )
+                self._opponents.draw(games[ended], self.np_random)
             turns_after = (step.player - self.seats[games]) % self.rules.players
             if not (waiting := turns_after > 0).any():
                 self._interrupted = False
@@ -222,9 +224,9 @@ class SingleSeatVectorEnv(VectorEnv):
 
     def _step_opponents(self, games: Array, turns_after: Array) -> BatchStep:
         states, actions = self.batch.states(games), np.empty(len(games), np.int64)
-        for offset, agent in enumerate(self._opponents.agents, 1):
-            rows = turns_after == offset
-            actions[rows] = act_many(agent, states if rows.all() else states[rows])
+        for agent, rows in self._opponents.to_act(games, turns_after):
+            if rows.any():
+                actions[rows] = act_many(agent, states if rows.all() else states[rows])
         ids = actions.clip(0, self.rules.num_actions - 1)
         legal = (ids == actions) & (states.action_mask()[np.arange(len(games)), ids] == 1)
         for row in np.flatnonzero(~legal).tolist():  # whatever `illegal` says of the learner's
@@ -243,6 +245,7 @@ class SingleSeatVectorEnv(VectorEnv):
                 endings.games[games[row]] = final.game(row)
         facts = {"seat": seats, "outcome": final.reason.astype(object)}
         facts |= {"is_success": final.winner == seats} | self._progress_in(final, seats)
+        facts |= self._opponents.info(games)
         for key, values in facts.items():
             if key not in endings.info:
                 blank = None if values.dtype == object else 0
@@ -268,6 +271,7 @@ class SingleSeatVectorEnv(VectorEnv):
             "seat": self.seats.copy(),
             "outcome": np.full(self.num_envs, "", object),
             "is_success": np.zeros(self.num_envs, bool),
+            **self._opponents.info(self._all),
         }
         if self._progress:
             info |= self._progress_in(self.batch.states(), self.seats)

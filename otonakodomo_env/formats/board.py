@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .._util.checks import brief, check_text
 from .._util.text import normalise, read_text
 from ..engine.tables import turned_squares
+from .random_boards import random_diagram, seeds_of
 
 COLOUR_NAMES = ("red", "yellow", "blue", "green")
 FILES = "abcdefghijklm"
@@ -63,13 +64,21 @@ def read_board(board: object) -> str:
         line = normalise(text).strip().lower().replace("×", "x")
         if (name := "".join(line.split())) in BUILT_IN:
             return name
+        if seeds := seeds_of(text):
+            if len(seeds) > 1:
+                raise ValueError(
+                    f"a game has one board, such as random:{seeds[0]}, and {brief(text)} is a "
+                    "range. train, match and tournament take a range, and boards() lists it"
+                )
+            return _parse(random_diagram(seeds[0]), name)
         if is_stored_form(name.translate(_DOTS)) and len(line.splitlines()) == 1:
             return _parse(line.replace("/", "\n"), "board")
         if len(line.splitlines()) > 1:
             return _parse(text, "board")
         if len(text) > 1000 or not os.path.isfile(text):  # noqa: PTH113 (it never raises)
             raise ValueError(
-                f"board must be {', '.join(BUILT_IN)}, a diagram or a file, not {brief(text)}"
+                f"board must be {', '.join(BUILT_IN)}, random:SEED, a diagram or a file, "
+                f"not {brief(text)}"
             )
         board = Path(text)
     return _parse(read_text(board, MAX_DIAGRAM), os.fspath(board))
