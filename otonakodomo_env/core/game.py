@@ -1,5 +1,6 @@
 """One game, with chance made explicit."""
 
+import contextlib
 import functools
 import itertools
 from collections import Counter
@@ -183,16 +184,31 @@ class Game(Position):
         single.write_mask(self._state, mask)
         return mask.nonzero()[0].tolist()
 
-    def apply(self, action: int, *, encoding: Encoding = "planes") -> None:
-        """Play one step."""
-        if encoding != "planes" and is_flat(encoding):
-            action = self.from_flat(action)
+    def apply(self, action: int | Option, *, encoding: Encoding = "planes") -> None:
+        """Play one step, given by its id; or all the steps of one of `options()`."""
+        flat = encoding != "planes" and is_flat(encoding)
+        if isinstance(action, Option):
+            self._apply_option(action)
+            return
+        action = self.from_flat(action) if flat else action
         action = self._action_id(action)
         status = single.apply(self._state, self._tables, local.scratch, action)
         if status == ILLEGAL:
             chosen = f"{action} ({self.action_name(action)})"
             raise IllegalActionError(f"action {chosen} is illegal: {self._situation()}")
         self._status = status
+
+    def _apply_option(self, option: Option) -> None:
+        after = self.copy()
+        with contextlib.suppress(IllegalActionError):
+            for step in option.steps:
+                after.apply(step)
+            if after == option.game:
+                self._state[:], self._status = after._state, after._status
+                return
+        raise IllegalActionError(
+            f"{brief(option.name)} is not an option of this position: {self._situation()}"
+        )
 
     def to_flat(self, action: int) -> int:
         """The flat id of a legal id. One that declines a win gives the winning id."""
