@@ -83,7 +83,9 @@ def interface(paths=()):
     for command, (declare, _) in cli.COMMANDS.items():
         declare(parser := cli.Parser(add_help=False))
         for flag, action in parser._option_string_actions.items():
-            lines += [f"otonakodomo {command} {flag} {c}".strip() for c in ["", *(action.choices or ())]]
+            lines += [
+                f"otonakodomo {command} {flag} {c}".strip() for c in ["", *(action.choices or ())]
+            ]
     return sorted(set(lines))
 
 
@@ -149,7 +151,10 @@ def _cut_off(saves):
 
     def replacing(path, target):
         replace(path, target)
-        if re.fullmatch(r"(progress|evaluation|dataset)\.json", target.name) and next(count) == saves:
+        if (
+            re.fullmatch(r"(progress|evaluation|dataset)\.json", target.name)
+            and next(count) == saves
+        ):
             raise KeyboardInterrupt
 
     with mock.patch.object(Path, "replace", replacing), suppress(KeyboardInterrupt):  # noqa: SIM117
@@ -172,11 +177,15 @@ def _write_folders(version):
         return expected
     from otonakodomo_agents.expert import learner, weights
 
-    with mock.patch.object(learner, "new_network", lambda _: weights.zeros(learner.NETWORK)):  # to pack well
+    with mock.patch.object(
+        learner, "new_network", lambda _: weights.zeros(learner.NETWORK)
+    ):  # to pack well
         for name, given in RUNS.items():
             settings = agents.Settings(algo=name.replace("network", "ppo"), **usual | given)
             network = "their_networks:Small" if name == "network" else None
-            agents.train(settings, f"runs/{name}", network=network, callback=lambda _: False, progress=False)
+            agents.train(
+                settings, f"runs/{name}", network=network, callback=lambda _: False, progress=False
+            )
     return expected
 
 
@@ -190,7 +199,9 @@ def _write_pickles():
     from otonakodomo_env.sb3 import SB3VecEnv
 
     rules, seen = Rules(), []
-    played = agents.play_games([agents.make("greedy", 0)], [[0, 0]], rules, 0, watch=lambda s, *_: seen.append(s))
+    played = agents.play_games(
+        [agents.make("greedy", 0)], [[0, 0]], rules, 0, watch=lambda s, *_: seen.append(s)
+    )
     states = States.concatenate(seen[5::12])
     players = {name: agents.make(name, 0) for name in agents.names()}
     players |= {"function": agents.from_policy(their_agents.lowest), "network": policy_agent()}
@@ -228,7 +239,9 @@ def _write_pickles():
     for name, value in (values | players).items():
         Path(f"pickles/{name}.pickle").write_bytes(pickle.dumps(value))
     own = {"network": "their_networks:Small"}
-    MaskablePPO(NetworkPolicy, SB3VecEnv(2), n_steps=8, batch_size=16, policy_kwargs=own, seed=0).save("sb3.zip")
+    MaskablePPO(
+        NetworkPolicy, SB3VecEnv(2), n_steps=8, batch_size=16, policy_kwargs=own, seed=0
+    ).save("sb3.zip")
     players["sb3.zip"] = agents.make("sb3.zip", trust_pickle=True)
     return {name: agent.act_many(states).tolist() for name, agent in players.items()}
 

@@ -10,9 +10,15 @@ Words: TypeAlias = tuple[str, ...]
 
 #: How many words have been chosen by each phase in the midst of an option, besides "swap" or "cube".
 _CHOSEN = {
-    **{"die": 1, "land": 2},
-    **{"swap_die": 0, "swap_partner": 1, "swap_pose": 2, "swap_partner_pose": 3},
-    **{"cube_die": 0, "cube_target": 1, "cube_pose": 2},
+    "die": 1,
+    "land": 2,
+    "swap_die": 0,
+    "swap_partner": 1,
+    "swap_pose": 2,
+    "swap_partner_pose": 3,
+    "cube_die": 0,
+    "cube_target": 1,
+    "cube_pose": 2,
 }
 
 

@@ -12,8 +12,14 @@ from ..core.rules import Rules
 from ..formats.board import COLOUR_NAMES
 from ..formats.names import colour_names
 from ..render.words import colours_of, listed
-from .notation import Words, check_choosing, name_square, options_by_words
-from .notation import square_to_fill, words_chosen
+from .notation import (
+    Words,
+    check_choosing,
+    name_square,
+    options_by_words,
+    square_to_fill,
+    words_chosen,
+)
 
 #: Of the wording of `rules`, `prompt` and the refusals of `parse`.
 VERSION = 1

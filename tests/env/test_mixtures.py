@@ -54,7 +54,9 @@ def test_the_agent_that_is_named_plays_the_whole_game():
 def test_a_vector_draws_for_each_game_and_asks_in_batches(mode):
     def episodes(opponent):
         """The last planes and the opponent's name, by slot and by how many games came before."""
-        env = gymnasium.make_vec(ID, 40, opponent=opponent, seat=1, max_rounds=1, autoreset_mode=mode)
+        env = gymnasium.make_vec(
+            ID, 40, opponent=opponent, seat=1, max_rounds=1, autoreset_mode=mode
+        )
         _, info = env.reset(seed=0)
         found, played, during = {}, Counter(), info.get("opponent")
         while min(played[slot] for slot in range(40)) < 4:
@@ -62,7 +64,10 @@ def test_a_vector_draws_for_each_game_and_asks_in_batches(mode):
             last = info.get("final_info", info).get("opponent", [None] * 40)
             for slot in np.flatnonzero(ended):
                 assert during is None or last[slot] == during[slot]
-                found[slot, played[slot]] = info.get("final_obs", planes)[slot].tobytes(), last[slot]
+                found[slot, played[slot]] = (
+                    info.get("final_obs", planes)[slot].tobytes(),
+                    last[slot],
+                )
                 played[slot] += 1
             during = info.get("opponent")
         return {key: value for key, value in found.items() if key[1] < 4}

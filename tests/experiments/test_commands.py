@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 
-from helpers import ROOT
 from otonakodomo_env import Game, Record, Rules
 from otonakodomo_experiments import SequentialTest, match
 from otonakodomo_experiments.cli import COMMANDS, main
