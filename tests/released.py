@@ -108,29 +108,41 @@ def calls(version):
     found = {
         "match": lambda out: match(["greedy", "random"], games=8, out=out),
         "three": lambda out: match(["greedy", "random"], players=3, games=6, max_rounds=1, out=out),
-        "tournament": lambda out: experiments.tournament(["greedy", "td", "random"], **short, out=out),
+        "tournament": lambda out: experiments.tournament(
+            ["greedy", "td", "random"], **short, out=out
+        ),
         "weights": lambda out: match(["model", "greedy"], **short, out=out),
         "distilled": lambda out: match([old_ppo, "greedy"], **short, out=out),
         "module": lambda out: match(["their_agents:Nth:n=1", "greedy"], **mine, out=out),
         "object": lambda out: match([their_agents.Nth(1), "greedy"], **mine, out=out),
-        "dataset": lambda out: experiments.dataset(["greedy", "greedy"], out, games=3, max_rounds=6000),
-    }  # fmt: skip
+        "dataset": lambda out: experiments.dataset(
+            ["greedy", "greedy"], out, games=3, max_rounds=6000
+        ),
+    }
     if version != "0.1":
         evaluate, function = experiments.evaluate, agents.from_policy(their_agents.lowest)
         found |= {
             "function": lambda out: match([function, "greedy"], **mine, out=out),
             "network": lambda out: match([policy_agent(), "greedy"], **mine, out=out),
             "card": lambda out: evaluate("greedy:epsilon=0.4", games=192, out=out),
-            "object_card": lambda out: evaluate(their_agents.Nth(1), games=96, time_limit=None, out=out),
-            "exploit": lambda out: experiments.exploit("greedy", spoiler=True, train_games=1, **short, out=out),
-        }  # fmt: skip
+            "object_card": lambda out: evaluate(
+                their_agents.Nth(1), games=96, time_limit=None, out=out
+            ),
+            "exploit": lambda out: experiments.exploit(
+                "greedy", spoiler=True, train_games=1, **short, out=out
+            ),
+        }
     return found
 
 
 def outcome(result):
     """What a call gave, in the part that its seed decides."""
     if hasattr(result, "ratings"):
-        return [result.games, sorted(s.wins for s in result.ratings), sorted(map(list, result.lengths.items()))]  # fmt: skip
+        return [
+            result.games,
+            sorted(s.wins for s in result.ratings),
+            sorted(map(list, result.lengths.items())),
+        ]
     return result if isinstance(result, int) else str(result.rating)
 
 
