@@ -4,6 +4,7 @@ import contextlib
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def compile_ahead() -> None:
     gumbel_search(make("ppo-flat").policy, States.start(1), 1, encoding="flat")
     with tempfile.TemporaryDirectory() as folder:
         best_response(make("random"), RULES, Path(folder, "response"), games=2, spoiler=True)
-        tiny = {"games": 1, "max_rounds": 1, "intervals": 1, "eval_games": 2}
+        tiny: Any = {"games": 1, "max_rounds": 1, "intervals": 1, "eval_games": 2}
         runs = [Settings(algo=algo, **tiny) for algo in ("td", "expert")]
         if find_spec("torch"):
             from otonakodomo_env.nn import decode

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._util.checks import check_bool, check_choice, check_int
 from ..core.errors import IllegalActionError, MalformedActionError
-from ..core.game import Game
+from ..core.game import Game, Option
 from ..core.rules import Rules
 from ..engine import single
 from ..envs.aec import DicemondEnv
@@ -148,13 +148,14 @@ class TextEnv:
         return player, observation
 
     def step(self, action: str) -> tuple[bool, dict[str, Any]]:
-        """Play a reply. Says whether the game is over and, in "refusal", why a reply was refused."""
+        """Play a reply. Says whether the game is over and, in "refusal", why it was refused."""
         game = self.game
         if game.is_over:
             raise RuntimeError("the game is over: call reset()")
         state, info = self.state, {}
         counts = state.game_info[state.current_player_id]
         state.logs.append((state.current_player_id, action))
+        option: Option | None
         try:
             option = parse(game, action)
         except (IllegalActionError, MalformedActionError) as error:

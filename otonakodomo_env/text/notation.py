@@ -8,7 +8,7 @@ from ..formats.board import square_name
 
 Words: TypeAlias = tuple[str, ...]
 
-#: How many words have been chosen by each phase in the midst of an option, besides "swap" or "cube".
+#: How many words, besides "swap" or "cube", have been chosen by each phase within an option.
 _CHOSEN = {
     "die": 1,
     "land": 2,

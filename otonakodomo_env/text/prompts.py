@@ -85,7 +85,7 @@ def _rules(rules: Rules, language: str) -> str:
 
 
 def prompt(game: Game, choices: bool = True) -> str:
-    """The position, for the player to act, and how to reply. With `rules`, it is all that is needed.
+    """The position, for the player to act, and how to reply. With `rules`, no more is needed.
 
     Args:
         game: a player must be to act.
@@ -153,8 +153,9 @@ def _choices(game: Game) -> Iterable[str]:
     for kind in filter(by_kind.__contains__, _FORMS):
         rows = by_kind[kind]
         yield f"{_FORMS[kind][0]}, such as [{' '.join(rows[0])}]"
-        for _, group in itertools.groupby(rows, lambda row: row[0] if kind == "move" else ""):
-            yield "  " + "; ".join(map(" ".join, _merged(list(group))))
+        by_die = (list(group) for _, group in itertools.groupby(rows, lambda row: row[0]))
+        for group in by_die if kind == "move" else [rows]:
+            yield "  " + "; ".join(map(" ".join, _merged(group)))
 
 
 def _merged(rows: list[Words]) -> list[Words]:

@@ -56,8 +56,8 @@ class _Mention(NamedTuple):
 def parse(game: Game, reply: str) -> Option:
     """The option that a reply states last. The game is left as it is.
 
-    A move that is set apart (by brackets, `\\boxed{}`, quotes, emphasis, a line of its own or a label
-    such as "Answer:") counts before one within a sentence. `<think>` blocks are passed over.
+    A move that is set apart (by brackets, `\\boxed{}`, quotes, emphasis, a line of its own or a
+    label such as "Answer:") counts before one within a sentence. `<think>` blocks are passed over.
     A facing or pose that is left out is the lowest legal one.
 
     Raises:
@@ -103,7 +103,7 @@ def _last_move(game: Game, text: str, options: dict[Words, Option]) -> Words:
         words, start, end = mention
         if len(words) == 1 and not words[0].startswith(tuple("0123456789") if placing else _VERBS):
             continue  # only a square, a number or a pose
-        apart = _CLOSER.match(text, end) and _OPENER.search(text, max(0, start - 40), start)
+        apart = bool(_CLOSER.match(text, end) and _OPENER.search(text, max(0, start - 40), start))
         if re.fullmatch(r"\d", text[start:end]):
             apart = apart and text[end] != "." and text[start - 2 : start] != ": "
         if apart or not re.fullmatch(r"\d|roll|pass|take( \d)?|discard", text[start:end]):

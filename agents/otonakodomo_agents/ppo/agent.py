@@ -38,7 +38,7 @@ class TrainedPolicy:
             )
         if len(planes):
             players, held = planes[0, [Plane.PLAYERS, Plane.HELD], 0, 0]
-            entry = "held" if held else "latched"
+            entry: Any = "held" if held else "latched"
             rules = dataclasses.replace(rules, players=int(players), entry=entry)
         return self.whole(rules, planes, action_mask)
 

@@ -33,7 +33,7 @@ class FlatPolicy:
             )
         if len(seen):
             players = 2 + int(seen[0, self._fields["players"]].argmax())
-            entry = "held" if seen[0, self._fields["held"]].any() else "latched"
+            entry: Any = "held" if seen[0, self._fields["held"]].any() else "latched"
             rules = dataclasses.replace(rules, players=players, entry=entry)
         return self.under(rules)(seen, action_mask)
 

@@ -280,6 +280,10 @@ def cuda(seconds: float) -> Figures:
         return steps
 
     found = rates(seconds, {f"BatchEnv on {torch.cuda.get_device_name()}, steps/s": finished})
-    large = {"steps": round(2_000_000 * max(seconds, 0.5)), "num_envs": 8192, "batch_size": 16384}
+    large: Any = {
+        "steps": round(2_000_000 * max(seconds, 0.5)),
+        "num_envs": 8192,
+        "batch_size": 16384,
+    }
     speed = own_speed(otonakodomo_agents.Settings(device="cuda", **large))
     return found | {"PPO training on the GPU, steps/s": speed}

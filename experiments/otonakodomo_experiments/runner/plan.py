@@ -79,7 +79,7 @@ def _digest(path: Path) -> bytes:
 
 def rules_for(agents: int, rules: Rules | None = None, **options: Any) -> Rules:
     """From `rules` or its keywords. By default there is a seat for each agent."""
-    usual = {"players": min(max(agents, 2), 4)} if rules is None else {}
+    usual: Any = {"players": min(max(agents, 2), 4)} if rules is None else {}
     return Rules.of(rules, **usual | options)
 
 
