@@ -1,6 +1,7 @@
 """Baseline agents for otonakodomo-env, and their training."""
 
 from . import legacy  # noqa: F401
+from .adapters.chat import from_chat
 from .adapters.policy import from_policy
 from .adapters.sb3 import from_sb3
 from .curriculum import endgames
@@ -21,6 +22,7 @@ __all__ = [
     "best_response",
     "endgames",
     "export",
+    "from_chat",
     "from_policy",
     "from_sb3",
     "gumbel_search",

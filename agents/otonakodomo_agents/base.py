@@ -14,7 +14,7 @@ class BuiltInAgent(ABC):
     """An agent that keeps nothing between calls but what it has loaded, so threads may share it."""
 
     def __init__(self, seed: int | None = None) -> None:
-        self._seed = seed_key(seed)
+        self._seed, self._given_seed = seed_key(seed), seed
 
     def act(self, game: Game) -> int:
         """A legal id for `game.player`."""

@@ -15,6 +15,7 @@ from otonakodomo_env._util.checks import brief, check_bool, check_choice, check_
 from otonakodomo_env._util.entry_points import registered_factory, registered_names
 from otonakodomo_env._util.extras import require
 
+from .adapters.chat import from_server
 from .adapters.onnx import OnnxAgent
 from .adapters.sb3 import from_sb3, load_zip
 from .base import BuiltInAgent
@@ -105,6 +106,7 @@ def make(
     - a name, such as "greedy";
     - a `.safetensors` file, or the folder of a training run;
     - an `.onnx` file, from any framework;
+    - "chat:model=NAME,url=URL", a language model at a server with OpenAI's interface;
     - "module:attribute", which is an agent, a class or function that makes one, or a function
       from a game to an id;
     - a Stable-Baselines3 `.zip`, if `trust_pickle` allows it to run the code that it may hold.
@@ -120,6 +122,8 @@ def make(
     """
     name, typed = split_spec(spec)
     parameters = typed | parameters
+    if name == "chat" and (parameters.keys() & {"model", "url"} or not Path(name).exists()):
+        return _build(name, from_server, seed, parameters)
     if name not in names() and os.path.exists(name):  # noqa: PTH110
         if Path(name).suffix.lower() == ".zip":
             return _build(name, _zip_loader(name, trust_pickle), seed, parameters)

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,11 @@ from typing import Any
 import cloudpickle
 
 from otonakodomo_agents import Identity, identify, split_spec
+from otonakodomo_agents.legacy.identity import digest_in_0_2
 from otonakodomo_env import Rules
 from otonakodomo_env._util.moved import keep_importable
+
+from .runner.plan import Entrant
 
 # Pickles, stored specs and entry points name these modules.
 keep_importable(
@@ -45,7 +49,25 @@ def released_spec(stored: str) -> str | None:
     return re.sub(r"^ppo(?=$|[:,]\w+=)", "distilled", re.sub(r" \([0-9a-f]{12}\)$", "", stored))
 
 
-def is_released_as(stored: str, spec: Any, identity: Identity, rules: Rules) -> bool:
+def digests(entrant: Entrant, rules: Rules) -> Iterator[str]:
+    """Those by which a folder may know an agent."""
+    yield entrant.identity.digest
+    yield digest_in_0_2(entrant.spec, rules)
+
+
+def agent_difference(name: str, stored: str, entrant: Entrant, rules: Rules) -> str | None:
+    """How the agent that a folder calls `name`, and knows as `stored`, differs from this one."""
+    spec, identity = entrant.spec, entrant.identity
+    if not identity.is_known:
+        return f"an agent that may differ: {name} cannot be told from others without fingerprint()"
+    if stored in digests(entrant, rules) or _is_released_as(stored, spec, identity, rules):
+        return None
+    if stored.partition(":")[0] == "ppo":
+        return f"agents that differ: its {name} is the agent now called distilled"
+    return f"agents that differ: its {name} had other code, weights or parameters"
+
+
+def _is_released_as(stored: str, spec: Any, identity: Identity, rules: Rules) -> bool:
     """Release 0.1 stored a spec as it was typed, with a hash of its files or of its pickle."""
     if (renamed := released_spec(stored)) is None:
         return False

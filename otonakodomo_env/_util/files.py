@@ -70,7 +70,7 @@ def write_keeping(path: Path, content: bytes | str) -> None:
 
 
 @contextmanager
-def unless_held(path: Path, advice: str) -> Iterator[None]:
+def warn_if_busy(path: Path, advice: str) -> Iterator[None]:
     """Only warn if `path` cannot be written, as on Windows while a spreadsheet has it open.
 
     A Windows share that is mounted elsewhere reports that as EBUSY.
@@ -117,16 +117,3 @@ def require_unused(folder: Path, advice: str) -> None:
 
     if folder.exists() and not (folder.is_dir() and all(map(is_left_over, folder.iterdir()))):
         raise FileExistsError(f"{folder} exists and is not an empty folder; {advice}")
-
-
-@contextmanager
-def claimed(first_file: Path, advice: str) -> Iterator[None]:
-    """Make and lock the folder of `first_file`, which must be unused unless that file is in it.
-
-    The block must write that file before any other.
-    """
-    if not first_file.is_file():
-        require_unused(first_file.parent, advice)
-    first_file.parent.mkdir(parents=True, exist_ok=True)
-    with locked(first_file.parent):
-        yield

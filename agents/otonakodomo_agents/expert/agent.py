@@ -6,7 +6,7 @@ from typing import Any, overload
 import numpy as np
 
 from otonakodomo_env import Game, Rules, States
-from otonakodomo_env._util.checks import check_int, check_seats
+from otonakodomo_env._util.checks import check_int, check_seats, seed_key
 from otonakodomo_env.engine import Array, Ending, Phase, kernel
 
 from ..base import BuiltInAgent, as_states, check_states
@@ -16,6 +16,7 @@ from .choice import MEMORY, Mind, Parts, choose, judge
 from .features import NO_VICTIM
 from .plan import MOST_HASTE, PLANS, next_planned_step
 from .reach import geometry_of
+from .rollouts import roll_out
 from .search import AT_ROOT, SHORTLIST, THIS_ROUND, play_round
 from .setup import is_setting_up, judge_filled
 from .weights import from_weights, zeros
@@ -56,6 +57,22 @@ def _estimate(parts: Parts, shortlists: Array, records: Array, ahead: int, chanc
             judge(mind, state, NO_VICTIM, found)
         for seat in range(chances.shape[1]):
             chances[row, seat] = found[seat]
+
+
+@kernel
+def _roll_out(
+    parts: Parts, shortlists: Array, records: Array, rounds: int, key: int, chances: Array
+) -> None:
+    mind, shortlist = Mind(parts[0][0], parts[1][0], parts[2][0], parts[3][0]), shortlists[0]
+    for row in range(len(records)):
+        shortlist.start[0] = records[row]
+        state = shortlist.start[0]
+        if is_turning(state):
+            state.phase = Phase.ACT
+        if not is_setting_up(state):
+            play_round(mind, shortlist, state, THIS_ROUND)
+        for number in range(chances.shape[1]):
+            roll_out(mind, shortlist, rounds, key, number, chances[row, number])
 
 
 class ExpertAgent(BuiltInAgent):
@@ -100,6 +117,20 @@ class ExpertAgent(BuiltInAgent):
         """`win_chances`, float32 (n, players), once all have played on until dice are due."""
         check_states(states)
         return self._chances(states, TO_ROUNDS_END)
+
+    def rollouts(self, states: States, count: int, rounds: int = 2, seed: int = 0) -> Array:
+        """Each seat's chance in `count` rollouts of each position; float32 (n, count, players).
+
+        In a rollout all play on without search, to the end of this round and for `rounds` more.
+        The network then judges, and the luck of the rolls is taken out, so a single result may
+        lie outside 0 to 1. Every position meets the same rolls, which `seed` decides.
+        """
+        check_states(states)
+        count, rounds = check_int("count", count, 1, 10**6), check_int("rounds", rounds, 1, 10**6)
+        chances = np.zeros((len(states), count, states.rules.players), np.float32)
+        memory = self._parts(states.rules), np.zeros(1, SHORTLIST)
+        _roll_out(*memory, states.records, rounds, seed_key(seed), chances)
+        return chances
 
     def _chances(self, states: States, ahead: int) -> Array:
         chances = np.empty((len(states), states.rules.players), np.float32)

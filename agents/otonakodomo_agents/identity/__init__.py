@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from otonakodomo_env import Rules
+from otonakodomo_env import Rules, text
 from otonakodomo_env._util.entry_points import registered_factory, registered_names
 
+from ..adapters.chat import from_server
 from ..base import BuiltInAgent
 from ..registry import split_spec
 from ..training.weights import Weights, load_weights, shipped_weights
@@ -20,6 +21,7 @@ from .sources import OURS, file_digest
 
 _IMPORTED = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
 _SHIPPED_WITH = {"search": "td"}  # else an agent's shipped weights bear its own name
+_UNKNOWN = "0" * 8  # starts the digest of an agent that cannot be read
 
 
 class Identity(NamedTuple):
@@ -46,12 +48,19 @@ class Identity(NamedTuple):
     modules: dict[str, Path]
     trained: dict[str, int]
 
+    @property
+    def is_known(self) -> bool:
+        """False if the agent could not be read through. Its digest is then like no other."""
+        return not self.digest.startswith(_UNKNOWN)
+
 
 def identify(agent: Any, rules: Rules | None = None) -> Identity:
     """What an agent is made of, to tell later whether it is still the same. It is not run.
 
     A file counts by what it holds, and a name by the weights behind it. What a user's code opens
-    by itself is not seen, unless a parameter names the file.
+    by itself is not seen, unless a parameter names the file. An object counts by its class's source
+    and its attributes, but for those named as caches. If it has a method `fingerprint()`, what that
+    returns stands for all its attributes.
 
     Args:
         agent: a spec, as `make` takes, or an agent.
@@ -61,7 +70,11 @@ def identify(agent: Any, rules: Rules | None = None) -> Identity:
         >>> identify("search:budget=15000").digest == identify("search").digest
         True
     """
-    reader = _Reader(Rules.of(rules))
+    return read_identity(agent, Rules.of(rules), Digester)
+
+
+def read_identity(agent: Any, rules: Rules, digester: type[Digester]) -> Identity:
+    reader = _Reader(rules, digester)
     if isinstance(agent, str | os.PathLike):
         name, parameters, parts = reader.spec(os.fspath(agent))
     else:
@@ -69,8 +82,8 @@ def identify(agent: Any, rules: Rules | None = None) -> Identity:
     trained = reader.trained  # before the digester meets any agents inside this one
     try:
         digest = reader.digester.digest(parts)
-    except Exception:  # what cannot be read through is like no other
-        digest = secrets.token_hex(16)
+    except Exception:
+        digest = _UNKNOWN + secrets.token_hex(12)
     return Identity(digest, name, parameters, reader.files, reader.digester.modules, trained)
 
 
@@ -78,13 +91,23 @@ def identify(agent: Any, rules: Rules | None = None) -> Identity:
 Reading = tuple[str, dict[str, Any], list[Any]]
 
 
+def _chat(given: dict[str, Any]) -> Reading:
+    """How many requests run at once, and how long each may take, change no reply."""
+    usual = inspect.signature(from_server).parameters
+    parameters = {k: v for k, v in given.items() if k not in usual or v != usual[k].default}
+    parts = {k: v for k, v in parameters.items() if k not in ("concurrency", "timeout")}
+    return "chat", parameters, ["chat", text.VERSION, parts]
+
+
 class _Reader:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, digester: type[Digester]) -> None:
         self._rules, self.files, self.trained = rules, dict[str, Path](), dict[str, int]()
-        self.digester = Digester(lambda value: (made := self.made(value)) and made[2])
+        self.digester = digester(lambda value: (made := self.made(value)) and made[2])
 
     def spec(self, spec: str) -> Reading:
         name, parameters = split_spec(spec)
+        if name == "chat" and parameters.keys() & {"model", "url"}:
+            return _chat(parameters)
         if name.lower().endswith(".onnx"):  # torch writes the weights beside the graph
             parts = [self._meaning(name), parameters]
             if os.path.isfile(f"{name}.data"):  # noqa: PTH113 (it never raises)
@@ -107,6 +130,8 @@ class _Reader:
             if vars(agent).keys() & {"act", "act_many", "act_batch"}:  # the user has replaced one
                 return None
             factory, parameters = vars(agent)["_made_with"]
+            if factory is from_server:
+                return _chat(parameters)
             for name in registered_names():
                 if registered_factory(name) is factory:
                     return self._built_in(name, parameters)
@@ -129,11 +154,11 @@ class _Reader:
         parameters.pop("weights", None)
         return "" if "network" in parameters else name, parameters, [name, parts]
 
-    def _weights(self, text: str) -> Weights | None:
-        if not os.path.exists(text):  # noqa: PTH110 (it never raises)
+    def _weights(self, path: str) -> Weights | None:
+        if not os.path.exists(path):  # noqa: PTH110 (it never raises)
             return None
-        self.files[text] = Path(text, "model.safetensors") if Path(text).is_dir() else Path(text)
-        return load_weights(text)
+        self.files[path] = Path(path, "model.safetensors") if Path(path).is_dir() else Path(path)
+        return load_weights(path)
 
     def _meaning(self, value: Any) -> Any:
         """What a parameter stands for: the content of a file or a module that it names."""

@@ -1,14 +1,14 @@
 """A digest of any object that is the same in every process, as its pickle is not."""
 
-import dis
 import functools
 import hashlib
+import inspect
 import random
-import secrets
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -18,13 +18,15 @@ from otonakodomo_env import Rules
 from .sources import OURS, file_digest, is_library, sources_of
 
 _BOOKKEEPING = ("__module__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl")
+_PASSING = re.compile(r"(^|_)(cached?|caches|memo)($|_)", re.IGNORECASE)  # attributes
 
 
 class Digester:
     """Data counts by value, the user's code by its source, and a library's by its bare name.
 
-    The state of a random generator does not count. `known(value)` may describe a value, or give
-    None. `modules` gathers the source files that were met.
+    A cache does not count, nor how far a random generator has got. `known(value)` may describe a
+    value, or give None. `modules` gathers the source files that were met. What cannot be read
+    raises an error.
     """
 
     def __init__(self, known: Callable[[Any], Any]) -> None:
@@ -61,7 +63,11 @@ class Digester:
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             return str(value.dtype), value.shape, value.tobytes()
         if isinstance(value, random.Random | np.random.Generator | np.random.RandomState):
-            return (kind,)
+            return kind, *self._seed(value)
+        if callable(getattr(kind, "fingerprint", None)):
+            return kind, value.fingerprint()
+        if hasattr(kind, "base_url") and hasattr(value, "api_key"):  # a client: its key is secret
+            return kind, str(value.base_url)
         if isinstance(value, Rules):  # its text leaves out options that were added later
             return (value.to_text(),)
         if isinstance(value, ModuleType):
@@ -70,8 +76,6 @@ class Digester:
                 if self._is_library(value.__name__)
                 else self.module(value.__name__)
             )
-        if isinstance(value, CodeType):
-            return value.co_code, value.co_consts, value.co_names
         if isinstance(value, type | FunctionType):
             return self._definition(value)
         if hasattr(kind, "get_call_template"):  # a Numba function, whose pickle has a random id
@@ -92,25 +96,46 @@ class Digester:
             return [*parts, *sources] if sources else [*parts, value.__bases__, members]
         parts += [value.__defaults__, value.__kwdefaults__, *sources]
         if not sources or value.__name__ == "<lambda>":
-            parts.append(value.__code__)
+            code, names = self._code(value)
+            parts.append(code)
         if not sources:  # in a script or a notebook, where only what it uses counts
-            parts += [value.__globals__.get(name) for name in _globals(value.__code__)]
+            parts += [value.__globals__.get(name) for name in names]
         return parts
+
+    def _code(self, function: FunctionType) -> tuple[Any, list[str]]:
+        """Its text, with its column if that holds several functions; and the names that it uses."""
+        code = function.__code__
+        if code.co_filename == "<string>" and function.__name__.startswith("__"):
+            return "", []  # made by `dataclass` or the like, from what is counted already
+        source = inspect.getsource(code)
+        if function.__name__ == "<lambda>":
+            source += str(max(column or 0 for _, _, column, _ in code.co_positions()))
+        return source, sorted({*re.findall(r"(?<![\w.])\w+", source)} - {*code.co_varnames})
+
+    def _seed(self, generator: Any) -> list[Any]:
+        sequence = getattr(getattr(generator, "bit_generator", None), "seed_seq", None)
+        entropy = getattr(sequence, "entropy", None)
+        unseeded = isinstance(entropy, int) and entropy >= 2**96  # 128 bits from the system
+        return [None if unseeded else entropy]
+
+    def _attributes(self, state: Any, ours: bool) -> Any:
+        if type(state) is not dict:
+            return state
+        passing = ("_seed", "_rng", "_concurrency") if ours else ()
+        kept = {k: v for k, v in state.items() if k not in passing and not _PASSING.search(str(k))}
+        return kept | {"_samples": True} if ours and state.get("_rng") else kept
 
     def _state(self, value: Any) -> list[Any]:
         kind, package = type(value), type(value).__module__.partition(".")[0]
         if package in OURS[1:] and hasattr(value, "__dict__"):
-            return [kind, {name: v for name, v in vars(value).items() if name != "_seed"}]
+            return [kind, self._attributes(vars(value), ours=True)]
         try:
             reduced = value.__reduce_ex__(4)
         except Exception:  # a lock or a file is nothing; a library's handle may be anything
-            opaque = package not in sys.stdlib_module_names and not hasattr(value, "__dict__")
-            return [kind, secrets.token_hex() if opaque else getattr(value, "__dict__", None)]
+            if package not in sys.stdlib_module_names and not hasattr(value, "__dict__"):
+                raise
+            return [kind, self._attributes(getattr(value, "__dict__", None), ours=False)]
         if isinstance(reduced, str):
             return [reduced, getattr(value, "__wrapped__", None)]
-        return [kind, *reduced[1:3], *(list(items or ()) for items in reduced[3:5])]
-
-
-def _globals(code: CodeType) -> list[str]:
-    inner = (name for c in code.co_consts if isinstance(c, CodeType) for name in _globals(c))
-    return [*(i.argval for i in dis.get_instructions(code) if i.opname == "LOAD_GLOBAL"), *inner]
+        state = (self._attributes(part, ours=False) for part in reduced[1:3])
+        return [kind, *state, *(list(items or ()) for items in reduced[3:5])]

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from otonakodomo_env import BatchEnv
 from otonakodomo_env.engine import Array
 
 from ..common.inference import check_shapes, choose
 from ..common.torch_state import copied, inputs_for
 from ..training.settings import Settings
+from .arena import Arena
 from .rolls import is_just_rolled, undo_roll
 
 
@@ -83,17 +83,16 @@ class Actor:
     def __init__(self, settings: Settings, network: Any) -> None:
         self.network, self.past = copied(network).eval(), copied(network).eval()
         self._settings, self._rules, games = settings, settings.rules, settings.num_envs
-        self._batch = BatchEnv(games, self._rules, encoding=settings.encoding, threads=1)
+        self._arena = Arena(settings)
         self._own_seat = np.arange(games) % self._rules.players
         # Two rollouts' observations, as one may be learned from while the next is played.
-        seen = self._batch.reset().observation
+        seen = self._arena.step.observation
         self._buffers = [np.empty((settings.rollout + 1, *seen.shape), seen.dtype) for _ in (0, 1)]
 
     def start(self, steps_done: int) -> None:
         """Start new games, on dice that the run has not seen."""
-        games, seed = self._batch.num_envs, self._settings.seed
-        self._step = self._batch.reset(seed, game_numbers=steps_done * games + np.arange(games))
-        self._rng = np.random.default_rng([seed, steps_done])
+        self._arena.start(steps_done)
+        self._rng = np.random.default_rng([self._settings.seed, steps_done])
 
     def _judge(self, network: Any, seen: Array, masks: Array) -> tuple[Array, Array]:
         inputs = inputs_for(network, seen, masks)
@@ -107,20 +106,21 @@ class Actor:
     def _play(self, seen: Array, shaping: float) -> tuple[Decision, list[Array]]:
         """Fill `seen`, and stack the rest by time. The last decision is not played."""
         against_past = self._rng.random() < self._settings.pool
-        decisions, results = [], []
+        decisions, results, arena = [], [], self._arena
+        arena.next_boards()
         for t in range(len(seen)):
-            seen[t], mask, player = self._step.observation, *map(np.array, self._step[1:3])
+            seen[t], mask, player = arena.step.observation, *map(np.array, arena.step[1:3])
             actions, log_probs, values = self._act(self.network, seen[t], mask)
             learning = (player == self._own_seat) | (not against_past)
-            potentials = shaping * self._batch.potentials()
+            potentials = shaping * arena.potentials()
             decisions.append(
                 Decision(mask, player, learning, actions, log_probs, values, potentials)
             )
             if t < len(seen) - 1:
                 if (past := ~learning).any():
                     actions[past] = self._act(self.past, seen[t, past], mask[past])[0]
-                self._step = self._batch.step(actions, out=self._step)
-                results.append([np.array(field) for field in self._step[3:]])
+                arena.play(actions)
+                results.append([np.array(field) for field in arena.step[3:]])
         return Decision(*_stacked(decisions)), _stacked(results)
 
     @torch.no_grad()
@@ -155,8 +155,8 @@ class Actor:
     def _values_before_roll(self, seen: Array, masks: Array) -> Array:
         undo_roll(seen, masks, np.arange(len(seen)))
         values = np.empty((len(seen), self._rules.players), np.float32)
-        for first in range(0, len(seen), self._batch.num_envs):
-            rows = slice(first, first + self._batch.num_envs)
+        for first in range(0, len(seen), self._settings.num_envs):
+            rows = slice(first, first + self._settings.num_envs)
             values[rows] = self._judge(self.network, seen[rows], masks[rows])[1]
         if not np.isfinite(values).all():
             raise ValueError(

@@ -3,8 +3,9 @@
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -18,13 +19,16 @@ from otonakodomo_env._util.checks import (
     check_path,
     seed_key,
 )
+from otonakodomo_env._util.entry_points import make_agent
+from otonakodomo_env._util.folder import SAVE_EVERY, OtherWorkError
+from otonakodomo_env._util.mixtures import check_mixture
 from otonakodomo_env.engine import Array
 
 from ..common.lookahead import local
 from ..playing import play_games, rotating_seats
 from ..scripted import posts_for
 from ..training.settings import Settings
-from ..training.weights import Weights, save_weights
+from ..training.weights import Weights, load_weights, save_weights
 from .agent import TDAgent
 from .network import new_network, new_scorer
 from .selfplay import EPISODE, Hyperparameters
@@ -66,22 +70,34 @@ def _episodes(
     return [(int(seats[game]), positions[games == game]) for game in fair]
 
 
-def _batches(games: float, seconds: float, first: int) -> Iterator[tuple[int, float]]:
-    """How many games to play at once, each time with the share of the budget that is spent.
+def _batches(
+    games: float, seconds: float, first: int, done: int, spent: float
+) -> Iterator[tuple[int, int, float]]:
+    """How many games to play at once, each time with the games and the share of the budget spent.
 
     The clock starts after the first batch, which may have to compile. Against it, batches begin
     small and grow while they are quick, so that a slow rival does not overrun it.
     """
-    done, spent, start = 0, 0.0, None
-    size = GAMES_AT_ONCE if seconds == math.inf else first
+    start, before, size = None, spent, GAMES_AT_ONCE if seconds == math.inf else first
     while spent < 1:
         count, began = int(min(size, games - done)), time.monotonic()
-        yield count, spent
+        yield count, done, spent
         done, now = done + count, time.monotonic()
         start = start or now
-        spent = max(done / games, (now - start) / seconds)
+        spent = max(done / games, before + (now - start) / seconds)
         if now - began < seconds / 50:
             size = min(2 * size, GAMES_AT_ONCE)
+
+
+def _mixture(rival: Any, seed: int) -> tuple[list[Agent], Array]:
+    """The agents, and each one's share of the games."""
+    agents, shares = [rival], np.ones(1)
+    if isinstance(rival, Mapping):
+        members, shares = check_mixture(rival)
+        agents = [m if isinstance(m, Agent) else make_agent(m, seed, False) for m in members]
+    elif not isinstance(rival, Agent):
+        raise ValueError(f"expected an agent, such as make('greedy'), not {brief(rival)}")
+    return agents, shares
 
 
 class _Learner:
@@ -93,6 +109,25 @@ class _Learner:
             self.agent._networks[rules] = new_network(rules, SPOILER_WIDTH, rng)
         self.network = self.agent._network(rules)  # changed in place
         self._memory = new_scorer(), np.zeros(1, EPISODE), rules.tables
+
+    def weights(self, **notes: Any) -> Weights:
+        """With any `notes` they are a checkpoint, and have the partner's too."""
+        tensors = dict(zip(("rows", "heads"), self.network, strict=True))
+        if notes and self.spoiler:
+            names = "partner.rows", "partner.heads"
+            tensors |= zip(names, self.partner._network(self.rules), strict=True)
+        width = tensors["rows"].shape[1]
+        return Weights("td", self.rules, width, tensors, {"games": self.games} | notes)
+
+    def restore(self, path: Path, work: list[Any]) -> tuple[int, int, float]:
+        """The stage that a checkpoint has reached, and the games and the share of it spent."""
+        stored = load_weights(path)
+        if stored.notes.get("work") != work or stored.rules != self.rules:
+            raise OtherWorkError(f"{path} is the checkpoint of another response")
+        for name, array in self.weights(work=work).tensors.items():
+            array[:] = stored.tensors[name]
+        self.games = stored.notes["games"]
+        return tuple(stored.notes["reached"])
 
     def play(self, rival: Agent, count: int, spent: float, from_scratch: bool) -> None:
         """Learn from some games of a stage, of which the share `spent` is over."""
@@ -124,7 +159,7 @@ class _Learner:
 
 
 def best_response(
-    rival: Agent,
+    rival: Agent | Mapping[Any, float],
     rules: Rules,
     out: str | os.PathLike[str],
     *,
@@ -134,6 +169,7 @@ def best_response(
     stand_in: Agent | None = None,
     seed: int = 0,
     progress: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Path:
     """Train a `td` network against a frozen agent, and save it as a weights file for `make`.
 
@@ -141,7 +177,8 @@ def best_response(
     `stand_in` if there is one, and last against `rival`.
 
     Args:
-        rival: plays all the other seats.
+        rival: plays all the other seats. Of a dict from agents or specs to weights, one is drawn
+            for each game.
         rules: the game's; the board must be 9×9.
         out: the file to write, in a folder that exists. Its path is returned.
         games: the most to learn from in each stage; 20,000 if there are no `minutes` either.
@@ -152,6 +189,7 @@ def best_response(
         stand_in: a quicker agent that plays much like `rival`.
         seed: decides the dice.
         progress: show a bar for each stage.
+        checkpoint: a file that keeps the learning until it is over. The same call goes on from it.
 
     Examples:
         >>> path = best_response(make("td"), Rules(), "wall.safetensors", games=4, spoiler=True)
@@ -162,21 +200,29 @@ def best_response(
         games = GAMES
     most = math.inf if games is None else check_int("games", games, 1)
     seconds = math.inf if minutes is None else 60 * check_float("minutes", minutes, 1e-6, 1e7)
-    stages = {"a stand-in": stand_in} if stand_in is not None else {}
-    stages["the agent"] = rival
-    for agent in stages.values():
-        if not isinstance(agent, Agent):
-            raise ValueError(f"expected an agent, such as make('greedy'), not {brief(agent)}")
+    stages = {"a stand-in": _mixture(stand_in, seed)} if stand_in is not None else {}
+    stages["the agent"] = _mixture(rival, seed)
     learner = _Learner(rules, check_bool("spoiler", spoiler), seed)
-    if spoiler and type(next(iter(stages.values()))) is not TDAgent:
-        stages = {"td": learner.partner} | stages
-    for stage, (name, agent) in enumerate(stages.items()):
+    if spoiler and list(map(type, next(iter(stages.values()))[0])) != [TDAgent]:
+        stages = {"td": _mixture(learner.partner, seed)} | stages
+    kept = None if checkpoint is None else check_path("checkpoint", checkpoint)
+    work, saved = [games, minutes, spoiler, seed, list(stages)], time.monotonic()
+    reached = learner.restore(kept, work) if kept and kept.exists() else (0, 0, 0.0)
+    for stage, (name, (agents, shares)) in list(enumerate(stages.items()))[reached[0] :]:
         total, text = None if minutes else games, f"learning against {name}"
-        with tqdm(total=total, unit=" games", desc=text, disable=not progress) as bar:
-            for count, spent in _batches(most, seconds / len(stages), rules.players):
-                learner.play(agent, count, spent, from_scratch=learner.spoiler and not stage)
+        start = reached[1:] if stage == reached[0] else (0, 0.0)
+        with tqdm(
+            desc=text, total=total, initial=start[0], unit=" games", disable=not progress
+        ) as bar:
+            for count, done, spent in _batches(most, seconds / len(stages), rules.players, *start):
+                if kept and time.monotonic() - saved > SAVE_EVERY:
+                    save_weights(kept, learner.weights(work=work, reached=[stage, done, spent]))
+                    saved = time.monotonic()
+                drawn = np.random.default_rng([seed, learner.games]).multinomial(count, shares)
+                for member in np.flatnonzero(drawn):
+                    learner.play(agents[member], int(drawn[member]), spent, spoiler and not stage)
                 bar.update(count)
-    tensors = dict(zip(("rows", "heads"), learner.network, strict=True))
-    width = tensors["rows"].shape[1]
-    save_weights(path, Weights("td", rules, width, tensors, {"games": learner.games}))
+    save_weights(path, learner.weights())
+    if kept:
+        kept.unlink(missing_ok=True)
     return path

@@ -16,7 +16,6 @@ from otonakodomo_env import Progress
 from otonakodomo_env._util.checks import brief, check_path
 from otonakodomo_env._util.entry_points import registered_factory
 from otonakodomo_env._util.extras import require
-from otonakodomo_env._util.files import locked
 
 from ..common.imports import name_of
 from ..common.lookahead import AGENT_STREAM
@@ -64,8 +63,8 @@ def train(
         settings = dataclasses.replace(settings, network=name_of(network))
     _check_hooks(settings, network, callback)
     run, learner = Run(check_path("out", out), settings), _learner(settings, network)
-    run.create()
-    with locked(run.folder):
+    with run.open():
+        run.create()
         return _drive(run, learner, network, callback, progress)
 
 
@@ -93,10 +92,10 @@ def resume(
     run = Run(Path(folder), Settings.from_toml(path))
     _check_hooks(run.settings, network, callback)
     learner = _learner(run.settings, network)
-    with locked(run.folder):
+    with run.open():
         if checkpoint := run.latest():
             learner.restore(checkpoint)
-            run.publish(learner.model())
+            run.publish(learner.model(), last=True)
         return _drive(run, learner, network, callback, progress)
 
 
@@ -138,7 +137,7 @@ def _drive(run: Run, learner: Learner, network: Any, callback: Callback | None, 
     bar = tqdm(
         total=total, initial=learner.done, unit=f" {run.unit}", unit_scale=True, disable=not show
     )
-    try:
+    with bar:
         while not run.rows or progress() < 1:
             goal = (int(progress() * settings.intervals + 1e-9) + 1) / settings.intervals
             while not learner.done or progress() < min(goal, 1):
@@ -147,13 +146,10 @@ def _drive(run: Run, learner: Learner, network: Any, callback: Callback | None, 
             row = {run.unit: learner.done, **_evaluate(learner.model(), settings, network)}
             row |= learner.metrics() | {"seconds": round(time.monotonic() - began, 1)}
             run.save(row, learner.checkpoint())
-            run.publish(learner.model())
+            run.publish(learner.model(), last=progress() >= 1)
             bar.set_postfix({r: f"{row[f'wins_against_{r}']:.0%}" for r in ("random", "greedy")})
             if callback and isinstance(go_on := callback(dict(row)), bool | np.bool_) and not go_on:
                 break
-    finally:
-        bar.close()
-        run.close()
     return run.folder / "model.safetensors"
 
 

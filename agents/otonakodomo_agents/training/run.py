@@ -9,26 +9,22 @@ import platform
 import time
 import tomllib
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from otonakodomo_env._util.extras import versions
-from otonakodomo_env._util.files import (
-    claimed,
-    naming,
-    set_aside,
-    unless_held,
-    write_atomically,
-)
+from otonakodomo_env._util.files import naming, set_aside, warn_if_busy, write_atomically
+from otonakodomo_env._util.folder import FORMAT, OtherWorkError, WorkFolder
 
 from .learner import Row
 from .settings import Settings
 from .settings_file import read_settings
 from .weights import Weights, load_weights, save_weights, stored_tensors
 
-FORMAT = 1
+ADVICE = "choose another, or continue that run with --resume"
 #: What may be edited in settings.toml before a run is resumed: how long, where and how watched.
 ADJUSTABLE = (
     "steps",
@@ -56,17 +52,26 @@ class Run:
     def unit(self) -> str:
         return "games" if self.settings.games else "steps"
 
+    @contextlib.contextmanager
+    def open(self) -> Iterator[None]:
+        """Claim and lock the folder."""
+        with WorkFolder.open(self._settings_file, "run", ADVICE):
+            try:
+                yield
+            finally:
+                if self._events:
+                    with naming(Path(self._events.path)):
+                        self._events.close()
+
     def create(self) -> None:
         """The same run may start again in a folder where it has saved nothing yet."""
-        advice, path = "choose another, or continue that run with --resume", self._settings_file
-        with claimed(path, advice):
-            text = self.settings.to_toml()
-            if self._checkpoints() or self._model.exists() or self._table.exists():
-                raise FileExistsError(f"{self.folder} holds a run already; {advice}")
-            if path.exists() and path.read_bytes() != text.encode():
-                raise FileExistsError(f"{self.folder} holds other settings; {advice}")
-            write_atomically(path, text)
-            self._describe()
+        path, text = self._settings_file, self.settings.to_toml()
+        if self._checkpoints() or self._model.exists() or self._table.exists():
+            raise OtherWorkError(f"{self.folder} holds a run already; {ADVICE}")
+        if path.exists() and path.read_bytes() != text.encode():
+            raise OtherWorkError(f"{self.folder} holds other settings; {ADVICE}")
+        write_atomically(path, text)
+        self._describe()
 
     def latest(self) -> Weights | None:
         """The newest checkpoint that is whole, or None if the run has saved nothing yet."""
@@ -103,27 +108,22 @@ class Run:
             self._checkpoint(len(self.rows) - self.settings.checkpoints).unlink()
         self._log(row)
 
-    def publish(self, model: Weights) -> None:
-        """Write the model, the table of metrics and the learning curve."""
+    def publish(self, model: Weights, last: bool) -> None:
+        """Write the model, the metrics and the curve. Only the `last` model cannot wait."""
         later = "the next interval, or --resume, brings it up to date"
-        with unless_held(self._model, later):
+        with contextlib.nullcontext() if last else warn_if_busy(self._model, later):
             if self._resumed and self._model.exists() and not _holds(self._model, model):
                 set_aside(self._model)  # the user's own, or that of a checkpoint since lost
             save_weights(self._model, model, "float16")
             self._resumed = False
-        with unless_held(self._table, later):
+        with warn_if_busy(self._table, later):
             if self._table.exists():
                 found = self._table.read_bytes()
                 if found != _csv(self.rows[: max(0, found.count(b"\n") - 1)]):
                     set_aside(self._table)
             write_atomically(self._table, _csv(self.rows))
-        with unless_held(self.folder / "curve.png", later):
+        with warn_if_busy(self.folder / "curve.png", later):
             write_atomically(self.folder / "curve.png", self._curve())
-
-    def close(self) -> None:
-        if self._events:
-            with naming(Path(self._events.path)):
-                self._events.close()
 
     @property
     def _settings_file(self) -> Path:
@@ -177,7 +177,7 @@ class Run:
         event = Event(
             wall_time=time.time(), step=int(row[self.unit]), summary=Summary(value=values)
         )
-        with unless_held(path, "--resume writes it afresh"), naming(path):
+        with warn_if_busy(path, "--resume writes it afresh"), naming(path):
             if not self._events:
                 path.parent.mkdir(exist_ok=True)
                 self._events = RecordWriter(str(path))

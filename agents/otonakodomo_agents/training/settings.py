@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, Self, TypeVar
 
-from otonakodomo_env import Rules
+from otonakodomo_env import Rules, boards
 from otonakodomo_env._util.checks import check_choice, check_float, check_int, check_text
 
 from ..common.inference import ENCODINGS, Encoding
@@ -124,7 +124,12 @@ class Settings:
                 raise ValueError(f"{name} is not a setting of {algo}")
             elif about["check"]:
                 values[name] = about["check"](name, values[name])
+        each = boards(self.board)
         values.update(dataclasses.asdict(self.rules))  # a board's file need not outlive the run
+        if len(each) > 1:
+            if algo != "ppo-flat":
+                raise ValueError(f"{algo} learns one board; a range of them needs encoding flat")
+            values["board"] = f"{each[0]}-{each[-1].removeprefix('random:')}"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An earlier release's pickle lacks the newer settings."""
@@ -132,8 +137,9 @@ class Settings:
 
     @property
     def rules(self) -> Rules:
-        """Those of the games."""
-        return Rules(**{o.name: getattr(self, o.name) for o in dataclasses.fields(Rules)})
+        """Those of the games. Of a range of boards, they have the first."""
+        options = {o.name: getattr(self, o.name) for o in dataclasses.fields(Rules)}
+        return Rules(**options | {"board": boards(self.board)[0]})
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str], **overrides: Any) -> Self:

@@ -20,6 +20,8 @@ def declare_evaluate(parser: Parser) -> None:
     text = "play until the 95%% interval is this many Elo each way (default: 25)"
     parser.add_argument("--margin", type=float, metavar="ELO", help=text)
     parser.add_argument("--games", type=int, help="the most for each agent (default: 10000)")
+    text = "the rung to meet first; one near the agent's strength saves games (default: greedy)"
+    parser.add_argument("--first-rung", metavar="RUNG", help=text)
     text = "also rate each run's checkpoints, for a curve against training"
     parser.add_argument("--checkpoints", action="store_true", help=text)
     text = "take the luck out against every rung, and not only search; quicker for a slow agent"

@@ -10,12 +10,12 @@ import msgspec
 
 from otonakodomo_env import Rules
 from otonakodomo_env._util.checks import check_path
+from otonakodomo_env._util.folder import FORMAT, reading
 
 from ..reports import page, text
 from ..runner.table import Fault
-from ..stored import FORMAT, reading
 from . import report, tables
-from .standings import Lead, Standing
+from .standings import Lead, Standing, TableWins
 from .statistics import Rate
 from .summary import Matrix, Summary
 
@@ -46,9 +46,20 @@ class Results:
     verdict: str | None  # of the sequential test
     faults: list[Fault]  # the first few
     seconds_a_step: dict[str, float] = dataclasses.field(compare=False)
-    # Release 0.1 stored none of these.
+    # Older files lack these.
     lead: Lead | None = dataclasses.field(default=None, compare=False)
     draw_matrix: Matrix | None = dataclasses.field(default=None, compare=False)
+    tables: list[TableWins] = dataclasses.field(default_factory=list, compare=False)
+    #: `[a][b][k]` is the win rate of `a` where it sits `k + 1` seats after `b`; with 3 or 4 players
+    wins_after: dict[str, dict[str, list[Rate | None]]] = dataclasses.field(
+        default_factory=dict, compare=False
+    )
+    #: by language model: "replies", "illegal", "retries", "prompt_tokens" and "reply_tokens"
+    replies: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict, compare=False)
+    boards: str | None = None  # the range that was played, of which `rules` has the first
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"tables": [], "wins_after": {}, "replies": {}} | state)
 
     def __getitem__(self, agent: str) -> Standing:
         for standing in self.ratings:
@@ -100,7 +111,10 @@ class Results:
         return tables.standings(self.ratings, summary, self.seconds_a_step, shared)
 
     def _title(self) -> str:
-        return f"{self.games:,} games, seats rotated; {self.rules.to_text()} seed={self.seed}"
+        rules = self.rules.to_text()
+        if self.boards:
+            rules = rules.replace(f"board={self.rules.board}", f"board={self.boards}")
+        return f"{self.games:,} games, seats rotated; {rules} seed={self.seed}"
 
     def _remarks(self) -> Iterator[str]:
         if self._shares_seats():
@@ -120,6 +134,8 @@ class Results:
         if gains := [standing.luck_gain for standing in self.ratings if standing.luck_gain]:
             times = " to ".join(dict.fromkeys(f"{gain:.1f}" for gain in (min(gains), max(gains))))
             yield f"Luck-adjusted rates are worth {times} times the games."
+        yield from tables.seating_effects(self.wins_after)
+        yield from (tables.replies(name, counts) for name, counts in self.replies.items())
         if self.verdict:
             yield f"Sequential test, the first agent against the second: {self.verdict}."
 

@@ -10,8 +10,8 @@ from otonakodomo_env.engine import Array
 
 from ..runner.plan import Entrant, Plan
 from .results import Results
-from .standings import Lead, Standing
-from .statistics import SequentialTest, adjusted_rate, rate, ratings
+from .standings import Lead, Standing, TableWins
+from .statistics import Rate, SequentialTest, adjusted_rate, rate, ratings
 from .tally import Deals, Tally
 
 
@@ -76,7 +76,46 @@ def summarise(
         },
         lead=Lead(*lead.tolist()),
         draw_matrix=draw_matrix,
+        replies={renamed[name]: counts for name, counts in tally.replies.items()},
+        boards=plan.boards.name if plan.boards else None,
+        tables=_tables(deals, names),
+        wins_after=_wins_after(deals, names),
     )
+
+
+def _tables(deals: Deals, names: Sequence[str]) -> list[TableWins]:
+    wins, players, found = deals.by_place.sum(1), deals.circle.shape[1], []
+    tables, index = np.unique(np.sort(deals.circle), axis=0, return_inverse=True)
+    for number, table in enumerate(tables.tolist()):
+        rows = index.ravel() == number
+        counts, rates = deals.counts[rows], {}
+        for entrant in dict.fromkeys(table):
+            places = deals.circle[rows] == entrant
+            won = (wins[rows] * places).sum(1)
+            rates[names[entrant]] = rate(won, places.sum(1) * players, counts)
+        found.append(TableWins([names[e] for e in table], int(counts.sum()) * players, rates))
+    return found
+
+
+def _wins_after(deals: Deals, names: Sequence[str]) -> dict[str, dict[str, list[Rate | None]]]:
+    """With two players each always sits after the other, so the win matrix says it all."""
+    wins, players = deals.by_place.sum(1), deals.circle.shape[1]
+
+    def after(own: int, other: int, seats: int) -> Rate | None:
+        places = (deals.circle == own) & (np.roll(deals.circle, seats, 1) == other)
+        if not (rows := places.any(1)).any():
+            return None
+        return rate((wins * places).sum(1)[rows], places.sum(1)[rows] * players, deals.counts[rows])
+
+    entrants = range(len(names) if players > 2 else 0)
+    return {
+        names[own]: {
+            names[other]: [after(own, other, seats) for seats in range(1, players)]
+            for other in entrants
+            if other != own
+        }
+        for own in entrants
+    }
 
 
 def _variance_removed(deals: Deals) -> float | None:

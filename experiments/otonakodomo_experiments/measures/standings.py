@@ -40,3 +40,12 @@ class Standing:
     took_cube: float | None = field(default=None, compare=False)
     adjusted_win_rate: Rate | None = None
     luck_gain: float | None = None
+
+
+@dataclass(frozen=True)
+class TableWins:
+    """The games of one set of agents, in whatever order they sat."""
+
+    agents: list[str]  # one for each seat
+    games: int
+    win_rates: dict[str, Rate]  # for a seat

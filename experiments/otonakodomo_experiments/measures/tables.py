@@ -1,8 +1,11 @@
 """A tournament's tables, as rows of text."""
 
+from collections.abc import Iterator
+
 from ..reports.text import Rows, printable
 from ..runner.table import Fault
-from .standings import Standing
+from .standings import Standing, TableWins
+from .statistics import Rate
 from .summary import Summary
 
 
@@ -42,6 +45,40 @@ def progress(ratings: list[Standing]) -> Rows:
         if None not in (s.distance_covered, s.qualified, s.took_cube)
     ]
     return rows and [["progress", "distance covered", "qualified", "took the cube"], *rows]
+
+
+WinsAfter = dict[str, dict[str, list[Rate | None]]]
+
+
+def by_table(tables: list[TableWins]) -> Rows:
+    rows = [
+        [", ".join(table.agents), f"{table.games:,}", agent, str(rate)]
+        for table in tables
+        for agent, rate in table.win_rates.items()
+    ]
+    return [["table", "games", "agent", "win rate a seat (95%)"], *rows]
+
+
+def uneven_seats(wins_after: WinsAfter) -> Iterator[tuple[str, str, list[Rate | None]]]:
+    """Where an agent's seat, counted from another's, matters: two intervals do not overlap."""
+    for agent, others in wins_after.items():
+        for other, rates in others.items():
+            seen = list(filter(None, rates))
+            if seen and max(rate.low for rate in seen) > min(rate.high for rate in seen):
+                yield agent, other, rates
+
+
+def seating_effects(wins_after: WinsAfter) -> Iterator[str]:
+    """The first few. The report has them all."""
+    for agent, other, rates in list(uneven_seats(wins_after))[:3]:
+        shares = ", ".join(f"{rate.rate:.0%}" if rate else "-" for rate in rates)
+        yield f"Seats matter: in those after {other}, from the next one on, {agent} wins {shares}."
+
+
+def replies(agent: str, counts: dict[str, int]) -> str:
+    said = "{replies:,} replies, {illegal:,} illegal, {retries:,} retries".format(**counts)
+    tokens = "; {prompt_tokens:,} tokens in and {reply_tokens:,} out".format(**counts)
+    return f"{agent} gave {said}{tokens * bool(counts['prompt_tokens'])}."
 
 
 def fault(forfeit: Fault) -> str:

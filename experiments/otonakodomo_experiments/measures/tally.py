@@ -1,6 +1,7 @@
 """Counts that stand for any number of games in bounded memory."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
@@ -74,6 +75,15 @@ def _luck_sums(chunk: Chunk, report: Report, seats: Array) -> Array:
     return luck_sums(hits, trials, lucks, first=chunk.first_game // seats.shape[1])
 
 
+def count_replies(replies: Iterable[dict[str, Any]]) -> dict[str, int]:
+    """Of a language model's exchanges: the counts that `Results.replies` has."""
+    counts = Counter[str]()
+    for said in replies:
+        counts.update(replies=1, illegal=int(bool(said["refusal"])), retries=int(said["retry"] > 0))
+        counts.update({name: said.get(name, 0) for name in ("prompt_tokens", "reply_tokens")})
+    return dict(counts)
+
+
 class _Stored(TypedDict):
     steps: list[int]
     seconds: list[float]
@@ -83,6 +93,7 @@ class _Stored(TypedDict):
     lengths: list[tuple[int, int]]
     faults: list[Fault]
     luck: NotRequired[list[Any] | None]
+    replies: NotRequired[dict[str, dict[str, int]]]
 
 
 @dataclass
@@ -95,6 +106,7 @@ class Tally:
     lengths: Counter[int] = field(default_factory=Counter)  # games, by rounds
     faults: list[Fault] = field(default_factory=list)
     luck: list[Any] | None = None  # `luck_sums` by entrant, if luck is judged
+    replies: dict[str, dict[str, int]] = field(default_factory=dict)  # by language model
 
     @property
     def games(self) -> int:
@@ -125,6 +137,9 @@ class Tally:
             if self.luck:
                 sums = _luck_sums(chunk, report, seats) + self.luck[entrant]
                 self.luck[entrant] = sums.tolist()
+        for said in (said for replies in report.replies for said in replies):
+            counts = self.replies.setdefault(said["agent"], {})
+            counts |= {name: counts.get(name, 0) + n for name, n in count_replies([said]).items()}
         self.faults = (self.faults + report.faults)[:FAULTS_KEPT]
 
     def deals(self) -> Deals:

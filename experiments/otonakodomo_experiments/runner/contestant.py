@@ -15,6 +15,7 @@ from otonakodomo_env import Game, Rules, States, act_many
 from otonakodomo_env._util.methods import is_batched
 from otonakodomo_env.engine import Array
 
+from .answers import Answer
 from .luck import judged
 from .plan import Entrant
 
@@ -32,16 +33,16 @@ class Contestant:
         with self._blamed("while starting"):
             if isinstance(agent, str):
                 agent = otonakodomo_agents.make(agent, seed, trust_pickle=trust_pickle)
-            if agent is entrant.spec or not self._built_in:
+            if not hasattr(agent, "converse") and (agent is entrant.spec or not self._built_in):
                 with suppress(Exception):
                     agent = copy.deepcopy(agent)
         self._agent, self._rules = agent, rules
-        self.batched = is_batched(agent)
+        self.batched, self.chats = is_batched(agent), hasattr(agent, "converse")
 
     def try_out(self) -> bool:
         """Let an agent of our own kinds act once: it compiles, or shows that it cannot play."""
         ours = self.batched and type(self._agent).__module__.startswith(otonakodomo_agents.__name__)
-        if ours:
+        if ours := ours and not self.chats:
             with self._blamed("while starting"):
                 self._ask(trial_position(self._rules))
         return ours
@@ -56,6 +57,14 @@ class Contestant:
     def judge(self, states: States) -> Array:
         with self._blamed("as the judge of luck"):
             return judged(self._name, self._agent, states)
+
+    def converse(self, states: States) -> Answer:
+        """Of a language model, whose errors are outages, and so no forfeits."""
+        start, legal = time.process_time(), states.action_mask()
+        with self._blamed("in a game"):
+            ids, said = zip(*self._agent.converse(states), strict=True)
+        causes = [said[row][-1]["refusal"] for row, id_ in enumerate(ids) if not legal[row, id_]]
+        return Answer(list(ids), causes, time.process_time() - start, list(said))
 
     def answer(self, states: States) -> tuple[Array | str, float]:
         """Legal ids, or what went wrong; and the CPU time that it took."""

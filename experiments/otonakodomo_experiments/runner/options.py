@@ -30,6 +30,7 @@ class Options:
     progress: bool = False
     luck_adjusted: bool = False
     judge: Any = None
+    boards: str | None = None  # a range that was given as `board`
 
     def __post_init__(self) -> None:
         if type(self.time_limit) in (int, float) and self.time_limit == 0:
@@ -61,11 +62,14 @@ def planned(
         chunk_games=chunk_games,
         judge=judge,
     )
+    plan = plan.on_boards(options.boards) if options.boards else plan
     workers = check_int("workers", options.workers, 1, 1024)
     if plan.records and options.out is None:
         raise ValueError("records need a folder to be saved in: give out")
-    if plan.time_limit or min(workers, plan.chunks) > 1 or options.ray:
+    if min(workers, plan.chunks) > 1 or options.ray:
         _check_picklable(plan.involved)
+    elif plan.time_limit:
+        _check_picklable([entrant for entrant in plan.involved if not entrant.chats])
     return plan
 
 

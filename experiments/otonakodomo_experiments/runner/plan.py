@@ -10,15 +10,16 @@ import math
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from otonakodomo_agents import Identity, identify
-from otonakodomo_env import Agent, Rules
+from otonakodomo_env import Agent, Rules, boards
 from otonakodomo_env._util.checks import brief
+from otonakodomo_env._util.mixtures import agent_names
 from otonakodomo_env.engine import Array
 
 MAX_AGENTS = 100
@@ -35,11 +36,16 @@ class Entrant(NamedTuple):
     identity: Identity
     pinned: dict[Path, bytes]  # digests of the models and modules that must stay as they are
 
+    @property
+    def chats(self) -> bool:
+        """Whether it is a language model."""
+        return self.identity.built_in == "chat" or hasattr(self.spec, "converse")
+
     def check_unchanged(self, modules: bool) -> None:
         """Models are read for each chunk, but modules only once in each process."""
         for path, digest in self.pinned.items():
             if (modules or path.suffix in MODELS) and _digest(path) != digest:
-                raise ValueError(f"{path} changed during the games; let {self.name} play a copy")
+                raise ValueError(f"{path} changed while it was in use; let {self.name} play a copy")
 
 
 def by_name(agents: Agents, least: int = 2) -> dict[str, Any]:
@@ -52,13 +58,7 @@ def by_name(agents: Agents, least: int = 2) -> dict[str, Any]:
         spec = os.fspath(agent) if isinstance(agent, os.PathLike) else agent
         if not isinstance(spec, str | Agent) or isinstance(spec, type):
             raise ValueError(f"an agent is a name, a path or has act(game), not {brief(agent)}")
-        base = spec if isinstance(spec, str) else type(spec).__name__
-        base = name = base if given is None else str(given)
-        for repeat in itertools.count(2):
-            if name not in specs:
-                break
-            name = f"{base}#{repeat}"
-        specs[name] = spec
+        specs[agent_names([*specs, spec if given is None else str(given)])[-1]] = spec
     return specs
 
 
@@ -105,6 +105,17 @@ def balanced_tables(agents: int, players: int) -> tuple[tuple[int, ...], ...]:
     return tuple(itertools.combinations(range(agents), players))
 
 
+class Boards(NamedTuple):
+    """A range of boards, such as "random:0-99". Each in turn has `games` games."""
+
+    name: str
+    games: int
+
+    def rules_of(self, game: int, rules: Rules) -> Rules:
+        names = boards(self.name)
+        return replace(rules, board=names[game // self.games % len(names)])
+
+
 class Chunk(NamedTuple):
     number: int
     table: int
@@ -127,10 +138,28 @@ class Plan:
     chunk_games: int = CHUNK_GAMES
     judge: Entrant | None = None  # of luck
     unjudged: frozenset[int] = frozenset()  # tables whose luck is not worth its time
+    answers: Path | None = None  # a folder that keeps those of `logged` while a chunk is under way
+    logged: frozenset[int] = frozenset()  # entrants
+    boards: Boards | None = None  # in the place of the rules' own
+    drawn: tuple[int, ...] = ()  # of a mixture: the entrant in all other seats, deal by deal
 
     @property
     def names(self) -> list[str]:
         return [entrant.name for entrant in self.entrants]
+
+    def on_boards(self, name: str) -> "Plan":
+        """With as many deals on each board of a range."""
+        count, players = len(boards(name)), self.rules.players
+        each = math.ceil(self.deals / count)
+        laps = math.ceil(each / (self.chunk_games // players))
+        size = math.ceil(each / laps)
+        span = Boards(name, size * len(self.tables) * players)
+        return replace(self, deals=size * laps * count, boards=span)
+
+    def answers_of(self, number: int) -> Path | None:
+        """The file of a chunk's `AnswerLog`."""
+        name = f".{self.entrants[0].identity.digest}-{number}.answers"
+        return self.answers / name if self.answers and self.logged else None
 
     @property
     def involved(self) -> tuple[Entrant, ...]:
@@ -143,6 +172,8 @@ class Plan:
 
     @functools.cached_property
     def _chunk_deals(self) -> int:
+        if self.boards:
+            return self.boards.games // (len(self.tables) * self.rules.players)
         return min(self.chunk_games // self.rules.players, math.ceil(self.deals / 8))
 
     @property
@@ -157,7 +188,10 @@ class Plan:
         first, *others = self.tables[table]
         circles = np.array([(first, *order) for order in itertools.permutations(others)])
         rotations = (np.arange(players) - np.arange(players)[:, None]) % players
-        seating = circles[own % len(circles)][:, rotations].reshape(-1, players)
+        circles = circles[own % len(circles)]
+        if self.drawn:
+            circles[:, 1:] = np.take(self.drawn, own, mode="wrap")[:, None]
+        seating = circles[:, rotations].reshape(-1, players)
         before = start * len(self.tables) + table * len(own)
         games = before * players + np.arange(len(seating))
         deals = games // players if self.duplicate else games

@@ -1,7 +1,7 @@
 """Stands between an agent and the games, and turns the agent's faults into forfeits.
 
-Built-in agents play in this process. Any other plays in a process of its own, where a hang or a
-crash can do no harm, unless there is no time limit.
+Built-in agents and language models play in this process. Any other plays in a process of its own,
+where a hang or a crash can do no harm, unless there is no time limit.
 """
 
 import random
@@ -15,6 +15,7 @@ import numpy as np
 from otonakodomo_env import BatchEnv, Game, Rules, States
 from otonakodomo_env.engine import Array
 
+from .answers import Answer, AnswerLog
 from .contestant import Contestant, trial_position
 from .plan import Entrant, Plan
 from .remote import Remote, RemoteDiedError
@@ -58,14 +59,16 @@ class Referee:
 
     def __init__(self, entrant: Entrant, plan: Plan) -> None:
         self._entrant, self._plan = entrant, plan
-        self._apart = plan.time_limit is not None and not entrant.identity.built_in
+        trusted = entrant.identity.built_in or entrant.chats
+        self._apart = plan.time_limit is not None and not trusted
         self._remote: Remote | None = None
         self._warm = self._warned = False
         self.causes: deque[str] = deque()
+        self.exchanges: deque[list[dict[str, Any]]] = deque()  # of a language model, by position
 
-    def begin(self, seed: int) -> None:
+    def begin(self, seed: int, log: AnswerLog | None = None) -> None:
         """Make the agent afresh. A failure here is an error, and no forfeit."""
-        self._seed, self.cpu_seconds = seed, 0.0
+        self._seed, self._log, self.cpu_seconds = seed, log, 0.0
         self._start()
 
     def _start(self) -> None:
@@ -107,19 +110,28 @@ class Referee:
         return int(self.act_many(States.of([game]))[0])
 
     def act_many(self, states: States) -> Array:
-        answer, seconds = self._ask(states)
-        self.cpu_seconds += seconds
-        if not isinstance(answer, str):
-            return answer
+        answer = self._log.answer(states, self._answer) if self._log else self._answer(states)
+        self.cpu_seconds += answer.cpu_seconds
+        self.causes += answer.causes
+        self.exchanges += answer.exchanges
+        return np.array(answer.ids)
+
+    def _answer(self, states: States) -> Answer:
+        if not self._apart and self._local.chats:
+            return self._local.converse(states)
+        ids, seconds = self._ask(states)
+        if not isinstance(ids, str):
+            return Answer(ids.tolist(), [], seconds, [])
         if len(states) == 1:
-            self.causes.append(answer)
-            return states.action_mask().argmin(1)
+            return Answer(states.action_mask().argmin(1).tolist(), [ids], seconds, [])
         if not self._warned:
             self._warned, name = True, self._entrant.name
             warnings.warn(
-                f"{name} failed on a batch, and is asked game by game: {answer!r}", stacklevel=1
+                f"{name} failed on a batch, and is asked game by game: {ids!r}", stacklevel=1
             )
-        return np.concatenate([self.act_many(states[row]) for row in range(len(states))])
+        each = [self._answer(states[row]) for row in range(len(states))]
+        causes, seconds = [c for a in each for c in a.causes], seconds + sum(a[2] for a in each)
+        return Answer([answer.ids[0] for answer in each], causes, seconds, [])
 
     def close(self) -> None:
         if self._remote:

@@ -8,6 +8,7 @@ from otonakodomo_agents import play_games
 from otonakodomo_env import Progress, Record, States
 from otonakodomo_env.engine import Array
 
+from .answers import AnswerLog
 from .contestant import Contestant, trial_position
 from .luck import Judge, Luck
 from .plan import Entrant, Plan, agent_seed
@@ -42,6 +43,7 @@ class Report(NamedTuple):
     cpu_seconds: Array  # float64 (games, players): each agent's, shared equally among its seats
     luck: Array  # float64 (games, players); 0 where it was not judged
     moves: list[Array]  # int16: the ids of each game
+    replies: list[list[dict[str, Any]]]  # of language models in each game, as in replies.jsonl
 
     def first(self, games: int, first_game: int) -> Self:
         """Of the chunk's first `games` only."""
@@ -77,25 +79,37 @@ class Table:
 
     def play(self, number: int) -> Report:
         plan, chunk, players = self.plan, self.plan.chunk(number), self.plan.rules.players
-        copied = np.array([plan.duplicate and not e.identity.built_in for e in plan.entrants])
+        rules = plan.boards.rules_of(chunk.first_game, plan.rules) if plan.boards else plan.rules
+        remember = (not (e.identity.built_in or e.chats) for e in plan.entrants)
+        copied = np.array([plan.duplicate and may for may in remember])
         rotations = np.arange(len(chunk.deals))[:, None] % players
         seating = chunk.seating * players + copied[chunk.seating] * rotations  # of the referees
         present = {index: self._referees[index] for index in np.unique(seating).tolist()}
+        log = AnswerLog(path) if (path := plan.answers_of(number)) else None
         for index, referee in present.items():
-            referee.begin(agent_seed(plan.seed, number, index // players))
+            seed = agent_seed(plan.seed, number, index // players)
+            referee.begin(seed, log if index // players in plan.logged else None)
+        replies, steps = [list[dict[str, Any]]() for _ in chunk.deals], np.zeros(len(seating), int)
         names, faults = np.array(plan.names, object)[chunk.seating], list[Fault]()
         history: list[tuple[Array, Array]] = []  # at each step: the games, and their ids
         holders = np.full(len(chunk.deals), -1)  # of the cube: a position forgets who has spent it
         luck = None
         if plan.judge and chunk.table not in plan.unjudged:
             seed = agent_seed(plan.seed, number, len(plan.entrants))
-            luck = Luck(self._judge(plan.judge, seed), len(chunk.deals), plan.rules, seed)
+            luck = Luck(self._judge(plan.judge, seed), len(chunk.deals), rules, seed)
 
         def note(states: States, games: Array, actions: Array) -> None:
             if luck:
                 luck.watch(states, games, actions)
             holders[games] = np.maximum(holders[games], states.cube)
             history.append((games, actions))
+            if any(referee.exchanges for referee in present.values()):
+                for game, seat in zip(games.tolist(), states.player, strict=True):
+                    if exchanges := present[seating[game, seat]].exchanges:
+                        place = {"game": chunk.first_game + game, "step": int(steps[game])}
+                        place["agent"] = names[game, seat]
+                        replies[game] += (place | said for said in exchanges.popleft())
+            steps[games] += 1
             if any(referee.causes for referee in present.values()):
                 for row in np.flatnonzero(
                     states.action_mask()[np.arange(len(games)), actions] == 0
@@ -105,7 +119,7 @@ class Table:
                     name = names[game, position.player]
                     faults.append(Fault(chunk.first_game + game, name, cause, position.to_text()))
 
-        played = play_games(self._referees, seating, plan.rules, plan.seed, chunk.deals, note)
+        played = play_games(self._referees, seating, rules, plan.seed, chunk.deals, note)
         final, moves = played.final, _by_game(history, played.steps.sum(1))
         games = zip(moves, chunk.deals.tolist(), names.tolist(), strict=True)
         progress = Progress.of(final)
@@ -124,12 +138,13 @@ class Table:
             played.seconds,
             np.stack([progress.distance_covered, progress.qualified, took_cube], 2).astype(float),
             [
-                Record.from_seed(plan.rules, ids.tolist(), plan.seed, deal, seated).to_text()
+                Record.from_seed(rules, ids.tolist(), plan.seed, deal, seated).to_text()
                 for ids, deal, seated in (games if plan.records else ())
             ],
             cpu_seconds,
             luck.total() if luck else np.zeros(seating.shape),
             moves,
+            replies,
         )
 
     def close(self) -> None:

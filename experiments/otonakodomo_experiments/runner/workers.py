@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -90,7 +91,8 @@ def _in_processes(table: Table, workers: int) -> Iterator[Play]:
 
 
 def _play_shipped(shipment: Shipment, number: int) -> Report:
-    with unpacked(shipment) as plan, closing(Table(plan)) as table:
+    """A node cannot reach the folder, so it logs no answers there."""
+    with unpacked(shipment) as plan, closing(Table(replace(plan, answers=None))) as table:
         return table.play(number)
 
 

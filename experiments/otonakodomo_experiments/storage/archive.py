@@ -4,10 +4,11 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from otonakodomo_env import Record, Rules
 
+from ..runner.plan import Boards
 from .journal import Journal
 from .moves import read_moves
 from .rows import Row, read_rows
@@ -18,6 +19,7 @@ class Archive(NamedTuple):
     rules: Rules
     seed: int
     names: Sequence[str]
+    boards: Boards | None = None
 
     def _file(self, name: str) -> Path:
         """While a tournament is under way, its journal is the whole and unedited file."""
@@ -28,7 +30,6 @@ class Archive(NamedTuple):
         return read_rows(self._file("games.csv"), self.names, self.rules.players)
 
     def moves(self, games: Collection[int]) -> dict[int, list[int]]:
-        """Release 0.1 kept none."""
         return read_moves(self._file("moves.txt"), games)
 
     def ends_as(self, row: Row, record: Record) -> bool:
@@ -38,11 +39,18 @@ class Archive(NamedTuple):
 
     def record(self, row: Row, ids: list[int]) -> Record:
         """The game that these ids give, if it ends as its row says."""
+        rules = self.boards.rules_of(row.game, self.rules) if self.boards else self.rules
         with suppress(ValueError):
-            record = Record.from_seed(self.rules, ids, self.seed, row.deal, row.players)
+            record = Record.from_seed(rules, ids, self.seed, row.deal, row.players)
             if self.ends_as(row, record):
                 return record
         raise ValueError(f"the moves of game {row.game} do not give its row in games.csv")
+
+    def replies(self, game: int) -> list[dict[str, Any]]:
+        """What language models were asked in a game, and said."""
+        with suppress(OSError, ValueError), self._file("replies.jsonl").open("rb") as file:
+            return [json.loads(line) for line in file if line.startswith(b'{"game": %d,' % game)]
+        return []
 
     def cause(self, row: Row) -> str:
         """Of the game's forfeit, if it had one."""

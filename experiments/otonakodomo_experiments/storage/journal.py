@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from otonakodomo_env._util.files import naming, replacing, set_aside, unless_held
+from otonakodomo_env._util.files import naming, replacing, set_aside, warn_if_busy
 
 BLOCK = 2**20  # bytes
 
@@ -20,7 +20,7 @@ class Journal:
         """Go on from the first `size` bytes: the hidden file's, or without it those of `path`."""
         source = self.hidden if self.hidden.exists() else self.path
         if size and (not source.is_file() or source.stat().st_size < size):
-            raise ValueError(f"{source} has lost some games, so the tournament cannot resume")
+            raise ValueError(f"{source} has lost some games, so the work cannot resume")
         if size and source == self.path:
             with replacing(self.hidden) as file, self.path.open("rb") as original:
                 shutil.copyfileobj(original, file)
@@ -31,15 +31,13 @@ class Journal:
         with naming(self.path), self.hidden.open("ab") as file:
             file.write(text.encode(errors="replace"))
 
-    def flush(self) -> int:
-        """Its size, once that much is safely on the disk."""
+    def flush(self) -> None:
         with naming(self.path), self.hidden.open("ab") as file:
             os.fsync(file.fileno())
-            return file.tell()
 
     def show(self) -> bool:
         """Bring `path` up to date, if it can be written. A user's edited file is set aside."""
-        with unless_held(self.path, "once it is free, the same command brings it up to date"):
+        with warn_if_busy(self.path, "once it is free, the same command brings it up to date"):
             if self.path.exists() and self._left != self._stamp() and not self._is_ours():
                 set_aside(self.path)
             with naming(self.path), self.path.open("ab") as file, self.hidden.open("rb") as hidden:

@@ -1,9 +1,9 @@
 """The chunks that `evaluate` has played, by agent. In a folder, they let it resume."""
 
+import dataclasses
 import functools
 import hashlib
 import sys
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,17 +14,17 @@ import msgspec
 
 import otonakodomo_agents
 import otonakodomo_env
-from otonakodomo_env._util.files import claimed, unless_held, write_atomically
+from otonakodomo_env._util.folder import WorkFolder, difference, reading
 
-from ..measures.ladder.protocol import RUNGS
-from ..measures.tally import deals_of
-from ..runner.plan import Chunk, Entrant
+from ..legacy import digests
+from ..measures.ladder.protocol import RUNGS, Protocol, protocol_for
+from ..measures.tally import count_replies, deals_of
+from ..runner.plan import Chunk, Plan
 from ..runner.table import Fault, Report
-from ..stored import FORMAT, difference, reading
-from .folder import SAVE_EVERY
+from .games import GameLog
 
 
-class Games(msgspec.Struct):
+class Games(msgspec.Struct, omit_defaults=True):
     """One chunk, as it went for entrant 0: game by game, and then in sum."""
 
     scores: list[float]  # with a tie shared equally
@@ -35,6 +35,7 @@ class Games(msgspec.Struct):
     steps: int
     cpu_seconds: float
     faults: list[Fault]
+    replies: dict[str, int] = {}  # of a language model
 
     @classmethod
     def of(cls, chunk: Chunk, report: Report) -> Self:
@@ -49,6 +50,7 @@ class Games(msgspec.Struct):
             int(report.steps[own].sum()),
             float(report.cpu_seconds[own].sum()),
             report.faults,
+            count_replies(reply for replies in report.replies for reply in replies),
         )
 
     def course(self) -> tuple[Any, ...]:
@@ -56,16 +58,24 @@ class Games(msgspec.Struct):
         return self.scores, self.steps, self.at_limit
 
 
-Play = Callable[[list[int]], Iterator[tuple[int, Games]]]
+Play = Callable[[list[int]], Iterator[Report]]
 
 
 class _Stored(msgspec.Struct, omit_defaults=True):
     work: dict[str, Any]
     chunks: dict[str, dict[int, Games]]  # by the digest of the agent's identity, and by number
     played_by: dict[str, str] = {}  # for each of those digests, the `_release` that vouches for it
+    games: int = 0  # in games.csv
+    sizes: dict[str, int] = {}  # of that file and those that go with it
 
-    def checksum(self) -> str:
-        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:16]
+
+def stored_protocol(folder: Path) -> Protocol | None:
+    """That of the score card in a folder, if it holds one."""
+    if not (path := folder / "evaluation.json").exists():
+        return None
+    with reading(path) as fields:
+        name = msgspec.convert(fields, _Stored, str_keys=True).work.get("protocol")
+    return next((p for p in map(protocol_for, (2, 3, 4)) if p.name == name), None)
 
 
 @functools.cache
@@ -81,62 +91,87 @@ def _release() -> str:
 
 
 class Ledger:
-    def __init__(self, path: Path | None, work: dict[str, Any]) -> None:
-        self._path, self._stored, self._saved = path, _Stored(work, {}), 0.0
+    def __init__(self, folder: WorkFolder | None, work: dict[str, Any]) -> None:
+        self.folder, self._stored = folder, _Stored(work, {})
+        self._log: GameLog | None = None  # until a game is added
+        if folder and not folder.is_new:
+            with reading(folder.manifest) as fields:
+                self._stored = msgspec.convert(fields, _Stored, str_keys=True)
+            folder.require_same(difference(self._stored.work, work))
+        self._save()
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Path | None, work: dict[str, Any]) -> Iterator[Self]:
+    def open(cls, path: Path | None, work: dict[str, Any]) -> Iterator[Self]:
         """In a new folder, or one with the same `work`, which is locked; or else in memory."""
-        if folder is None:
+        if path is None:
             yield cls(None, work)
             return
-        ledger = cls(path := folder / "evaluation.json", work)
-        with claimed(path, "choose another"):
-            if path.exists():
-                ledger._read(path)
-            ledger._save()
+        with WorkFolder.open(path / "evaluation.json", "evaluation") as folder:
+            ledger = cls(folder, work)
             try:
                 yield ledger
             finally:
                 ledger._save()
 
-    def chunks(self, agent: Entrant, play: Play) -> dict[int, Games]:
+    def logging(self, plan: Plan) -> Plan:
+        """The plan, with each answer saved as it comes unless the agent is quick and built in."""
+        agent = plan.entrants[0]
+        if not self.folder or (agent.identity.built_in and not agent.chats):
+            return plan
+        return dataclasses.replace(plan, answers=self.folder.path.absolute(), logged=frozenset([0]))
+
+    def chunks(self, plan: Plan, play: Play) -> dict[int, Games]:
         """Those of another release count only if the first against each rung goes as it did."""
-        digest, stored = agent.identity.digest, self._stored
-        known = stored.chunks.setdefault(digest, {})
-        if self._path and stored.played_by.get(digest) != _release():
-            again = dict(play([number for number in known if number < len(RUNGS)]))
-            if any(known[number].course() != games.course() for number, games in again.items()):
+        agent, stored = plan.entrants[0], self._stored
+        digest = agent.identity.digest
+        if digest not in stored.chunks:
+            earlier = (d for d in digests(agent, plan.rules) if d in stored.chunks)
+            stored.chunks[digest] = stored.chunks.pop(next(earlier, ""), {}) if self.folder else {}
+        known = stored.chunks[digest]
+        if self.folder and not agent.identity.is_known:
+            warnings.warn(
+                f"{agent.name} cannot be told from other agents, so its games are never reused; "
+                "give it a method fingerprint()",
+                stacklevel=4,
+            )
+        if self.folder and stored.played_by.get(digest) != _release() and not agent.chats:
+            reports = list(play([number for number in known if number < len(RUNGS)]))
+            again = (known[r.number].course() == _games(plan, r).course() for r in reports)
+            if not all(again):
                 warnings.warn(
-                    f"the games of {agent.name} in {self._path.parent} are of another release, "
+                    f"the games of {agent.name} in {self.folder.path} are of another release, "
                     "and do not repeat with this one, so they are played anew",
                     stacklevel=4,
                 )
-                known = stored.chunks[digest] = again
+                known.clear()
+            for report in reports:
+                self.add(plan, report)
             stored.played_by[digest] = _release()
         return known
 
-    def add(self, digest: str, number: int, games: Games) -> None:
-        self._stored.chunks[digest][number] = games
-        if time.monotonic() - self._saved > SAVE_EVERY:
+    def add(self, plan: Plan, report: Report) -> None:
+        stored, chunk, agent = self._stored, plan.chunk(report.number), plan.entrants[0]
+        known = stored.chunks[agent.identity.digest]
+        if self.folder and report.number not in known:
+            if not self._log or agent.chats:  # which adds a file
+                self._log = GameLog(self.folder.path, stored.sizes, agent.chats)
+            self._log.add(plan, chunk, report, stored.games)
+            stored.games, stored.sizes = stored.games + len(report.codes), self._log.sizes()
+        known.setdefault(report.number, _games(plan, report))
+        if self.folder and (self.folder.save_is_due or plan.logged):
             self._save()
-
-    def _read(self, path: Path) -> None:
-        with reading(path) as fields:
-            stored = msgspec.convert(fields, _Stored, str_keys=True)
-            if fields.get("checksum") != stored.checksum():
-                raise ValueError("it has been changed since it was written")
-        if other := difference(stored.work, self._stored.work):
-            raise ValueError(
-                f"{path.parent} holds another evaluation, with {other}; choose another folder"
-            )
-        self._stored = stored
+        if answers := plan.answers_of(report.number):
+            answers.unlink(missing_ok=True)
 
     def _save(self) -> None:
-        if self._path:
-            fields = {"format": FORMAT, "checksum": self._stored.checksum()}
-            with unless_held(self._path, "an interruption would lose these games"):
-                fields |= msgspec.structs.asdict(self._stored)
-                write_atomically(self._path, msgspec.json.encode(fields))
-            self._saved = time.monotonic()
+        if self._log:
+            self._log.flush()
+        if self.folder:
+            self.folder.save(msgspec.to_builtins(self._stored))
+        if self._log:
+            self._log.show()
+
+
+def _games(plan: Plan, report: Report) -> Games:
+    return Games.of(plan.chunk(report.number), report)

@@ -1,4 +1,4 @@
-"""Any one game of a tournament's folder, as a record."""
+"""Any one game of a folder, as a record."""
 
 import bisect
 import dataclasses
@@ -13,7 +13,7 @@ from otonakodomo_agents import names, split_spec
 from otonakodomo_env import Record
 from otonakodomo_env._util.checks import check_int
 
-from ..legacy import released_spec
+from ..legacy import agent_difference, released_spec
 from ..runner.plan import (
     CHUNK_GAMES,
     SEQUENTIAL_CHUNK_GAMES,
@@ -25,9 +25,9 @@ from ..runner.plan import (
     one_table,
 )
 from ..runner.table import Table
-from ..stored import agent_difference
 from .archive import Archive
 from .folder import Work, stored_work
+from .ledger import stored_protocol
 from .rows import Row
 
 #: These choose by the position and their seed alone, so one game can be played by itself.
@@ -41,8 +41,14 @@ def stored_game(
 
     A game whose moves were not kept is played again, by `agents` if they are given.
     """
-    number, work = check_int("--game", number), stored_work(path)
-    archive = Archive(path, work.rules, work.seed, [name for name, _ in work.agents])
+    number, work = check_int("--game", number), None
+    if protocol := stored_protocol(path):
+        archive = Archive(path, protocol.rules, protocol.seed, [])
+    else:
+        work = stored_work(path)
+        archive = Archive(
+            path, work.rules, work.seed, [name for name, _ in work.agents], work.boards
+        )
     row = next((row for row in archive.rows() if row.game == number), None)
     if row is None:
         last = max((row.game for row in archive.rows()), default=None)
@@ -54,6 +60,8 @@ def stored_game(
         if archive.ends_as(row, record := Record.load(path / "records" / f"{number:06}.txt")):
             return record, archive.cause(row)
     try:
+        if not work:
+            raise ValueError("only a match or a tournament says who played")
         return _played_again(archive, work, row, agents, trust_pickle), archive.cause(row)
     except (ValueError, OSError) as error:
         raise ValueError(
@@ -116,9 +124,11 @@ def _entrants(work: Work, row: Row, agents: Sequence[str] | None) -> tuple[Entra
         for i, (name, stored) in enumerate(work.agents)
     }
     entrants = entrants_from(specs, work.rules)
-    for (name, spec, identity, _), (_, stored) in zip(entrants, work.agents, strict=True):
-        if name in row.players and agent_difference(name, stored, spec, identity, work.rules):
-            raise ValueError(f"{spec} is not the agent that played as {name}, or has changed")
+    for entrant, (name, stored) in zip(entrants, work.agents, strict=True):
+        if name in row.players and agent_difference(name, stored, entrant, work.rules):
+            raise ValueError(
+                f"{entrant.spec} is not the agent that played as {name}, or has changed"
+            )
     return entrants
 
 

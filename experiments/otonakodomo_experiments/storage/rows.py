@@ -34,7 +34,7 @@ def _header(players: int) -> list[str]:
 def write_rows(plan: Plan, chunk: Chunk, report: Report) -> str:
     names, table = [spreadsheet_text(name) for name in plan.names], io.StringIO()
     writer = csv.writer(table)
-    if not chunk.number:
+    if not chunk.first_game:
         writer.writerow(_header(plan.rules.players))
     columns = (
         chunk.deals,

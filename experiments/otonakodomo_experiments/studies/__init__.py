@@ -1,19 +1,19 @@
 """Studies of the game and its agents. Each writes a table and a figure; see docs/studies.md."""
 
 import hashlib
-import json
 import os
-from collections.abc import Callable
+import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import closing
 
 from tqdm import tqdm
 
 from otonakodomo_agents import identify
 from otonakodomo_env import Rules, __version__
 from otonakodomo_env._util.checks import check_choice, check_float, check_int, check_path
-from otonakodomo_env._util.files import locked, write_atomically, write_keeping
+from otonakodomo_env._util.files import set_aside
+from otonakodomo_env._util.folder import WorkFolder, reading
 
 from ..measures.statistics import Rate
 from ..runner.remote import Remote
@@ -44,46 +44,51 @@ def study(
     Files of those names that hold anything else are kept under other names.
     """
     size = Size(check_float("scale", scale, 1e-6, 1e4), check_int("seed", seed, 0, 2**62), agent)
-    jobs, folder = STUDIES[check_choice("a study", name, STUDIES)](size), check_path("out", out)
+    jobs, path = STUDIES[check_choice("a study", name, STUDIES)](size), check_path("out", out)
     workers = check_int("workers", workers, 1, 1024)
-    folder.mkdir(parents=True, exist_ok=True)
     specs = [*questions.AGENTS, agent or "td"]
     agents = [identify(spec, Rules(p)).digest for spec in specs for p in questions.PLAYERS]
     work = hashlib.sha256(repr([__version__, size, agents]).encode()).hexdigest()[:12]
-    kept = [folder / f".{name}-{work}-{number}.json" for number in range(len(jobs))]
-    with locked(folder, f".{name}.lock"):
-        findings = _run(name, jobs, kept, workers)
-        write_keeping(folder / f"{name}.png", figure(findings))
-        write_keeping(folder / f"{name}.md", to_markdown(findings))
-        for path in kept:
-            path.unlink()
+    with WorkFolder.open(path / f".{name}.json", "study", shared=True) as folder:
+        findings = _run(name, jobs, folder, work, workers)
+        folder.publish(f"{name}.png", figure(findings))
+        folder.publish(f"{name}.md", to_markdown(findings))
+        folder.manifest.unlink()
     return to_markdown(findings)
 
 
-def _run(name: str, jobs: questions.Jobs, kept: list[Path], workers: int) -> list[Finding]:
-    """Each job's findings are kept in a file until the study ends, so that it can resume."""
-    remotes: list[Remote] = []
+def _run(
+    name: str, jobs: questions.Jobs, folder: WorkFolder, work: str, workers: int
+) -> list[Finding]:
+    """Each job's findings are kept until the study ends, so that it can resume."""
+    remotes, found, saving = list[Remote](), dict[str, list[Finding]](), threading.Lock()
+    try:
+        if not folder.is_new:
+            with reading(folder.manifest) as stored:
+                found = stored["findings"] if stored["work"] == work else {}
+            if stored["work"] != work:
+                set_aside(folder.manifest)
+    except ValueError as error:
+        warnings.warn(f"{error}; the study begins again", stacklevel=1)
 
-    def read(path: Path) -> list[Finding]:
-        stored = (Finding(*fields) for fields in json.loads(path.read_bytes()))
+    def run(number: int) -> list[Finding]:
+        if str(number) not in found:
+            if workers == 1:
+                findings = jobs[number]()
+            else:
+                with closing(Remote()) as remote:
+                    remotes.append(remote)
+                    findings = remote.call(jobs[number])
+            with saving:
+                found[str(number)] = findings
+                folder.save({"work": work, "findings": found})
+        stored = (Finding(*fields) for fields in found[str(number)])
         return [finding._replace(estimate=Rate(*finding.estimate)) for finding in stored]
-
-    def run(job: Callable[[], list[Finding]], path: Path) -> list[Finding]:
-        with suppress(FileNotFoundError, ValueError, TypeError):
-            return read(path)
-        if workers == 1:
-            found = job()
-        else:
-            with closing(Remote()) as remote:
-                remotes.append(remote)
-                found = remote.call(job)
-        write_atomically(path, json.dumps(found))
-        return read(path)
 
     threads = ThreadPoolExecutor(workers)
     try:
-        done = threads.map(run, jobs, kept) if workers > 1 else map(run, jobs, kept)
-        return [finding for found in tqdm(done, name, len(jobs)) for finding in found]
+        done = (threads.map if workers > 1 else map)(run, range(len(jobs)))
+        return [finding for each in tqdm(done, name, len(jobs)) for finding in each]
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         for remote in remotes:

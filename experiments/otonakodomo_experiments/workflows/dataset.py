@@ -1,6 +1,5 @@
 """Agents' games as arrays, for imitation and offline RL. docs/formats.md describes the files."""
 
-import json
 import os
 import zipfile
 import zlib
@@ -14,9 +13,11 @@ from tqdm import tqdm
 from otonakodomo_agents import play_games
 from otonakodomo_env import Plane, Rules, States
 from otonakodomo_env._util.checks import check_int, check_path
-from otonakodomo_env._util.files import claimed, replacing, set_aside, write_atomically
+from otonakodomo_env._util.files import replacing, set_aside
+from otonakodomo_env._util.folder import WorkFolder, difference, reading
 from otonakodomo_env.engine import Array
 
+from ..legacy import agent_difference
 from ..runner.contestant import Contestant, trial_position
 from ..runner.plan import (
     Agents,
@@ -27,9 +28,9 @@ from ..runner.plan import (
     one_table,
     rules_for,
 )
-from ..stored import FORMAT, agent_difference, difference, reading
 
 SHARD_ROUNDS = 12_000  # a shard has as many games as could last this long together
+SHARD_STEPS = 100_000  # or, of games that end long before their limit, about this many steps
 
 
 class _Shard(msgspec.Struct):
@@ -41,7 +42,6 @@ class _Shard(msgspec.Struct):
 class _Index(msgspec.Struct, kw_only=True):
     """What dataset.json holds. Fields with defaults came after release 0.1."""
 
-    format: int
     complete: bool = True
     games: int | None = None  # once it is complete
     rules: Any
@@ -52,9 +52,8 @@ class _Index(msgspec.Struct, kw_only=True):
     planes: list[str]
     shards: list[_Shard]
 
-    def save(self, folder: Path) -> None:
-        text = json.dumps(msgspec.to_builtins(self), indent=1)
-        write_atomically(folder / "dataset.json", text + "\n")
+    def save(self, folder: WorkFolder) -> None:
+        folder.save(msgspec.to_builtins(self), indent=1)
 
 
 def dataset(
@@ -88,68 +87,86 @@ def dataset(
         dataset(["td", "greedy"], "runs/games", games=10_000)
         ```
     """
-    specs, folder = by_name(agents, least=1), check_path("out", out)
+    specs, path = by_name(agents, least=1), check_path("out", out)
     rules = rules_for(len(specs), **rule_options)
     games, seed = check_int("games", games, 1), check_int("seed", seed, 0, 2**63 - 1)
     rules.shapes(encoding)  # which checks it
     entrants, table = entrants_from(specs, rules), np.array(one_table(len(specs), rules.players))
+    given = rules, trust_pickle
     for number, entrant in enumerate(entrants):
-        Contestant(entrant, agent_seed(seed, 0, number), rules, trust_pickle).try_out()
+        Contestant(entrant, agent_seed(seed, 0, number), *given).try_out()
     lasting = {  # the others are made afresh for each shard, so that no shard depends on another
-        number: Contestant(entrant, (seed + number) % 2**32, rules, trust_pickle)
+        number: Contestant(entrant, (seed + number) % 2**32, *given)
         for number, entrant in enumerate(entrants)
         if entrant.identity.built_in
     }
-    size = min(500, max(1, SHARD_ROUNDS // rules.max_rounds))
-    with claimed(folder / "dataset.json", "choose another"):
-        index = _open(folder, entrants, rules, games, seed, encoding)
-        listed, index.shards = index.shards, []
-        bar = tqdm(total=games, unit=" games", disable=not progress)
-        with bar:
-            for shard, first in enumerate(range(0, games, size)):
-                numbers, path = (
-                    np.arange(first, min(first + size, games)),
-                    folder / f"{shard:06}.npz",
-                )
-                if (actors := _actors(path, numbers)) is not None:
-                    for number, agent in lasting.items():
-                        _skip(agent, entrants[number], int((actors == number).sum()), rules)
-                else:
-                    index.complete = False
+    with (
+        WorkFolder.open(path / "dataset.json", "dataset") as folder,
+        tqdm(total=games, unit=" games", disable=not progress) as bar,
+    ):
+        index, shards = _open(folder, entrants, rules, games, seed, encoding), list[_Shard]()
+        first = 0
+        while first < games:
+            file = path / f"{len(shards):06}.npz"
+            size = _shard_size(shards, index.shards, rules)
+            numbers = np.arange(first, min(first + size, games))
+            if (actors := _actors(file, numbers)) is not None:
+                for number, agent in lasting.items():
+                    _skip(agent, entrants[number], int((actors == number).sum()), rules)
+            else:
+                if index.complete or folder.save_is_due:
+                    index.complete, index.shards = False, shards + index.shards[len(shards) :]
                     index.save(folder)
-                    if path.exists():
-                        set_aside(path)
-                    for entrant in entrants:
-                        entrant.check_unchanged(modules=False)
-                    players = [
-                        lasting.get(number)
-                        or Contestant(entrant, agent_seed(seed, shard, number), rules, trust_pickle)
-                        for number, entrant in enumerate(entrants)
-                    ]
-                    seating = table[(np.arange(rules.players) - numbers[:, None]) % rules.players]
-                    columns = _play(players, seating, rules, seed, numbers, encoding)
-                    with replacing(path) as file:
-                        np.savez_compressed(file, **columns)
-                    actors = columns["agent"]
-                index.shards.append(_Shard(path.name, len(numbers), len(actors)))
-                bar.update(len(numbers))
-        if not index.complete or index.shards != listed:
-            index.complete = True
+                if file.exists():
+                    set_aside(file)
+                for entrant in entrants:
+                    entrant.check_unchanged(modules=False)
+                players = [
+                    lasting.get(n) or Contestant(e, agent_seed(seed, len(shards), n), *given)
+                    for n, e in enumerate(entrants)
+                ]
+                seating = table[(np.arange(rules.players) - numbers[:, None]) % rules.players]
+                columns = _play(players, seating, rules, seed, numbers, encoding)
+                with replacing(file) as partial:
+                    np.savez_compressed(partial, **columns)
+                actors = columns["agent"]
+            shards.append(_Shard(file.name, len(numbers), len(actors)))
+            first += len(numbers)
+            bar.update(len(numbers))
+        if not index.complete or index.shards != shards:
+            index.complete, index.shards = True, shards
             index.save(folder)
-    return sum(shard.steps for shard in index.shards)
+    return sum(shard.steps for shard in shards)
+
+
+def _shard_size(done: list[_Shard], listed: list[_Shard], rules: Rules) -> int:
+    """How many games the next shard has. Games that may be very long begin in small shards."""
+    size = min(500, max(1, SHARD_ROUNDS // rules.max_rounds))
+    if len(done) < len(listed):
+        return max(listed[len(done)].games, size)
+    if done and rules.max_rounds > (usual := Rules().max_rounds):
+        like_the_last = SHARD_STEPS * done[-1].games // done[-1].steps
+        return max(size, min(like_the_last, 8 * done[-1].games, SHARD_ROUNDS // usual))
+    return size
 
 
 def _open(
-    folder: Path, entrants: tuple[Entrant, ...], rules: Rules, games: int, seed: int, encoding: str
+    folder: WorkFolder,
+    entrants: tuple[Entrant, ...],
+    rules: Rules,
+    games: int,
+    seed: int,
+    encoding: str,
 ) -> _Index:
     """The index of a new dataset, or of the same one where it was begun before."""
     names, digests = [e.name for e in entrants], [e.identity.digest for e in entrants]
     asked: Any = {"rules": rules, "games": games, "seed": seed, "encoding": encoding}
-    if not (folder / "dataset.json").exists():
+    if folder.is_new:
         planes = [plane.name.lower() for plane in Plane if encoding == "planes"]
         new: Any = {"agents": names, "identities": digests, "planes": planes, "shards": []}
-        _Index(format=FORMAT, complete=False, **new, **asked).save(folder)
-    with reading(folder / "dataset.json") as fields:
+        (index := _Index(complete=False, **new, **asked)).save(folder)
+        return index
+    with reading(folder.manifest) as fields:
         index = msgspec.convert(fields, _Index)
         index.rules = Rules.from_dict(index.rules)
         known = list(zip(index.agents, index.identities or index.agents, strict=True))
@@ -159,16 +176,11 @@ def _open(
             min(500, SHARD_ROUNDS // rules.max_rounds),
         )
         index.games = games if games > written and not written % max(1, size) else written
-    others = [
+    folder.require_same(
         difference(msgspec.structs.asdict(index), asked),
-        len(known) != len(names) and f"agents = {index.agents} and not {names}",
-        *(
-            agent_difference(*k, e.spec, e.identity, rules)
-            for k, e in zip(known, entrants, strict=False)
-        ),
-    ]
-    for other in filter(None, others):
-        raise FileExistsError(f"{folder} holds another dataset, with {other}; choose another")
+        f"agents = {index.agents} and not {names}" if len(known) != len(names) else None,
+        *(agent_difference(*k, e, rules) for k, e in zip(known, entrants, strict=False)),
+    )
     index.identities = digests
     return index
 
@@ -205,6 +217,11 @@ def _play(
         np.concatenate(c)[order] for c in zip(*steps, strict=True)
     )
     last, cut_short = np.append(game[1:] != game[:-1], True), final.reason[game] == "round_limit"
+    own = np.lexsort((player, game))  # each seat's steps, in turn
+    goes_on = np.append((np.diff(game[own]) == 0) & (np.diff(player[own]) == 0), False)
+    following, end = np.empty(len(own), np.int32), np.empty(len(own), bool)
+    following[own], end[own] = np.where(goes_on, np.roll(own, -1), -1), ~goes_on
+    outcome = final.rewards()[game, player]
     return {
         "observation": observation,
         "action_mask": mask,
@@ -212,7 +229,11 @@ def _play(
         "player": player.astype(np.int8),
         "agent": seating[game, player].astype(np.int8),
         "game": numbers[game],
-        "outcome": final.rewards()[game, player],
+        "outcome": outcome,
         "terminated": last & ~cut_short,
         "truncated": last & cut_short,
+        "next": following,
+        "reward": outcome * end,
+        "seat_terminated": end & ~cut_short,
+        "seat_truncated": end & cut_short,
     }

@@ -6,13 +6,18 @@ import os
 import warnings
 from collections.abc import Mapping
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 from otonakodomo_agents import split_spec
 from otonakodomo_env import __version__
-from otonakodomo_env._util.checks import check_bool, check_float, check_int, check_path
-from otonakodomo_env._util.files import unless_held, write_keeping
+from otonakodomo_env._util.checks import (
+    check_bool,
+    check_choice,
+    check_float,
+    check_int,
+    check_path,
+)
+from otonakodomo_env._util.folder import WorkFolder
 
 from ..measures.ladder.card import AgentCard
 from ..measures.ladder.protocol import CHUNK_GAMES, RUNGS, Protocol, protocol_for
@@ -31,6 +36,7 @@ def evaluate(
     players: int = 2,
     margin: float = 25.0,
     games: int = 10_000,
+    first_rung: str = "greedy",
     checkpoints: bool = False,
     luck_adjusted: bool = False,
     workers: int = 1,
@@ -49,11 +55,12 @@ def evaluate(
         players: 2, 3 or 4; each has a protocol of its own.
         margin: play until each agent's 95% interval is within about this many Elo each way.
         games: the most to play for each agent, rounded up to a multiple of 48.
+        first_rung: the rung to meet first. One near the agent's strength saves games.
         checkpoints: also rate every checkpoint in each agent's run, for a curve.
         luck_adjusted: take the luck out against every rung, and not only against `search`. That
             saves time if the agent takes more than about half a millisecond a step.
         workers: as for `tournament`, and so are `ray`, `time_limit`, `trust_pickle` and `progress`.
-        out: a folder for the score card. No game that it holds is played again.
+        out: a folder for the score card. It keeps the games, and none is played again.
 
     Examples:
         >>> card = evaluate("greedy:epsilon=0.1", margin=50)
@@ -61,6 +68,7 @@ def evaluate(
         ('ladder-2p-v1', True)
     """
     protocol, margin = protocol_for(players), check_float("margin", margin, 1, 1000)
+    first = RUNGS.index(check_choice("first_rung", first_rung, RUNGS))
     options = Options(
         games=check_int("games", games, 1, 10**6),
         workers=workers,
@@ -94,7 +102,7 @@ def evaluate(
 
         def rated(agent: Entrant) -> AgentCard:
             return place_on_ladder(
-                protocol, _plan(agent, protocol, options), margin, options, ledger
+                protocol, _plan(agent, protocol, options), margin, options, ledger, first
             )
 
         cards = [_distinct([rated(agent) for agent in seeds]) for seeds in methods]
@@ -102,18 +110,15 @@ def evaluate(
             each.checkpoints.extend(map(rated, curves.get(each.digest, ())))
         named = list(zip(_names(cards), cards, strict=True))
         card = ScoreCard._of(named, protocol.rules.players, __version__, margin)
-        if folder:
-            _write(card, folder)
+        if ledger.folder:
+            _write(card, ledger.folder)
     return card
 
 
-def _write(card: ScoreCard, folder: Path) -> None:
+def _write(card: ScoreCard, folder: WorkFolder) -> None:
     forms = card.to_json(), str(card), card.to_html(), card.to_markdown(), card.to_latex()
     for suffix, content in zip(("json", "txt", "html", "md", "tex"), forms, strict=True):
-        with unless_held(
-            path := folder / f"card.{suffix}", "once it is free, the same command writes it"
-        ):
-            write_keeping(path, f"{content.rstrip()}\n".encode(errors="replace"))
+        folder.publish(f"card.{suffix}", f"{content.rstrip()}\n")
 
 
 def _seeds(given: Any, protocol: Protocol) -> tuple[Entrant, ...]:

@@ -16,20 +16,20 @@ from ..measures.tally import FAULTS_KEPT
 from ..reports import text
 from ..runner.options import Options
 from ..runner.plan import Plan
-from ..runner.table import Table
+from ..runner.table import Report, Table
 from ..runner.workers import Play, start_workers
 from ..storage.ledger import Games, Ledger
 
 
 def place_on_ladder(
-    protocol: Protocol, plan: Plan, margin: float, options: Options, ledger: Ledger
+    protocol: Protocol, plan: Plan, margin: float, options: Options, ledger: Ledger, first_rung: int
 ) -> AgentCard:
     """Rate entrant 0, which meets rung `k` at table `k`.
 
     Which chunks are played follows from the results alone, and never from the clock or the workers.
     So an evaluation resumes by starting again, and finding its chunks in the ledger.
     """
-    agent = plan.entrants[0]
+    agent, plan = plan.entrants[0], ledger.logging(plan)
     digest, by_rung, scores = agent.identity.digest, dict[int, list[int]](), dict[int, Score]()
     left = -(-options.games // CHUNK_GAMES)
     with ExitStack() as stack:
@@ -41,12 +41,11 @@ def place_on_ladder(
             table = stack.enter_context(closing(Table(plan)))
             return stack.enter_context(start_workers(table, options.workers, options.ray))
 
-        def play(numbers: list[int]) -> Iterator[tuple[int, Games]]:
-            for report in workers()(numbers) if numbers else ():
-                yield report.number, Games.of(plan.chunk(report.number), report)
+        def play(numbers: list[int]) -> Iterator[Report]:
+            return workers()(numbers) if numbers else iter(())
 
-        known = ledger.chunks(agent, play)
-        while rungs := next_rungs(protocol, scores, margin)[:left]:
+        known = ledger.chunks(plan, play)
+        while rungs := (next_rungs(protocol, scores, margin) if scores else [first_rung])[:left]:
             numbers, left = [], left - len(rungs)
             for rung in rungs:
                 laps = by_rung.setdefault(rung, [])
@@ -54,8 +53,8 @@ def place_on_ladder(
                 numbers.append(laps[-1])
             missing = [number for number in numbers if number not in known]
             bar.update((len(numbers) - len(missing)) * CHUNK_GAMES)
-            for number, games in play(missing):
-                ledger.add(digest, number, games)
+            for report in play(missing):
+                ledger.add(plan, report)
                 bar.update(CHUNK_GAMES)
             scores |= {rung: _score([known[n] for n in by_rung[rung]]) for rung in set(rungs)}
             bar.set_postfix_str(str(rating_from(protocol, scores)))
@@ -74,6 +73,7 @@ def place_on_ladder(
         cpu_seconds_a_step=sum(c.cpu_seconds for c in chunks) / sum(c.steps for c in chunks),
         rungs=[_rung_card(protocol, rung, scores[rung], played[rung]) for rung in played],
         checkpoints=[],
+        replies={name: sum(c.replies.get(name, 0) for c in chunks) for name in chunks[0].replies},
     )
 
 

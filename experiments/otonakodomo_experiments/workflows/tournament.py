@@ -8,7 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from otonakodomo_env import Rules
+from otonakodomo_env import Rules, boards
 from otonakodomo_env._util.checks import (
     brief,
     check_choice,
@@ -25,6 +25,7 @@ from ..runner.plan import (
     SEQUENTIAL_CHUNK_GAMES,
     Agents,
     Entrant,
+    Plan,
     balanced_tables,
     by_name,
     entrants_from,
@@ -41,7 +42,8 @@ def tournament(agents: Agents, **options: Any) -> Results:
 
     Args:
         agents: each what `otonakodomo_agents.make` takes, or an agent; a dict gives them names.
-        rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
+        rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place. `board`
+            may then be a range, such as "random:test", whose boards share the games equally.
         games: at each table, rounded up to a whole number of deals; 1,000 by default.
         seed: decides the results, whatever the workers; 0 by default.
         duplicate: play each deal's dice once for each rotation of the seats; True by default. With
@@ -62,7 +64,8 @@ def tournament(agents: Agents, **options: Any) -> Results:
         10.0
     """
     entrants, rules, chosen = _sorted_out(agents, options, players=2)
-    return _run(entrants, balanced_tables(len(entrants), rules.players), rules, None, chosen)
+    tables = balanced_tables(len(entrants), rules.players)
+    return play(planned(entrants, tables, rules, chosen, CHUNK_GAMES), None, chosen)
 
 
 def match(
@@ -92,36 +95,36 @@ def match(
         raise ValueError(
             "a sequential test compares one seat with one: name an agent for each seat"
         )
-    return _run(entrants, (one_table(len(entrants), rules.players),), rules, test, chosen)
+    tables, size = (one_table(len(entrants), rules.players),), CHUNK_GAMES
+    if test and chosen.boards:
+        raise ValueError("a sequential test could stop on the first of a range of boards")
+    plan = planned(entrants, tables, rules, chosen, SEQUENTIAL_CHUNK_GAMES if test else size)
+    return play(plan, test, chosen)
 
 
 def _sorted_out(
     agents: Agents, given: Mapping[str, Any], players: int | None = None
 ) -> tuple[tuple[Entrant, ...], Rules, Options]:
-    specs, own = by_name(agents), [field.name for field in dataclasses.fields(Options)]
+    specs, own = by_name(agents), [field.name for field in dataclasses.fields(Options)][:-1]
     for name in given:
         check_choice(
             "an option", name, [*own, "rules", *(f.name for f in dataclasses.fields(Rules))]
         )
-    rules = rules_for(players or len(specs), **{k: v for k, v in given.items() if k not in own})
-    return entrants_from(specs, rules), rules, Options(**{k: given[k] for k in own if k in given})
+    chosen = {name: given[name] for name in own if name in given}
+    rule_options = {name: value for name, value in given.items() if name not in own}
+    if len(each := boards(given.get("board"))) > 1:
+        rule_options["board"] = each[0]
+        chosen["boards"] = f"{each[0]}-{each[-1].removeprefix('random:')}"
+    rules = rules_for(players or len(specs), **rule_options)
+    return entrants_from(specs, rules), rules, Options(**chosen)
 
 
-def _run(
-    entrants: tuple[Entrant, ...],
-    tables: tuple[tuple[int, ...], ...],
-    rules: Rules,
-    test: SequentialTest | None,
-    options: Options,
-) -> Results:
-    plan = planned(
-        entrants, tables, rules, options, SEQUENTIAL_CHUNK_GAMES if test else CHUNK_GAMES
-    )
+def play(plan: Plan, test: SequentialTest | None, options: Options) -> Results:
     names, out = plan.names, options.out
     with ExitStack() as stack:
         table = stack.enter_context(closing(Table(plan)))
         table.check()
-        tally, folder = Tally.empty(len(entrants), bool(plan.judge)), None
+        tally, folder = Tally.empty(len(names), bool(plan.judge)), None
         if out is not None:
             folder = stack.enter_context(Folder.open(check_path("out", out), plan, test))
             tally, plan = folder.tally, folder.plan

@@ -33,6 +33,10 @@ class AgentCard:
     cpu_seconds_a_step: float = field(compare=False)
     rungs: list[RungCard]  # those that it played, the weakest first
     checkpoints: list["AgentCard"]
+    replies: dict[str, int] = field(default_factory=dict)  # of a language model, as in `Results`
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update({"replies": {}} | state)
 
     def with_bounds(self, protocol: Protocol) -> "AgentCard":
         """With only a bound for each rating that is no estimate."""

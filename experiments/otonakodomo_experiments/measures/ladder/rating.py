@@ -89,8 +89,6 @@ def is_off_the_ladder(protocol: Protocol, rating: Rating) -> bool:
 
 def next_rungs(protocol: Protocol, scores: Mapping[int, Score], margin: float) -> list[int]:
     """The rung of each chunk to play now; none once the interval is within `margin` each way."""
-    if not scores:
-        return [RUNGS.index("greedy")]
     rating, ladder = rating_from(protocol, scores), np.array(protocol.ratings)
     near = rating.elo + np.array([-REACH, 0, REACH])
     inside = np.clip(near, ladder[0] + 1, ladder[-1] - 1)  # an end rung is not to be all it meets

@@ -9,9 +9,9 @@ from typing import Self
 import msgspec
 
 from otonakodomo_env._util.checks import check_path
+from otonakodomo_env._util.folder import FORMAT, reading
 
 from ...reports import text
-from ...stored import FORMAT, reading
 from . import tables
 from .card import AgentCard, MethodCard
 from .card_page import card_page

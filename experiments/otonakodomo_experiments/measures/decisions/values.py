@@ -1,0 +1,70 @@
+"""What each option of a position is worth: `expert`'s first look, corrected by rollouts."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+import otonakodomo_agents
+from otonakodomo_env import Options, States
+from otonakodomo_env.engine import FACES, Array
+
+FACINGS = 4  # the first ids are the poses, so many for each top
+ROUNDS = 2  # that a rollout plays, before the network judges
+STAGES = 4  # among which the rollouts are shared; each drops the worse half of the options
+MARGIN = 0.15  # an option this far below the best gets no more rollouts
+FIRST_LOOK = 10  # the first look errs about as much as the mean of this many rollouts
+
+
+@functools.cache
+def _expert() -> Any:
+    return otonakodomo_agents.make("expert", budget=0)
+
+
+def option_values(position: States, rollouts: int, seed: int = 0) -> Array:
+    """The mover's chance to win after each of the `options()` of one position; float64.
+
+    Options that look just alike once the round is played out share a value. Those are the same
+    option with another facing, the same two actions in another order, and idle swaps.
+    """
+    options, seat = position.options(), int(position.player[0])
+    look = _first_look(options, seat)
+    order = np.argsort(options.kind == "swap", kind="stable")  # no idle swap stands for its group
+    _, first, group = np.unique(look[order], return_index=True, return_inverse=True)
+    values, chosen = np.empty(len(look)), order[first]
+    seed = (int(position.keys()[0]) >> 8) + STAGES * seed
+    values[order] = _corrected(look[chosen], options.after[chosen], seat, rollouts, seed)[group]
+    return values
+
+
+def _first_look(options: Options, seat: int) -> Array:
+    """The chance at the round's end. Only a swap's facings can matter before then."""
+    turns = (options.steps < FACINGS * FACES) & (options.kind != "swap")[:, None]
+    unturned = np.where(turns, options.steps // FACINGS, options.steps)
+    _, first, group = np.unique(unturned, axis=0, return_index=True, return_inverse=True)
+    return _expert().round_chances(options.after[first])[group.ravel(), seat].astype(float)
+
+
+def _corrected(look: Array, after: States, seat: int, rollouts: int, seed: int) -> Array:
+    """Sequential halving, in which the options of a stage meet the same rolls.
+
+    So a stage tells how its options differ far better than how high they all stand. The
+    differences update those options alone, and the mean surprise of all stages moves every option.
+    """
+    values, undecided = look.copy(), (look > 0) & (look < 1)
+    alive, width = np.flatnonzero(undecided), math.isqrt(rollouts) // 2
+    weight, surprises, counts = FIRST_LOOK, [], []
+    for stage in range(STAGES if len(alive) and rollouts else 0):
+        alive = alive[np.argsort(-values[alive], kind="stable")[: max(2, width >> stage)]]
+        alive = alive[values[alive] >= values[alive[0]] - MARGIN]
+        count = max(1, rollouts // STAGES // max(2, len(alive)))
+        results = _expert().rollouts(after[alive], count, ROUNDS, seed + stage)[:, :, seat]
+        surprise, weight = results.mean(1, float) - values[alive], weight + count
+        values[alive] += (surprise - surprise.mean()) * count / weight
+        surprises.append(surprise.mean())
+        counts.append(count)
+        if len(alive) == 1:
+            break
+    values[undecided] += np.dot(surprises, counts) / weight
+    return values.clip(0, 1)
