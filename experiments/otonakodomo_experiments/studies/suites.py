@@ -14,7 +14,7 @@ from ..measures.decisions.suite import Suite
 from ..measures.decisions.values import option_values
 
 EACH = {2: 150, 3: 50, 4: 50}  # positions of each kind, by players
-ROLLOUTS = 1024  # for each position
+ROLLOUTS = 2048  # for each position
 SEED = 1
 CHECKED = 140  # positions whose values are found twice, to measure their noise
 
