@@ -17,6 +17,7 @@ COMMANDS = {
     "train": (train.declare_train, train.run_train),
     "export": (train.declare_export, train.run_export),
     "evaluate": (evaluate.declare_evaluate, evaluate.run_evaluate),
+    "audit": (evaluate.declare_audit, evaluate.run_audit),
     "match": (games.declare_match, games.run_match),
     "tournament": (games.declare_tournament, games.run_tournament),
     "exploit": (games.declare_exploit, games.run_exploit),

@@ -1,11 +1,11 @@
-"""The command that rates agents on the frozen ladder."""
+"""The commands that rate agents: evaluate and audit."""
 
 import contextlib
 import sys
 
-from .. import evaluate
+from .. import audit, evaluate
 from .flags import AGENT, Given, Parser, declare_trust
-from .games import declare_workers
+from .games import RESUMES, declare_time_limit, declare_workers
 
 FORMATS = {"json": "JSON", "markdown": "a table's row in Markdown", "latex": "that row in LaTeX"}
 
@@ -43,3 +43,28 @@ def run_evaluate(given: Given) -> None:
     print(getattr(card, f"to_{form}")() if form else card)
     if "out" in given and not form:
         print(f"The score card is in {given['out']}.")
+
+
+def declare_audit(parser: Parser) -> None:
+    """Measure what an agent's decisions cost, in a frozen suite of positions."""
+    parser.add_argument("agent", metavar="AGENT", help=AGENT)
+    parser.add_argument("--players", type=int, help="2, 3 or 4 (default: 2)")
+    text = "ask only this many, balanced over the kinds of decision (default: all)"
+    parser.add_argument("--positions", type=int, metavar="N", help=text)
+    parser.add_argument("--seed", type=int, help="for the agent's own choices (default: 0)")
+    declare_time_limit(parser)
+    declare_trust(parser)
+    parser.add_argument("--json", action="store_true", help="print only JSON")
+    text = f"a folder for the result, and a page of the worst decisions; {RESUMES}"
+    parser.add_argument("--out", metavar="DIR", help=text)
+
+
+def run_audit(given: Given) -> None:
+    as_json = given.pop("json", False)
+    with contextlib.redirect_stdout(sys.stderr):  # an agent may print
+        result = audit(**given, progress=not as_json)
+    print(result.to_json() if as_json else result)
+    if "out" in given and not as_json:
+        print(f"The worst decisions are drawn in {given['out']}/audit.html.")
+    elif not as_json:
+        print("With --out DIR, a page there draws the worst decisions.")

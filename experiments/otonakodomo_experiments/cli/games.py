@@ -17,6 +17,10 @@ def declare_workers(parser: Parser) -> None:
         "--workers", type=int, help="processes (default: 1); on Ray, the most tasks"
     )
     parser.add_argument("--ray", metavar="ADDRESS", help="play on this Ray cluster")
+    declare_time_limit(parser)
+
+
+def declare_time_limit(parser: Parser) -> None:
     text = f"seconds a step for agents not built in; 0: none (default: {Options.time_limit:g})"
     parser.add_argument("--time-limit", type=float, help=text)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from otonakodomo_env import Record
 from otonakodomo_env._util.checks import check_float, check_int
 
-from ..storage.archive import cause_of
+from ..storage.archive import cause_of, replies_of
 from ..storage.lookup import stored_game
 from ..web.replay import Origin, write_replay
 from .flags import AGENT, Given, Parser, declare_rules, declare_trust, take_rules
@@ -16,7 +16,7 @@ from .flags import AGENT, Given, Parser, declare_rules, declare_trust, take_rule
 
 def declare_replay(parser: Parser) -> None:
     """Turn a record, or a game of a tournament, into a GIF or a page to step through."""
-    text = "a record, or the folder of a match or a tournament"
+    text = "a record, or the folder of a match, a tournament or a score card"
     parser.add_argument("file", type=Path, metavar="FILE|DIR", help=text)
     parser.add_argument("--game", type=int, metavar="N", help="which game of the folder")
     text = "a .gif or .html file (default: FILE as .html, or game-N.html in DIR)"
@@ -26,7 +26,7 @@ def declare_replay(parser: Parser) -> None:
     text = "leave out the page's graph of chances, lucky rolls and mistakes"
     parser.add_argument("--no-review", action="store_true", help=text)
     parser.add_argument("--force", action="store_true", help="replace a file that is no replay")
-    text = "the folder's agents, in their order, to play again a game that release 0.1 did not keep"
+    text = "the folder's agents, in their order, to play again a game whose moves were not kept"
     parser.add_argument("--agents", nargs="+", metavar="AGENT", help=text)
     declare_trust(parser)
 
@@ -48,7 +48,7 @@ def run_replay(given: Given) -> None:
         number, agents = given["game"], given.get("agents")
         with contextlib.redirect_stdout(sys.stderr):  # an agent may print
             record, cause = stored_game(source, number, agents, "trust_pickle" in given)
-        origin = Origin(f"Game {number}", cause)
+        origin = Origin(f"Game {number}", cause, replies=replies_of(source, number))
         out = given.get("out", source / f"game-{number}.html")
     elif "game" in given or "agents" in given:
         raise ValueError(f"--game and --agents go with a folder, and {source} is none")

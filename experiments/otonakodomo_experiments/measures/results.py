@@ -12,9 +12,10 @@ from otonakodomo_env import Rules
 from otonakodomo_env._util.checks import check_path
 from otonakodomo_env._util.folder import FORMAT, reading
 
-from ..reports import page, text
+from ..reports import charts, text
+from ..reports.render import render
 from ..runner.table import Fault
-from . import report, tables
+from . import tables
 from .standings import Lead, Standing, TableWins
 from .statistics import Rate
 from .summary import Matrix, Summary
@@ -81,23 +82,28 @@ class Results:
 
     def to_html(self) -> str:
         """A self-contained report. That in a folder also lists the games, and shows a sample."""
-        return self._page("")
+        return self._page(None)
 
-    def _page(self, games: str) -> str:
-        summary, size = self._summary(), (self.games, self.rules.players)
-        parts = [
-            page.paragraph(summary.leader(self.lead), "answer"),
-            page.paragraph(" ".join(summary.scale())),
-            page.paragraph(self._title(), "note"),
-            report.ratings(self.ratings, summary, self._standings(summary), self._remarks()),
-            report.win_matrix(self.ratings, self.win_matrix, self.draw_matrix, *size),
-            games,
-            report.faults(self.faults),
-            report.progress(self.ratings),
-            report.seats(self.seat_wins, self.draw_rate),
-            report.lengths(self.lengths),
-        ]
-        return page.page("Dicemond tournament", parts)
+    def _page(self, losses: Any) -> str:
+        summary = self._summary()
+        ratings = [charts.Interval(s.agent, s.elo, *summary.ranges[s.agent]) for s in self.ratings]
+        return render(
+            "report.html",
+            results=self,
+            summary=summary,
+            about=self._title(),
+            ratings=charts.Intervals(ratings),
+            standings=self._standings(summary),
+            remarks=self._remarks(),
+            by_table=len(self.tables) > 1
+            and self.rules.players > 2
+            and tables.by_table(self.tables),
+            by_seat=tables.by_relative_seat(self.wins_after),
+            losses=losses,
+            progress=tables.progress(self.ratings),
+            seats=tables.seats(self.seat_wins, self.draw_rate),
+            lengths=charts.Histogram(self.lengths),
+        )
 
     def _summary(self) -> Summary:
         return Summary(self.ratings, self.win_matrix, self.draw_matrix)

@@ -59,7 +59,7 @@ def by_table(tables: list[TableWins]) -> Rows:
     return [["table", "games", "agent", "win rate a seat (95%)"], *rows]
 
 
-def uneven_seats(wins_after: WinsAfter) -> Iterator[tuple[str, str, list[Rate | None]]]:
+def _uneven_seats(wins_after: WinsAfter) -> Iterator[tuple[str, str, list[Rate | None]]]:
     """Where an agent's seat, counted from another's, matters: two intervals do not overlap."""
     for agent, others in wins_after.items():
         for other, rates in others.items():
@@ -68,9 +68,25 @@ def uneven_seats(wins_after: WinsAfter) -> Iterator[tuple[str, str, list[Rate | 
                 yield agent, other, rates
 
 
+def by_relative_seat(wins_after: WinsAfter) -> Rows:
+    rows = [
+        [agent, other, *(str(rate or "") for rate in rates)]
+        for agent, other, rates in _uneven_seats(wins_after)
+    ]
+    return rows and [
+        ["agent", "after", "next seat", "2 seats on", "3 seats on"][: len(rows[0])],
+        *rows,
+    ]
+
+
+def seats(seat_wins: list[Rate], draws: Rate) -> Rows:
+    rows = [[f"player {seat}", str(wins)] for seat, wins in enumerate(seat_wins)]
+    return [["seat", "wins (95%)"], *rows, ["nobody", str(draws)]]
+
+
 def seating_effects(wins_after: WinsAfter) -> Iterator[str]:
     """The first few. The report has them all."""
-    for agent, other, rates in list(uneven_seats(wins_after))[:3]:
+    for agent, other, rates in list(_uneven_seats(wins_after))[:3]:
         shares = ", ".join(f"{rate.rate:.0%}" if rate else "-" for rate in rates)
         yield f"Seats matter: in those after {other}, from the next one on, {agent} wins {shares}."
 

@@ -29,6 +29,10 @@ class AnswerLog:
         with suppress(FileNotFoundError):
             self._lines.extend(path.read_bytes().splitlines(keepends=True))
 
+    @property
+    def has_any(self) -> bool:
+        return bool(self._lines)
+
     def answer(self, states: States, ask: Callable[[States], Answer]) -> Answer:
         if self._lines:
             line = self._lines.popleft()

@@ -63,12 +63,13 @@ class Referee:
         self._apart = plan.time_limit is not None and not trusted
         self._remote: Remote | None = None
         self._warm = self._warned = False
+        self.log: AnswerLog | None = None
         self.causes: deque[str] = deque()
         self.exchanges: deque[list[dict[str, Any]]] = deque()  # of a language model, by position
 
-    def begin(self, seed: int, log: AnswerLog | None = None) -> None:
+    def begin(self, seed: int) -> None:
         """Make the agent afresh. A failure here is an error, and no forfeit."""
-        self._seed, self._log, self.cpu_seconds = seed, log, 0.0
+        self._seed, self.cpu_seconds = seed, 0.0
         self._start()
 
     def _start(self) -> None:
@@ -110,7 +111,7 @@ class Referee:
         return int(self.act_many(States.of([game]))[0])
 
     def act_many(self, states: States) -> Array:
-        answer = self._log.answer(states, self._answer) if self._log else self._answer(states)
+        answer = self.log.answer(states, self._answer) if self.log else self._answer(states)
         self.cpu_seconds += answer.cpu_seconds
         self.causes += answer.causes
         self.exchanges += answer.exchanges

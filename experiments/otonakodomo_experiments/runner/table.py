@@ -87,8 +87,8 @@ class Table:
         present = {index: self._referees[index] for index in np.unique(seating).tolist()}
         log = AnswerLog(path) if (path := plan.answers_of(number)) else None
         for index, referee in present.items():
-            seed = agent_seed(plan.seed, number, index // players)
-            referee.begin(seed, log if index // players in plan.logged else None)
+            referee.begin(agent_seed(plan.seed, number, index // players))
+            referee.log = log if index // players in plan.logged else None
         replies, steps = [list[dict[str, Any]]() for _ in chunk.deals], np.zeros(len(seating), int)
         names, faults = np.array(plan.names, object)[chunk.seating], list[Fault]()
         history: list[tuple[Array, Array]] = []  # at each step: the games, and their ids

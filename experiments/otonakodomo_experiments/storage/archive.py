@@ -14,6 +14,12 @@ from .moves import read_moves
 from .rows import Row, read_rows
 
 
+def _file(folder: Path, name: str) -> Path:
+    """While the games are under way, the journal is the whole and unedited file."""
+    journal = Journal(folder / name)
+    return journal.hidden if journal.hidden.exists() else journal.path
+
+
 class Archive(NamedTuple):
     path: Path
     rules: Rules
@@ -21,16 +27,11 @@ class Archive(NamedTuple):
     names: Sequence[str]
     boards: Boards | None = None
 
-    def _file(self, name: str) -> Path:
-        """While a tournament is under way, its journal is the whole and unedited file."""
-        journal = Journal(self.path / name)
-        return journal.hidden if journal.hidden.exists() else journal.path
-
     def rows(self) -> Iterator[Row]:
-        return read_rows(self._file("games.csv"), self.names, self.rules.players)
+        return read_rows(_file(self.path, "games.csv"), self.names, self.rules.players)
 
     def moves(self, games: Collection[int]) -> dict[int, list[int]]:
-        return read_moves(self._file("moves.txt"), games)
+        return read_moves(_file(self.path, "moves.txt"), games)
 
     def ends_as(self, row: Row, record: Record) -> bool:
         game = record.game
@@ -46,15 +47,9 @@ class Archive(NamedTuple):
                 return record
         raise ValueError(f"the moves of game {row.game} do not give its row in games.csv")
 
-    def replies(self, game: int) -> list[dict[str, Any]]:
-        """What language models were asked in a game, and said."""
-        with suppress(OSError, ValueError), self._file("replies.jsonl").open("rb") as file:
-            return [json.loads(line) for line in file if line.startswith(b'{"game": %d,' % game)]
-        return []
-
     def cause(self, row: Row) -> str:
         """Of the game's forfeit, if it had one."""
-        return "" if row.offender is None else cause_of(self._file("faults.jsonl"), row.game)
+        return "" if row.offender is None else cause_of(_file(self.path, "faults.jsonl"), row.game)
 
 
 def cause_of(faults: Path, game: int) -> str:
@@ -62,3 +57,10 @@ def cause_of(faults: Path, game: int) -> str:
     with suppress(OSError, ValueError, LookupError, TypeError), faults.open("rb") as file:
         return next((str(f["cause"]) for f in map(json.loads, file) if f["game"] == game), "")
     return ""
+
+
+def replies_of(folder: Path, game: int) -> list[dict[str, Any]]:
+    """What language models were asked in a game, and said."""
+    with suppress(FileNotFoundError), _file(folder, "replies.jsonl").open("rb") as file:
+        return [json.loads(line) for line in file if line.startswith(b'{"game": %d,' % game)]
+    return []

@@ -14,6 +14,10 @@ from .rows import write_rows
 FILES = "games.csv", "moves.txt", "faults.jsonl", "replies.jsonl"
 
 
+def json_lines(entries: Iterable[dict[str, Any]]) -> str:
+    return "".join(json.dumps(entry) + "\n" for entry in entries)
+
+
 class GameLog:
     """It goes on from `sizes`, which the manifest has. What was written after those is cut off."""
 
@@ -28,7 +32,7 @@ class GameLog:
         shift = first_game - chunk.first_game
 
         def lines(entries: Iterable[dict[str, Any]]) -> str:
-            return "".join(json.dumps(e | {"game": e["game"] + shift}) + "\n" for e in entries)
+            return json_lines(entry | {"game": entry["game"] + shift} for entry in entries)
 
         texts = [
             write_rows(plan, chunk._replace(first_game=first_game), report),

@@ -6,14 +6,12 @@ import itertools
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from html import escape
-from importlib import resources
+from typing import Any
 
 from otonakodomo_env import render
 
-from ..reports import page
 from ..web.replay import Origin, replay_page
-from .archive import Archive
+from .archive import Archive, replies_of
 from .rows import Row
 
 SAMPLE = {"lost": 4, "drew": 2, "forfeited": 2}  # of each agent's games, at most
@@ -63,8 +61,8 @@ def _in_turn(lists: Iterable[list[Row]]) -> list[Row]:
     return [row for rows in itertools.zip_longest(*lists) for row in rows if row]
 
 
-def section(archive: Archive, names: Sequence[str]) -> str:
-    """`names` are in the order to show them in."""
+def section(archive: Archive, names: Sequence[str]) -> dict[str, Any]:
+    """What the template losses.html shows."""
     kept = min(LISTED, MOST_LISTED // len(names) ** 2)
     agents = {name: Losses() for name in names}
     try:
@@ -73,14 +71,8 @@ def section(archive: Archive, names: Sequence[str]) -> str:
                 agents[name].add(name, row, kept)
         replays = _replays(archive, _in_turn(agent.sample() for agent in agents.values()))
     except (ValueError, OSError) as error:
-        return page.section("Losses and draws", "", page.paragraph(f"None can be shown: {error}"))
-    labels = {name: page.name(name, names) for name in names}
-    note = (
-        f'<p class="note">{"Click a game to watch it. " * bool(replays)}To open any game, with its '
-        "lucky rolls and mistakes marked: <kbd>otonakodomo replay FOLDER --game N</kbd></p>"
-    )
-    lists = "".join(_listed(name, agent, labels, replays) for name, agent in agents.items())
-    return page.section("Losses and draws", "", note + lists + _viewer(replays))
+        return {"error": str(error)}
+    return {"error": None, "agents": agents, "replays": replays, "page": replay_page(None)}
 
 
 def _replays(archive: Archive, sample: list[Row]) -> dict[int, str]:
@@ -93,48 +85,10 @@ def _replays(archive: Archive, sample: list[Row]) -> dict[int, str]:
             events = render.list_events(record.positions(), record.steps)
             if len(events) < room[long]:
                 how = f"run: otonakodomo replay FOLDER --game {row.game}"
-                game = Origin(f"Game {row.game}", archive.cause(row)).replay(record, events, how)
+                said = replies_of(archive.path, row.game)
+                origin = Origin(f"Game {row.game}", archive.cause(row), replies=said)
+                game = origin.replay(record, events, how)
                 data = gzip.compress(json.dumps(game).encode(), 6, mtime=0)
                 replays[row.game] = base64.b64encode(data).decode()
                 room[long] -= len(events)
     return replays
-
-
-def _listed(name: str, agent: Losses, labels: dict[str, str], replays: dict[int, str]) -> str:
-    buttons, lists, sample = [], [], agent.sample()
-    for (kind, winner), count in agent.counts.most_common():
-        rows = agent.rows[kind, winner]
-        what = f"{kind} to {labels.get(winner, escape(winner))}" if winner else kind
-        buttons += [
-            f'<button data-game="{row.game}"><b>▶ Game {row.game}</b> {what} {_when(row)}</button>'
-            for row in rows
-            if row.game in replays and row in sample
-        ]
-        more = f" and {count - len(rows):,} more in games.csv" * (count > len(rows))
-        numbers = ", ".join(str(row.game) for row in rows)
-        lists.append(f'<dt>{what}: {count:,}</dt><dd class="note">{numbers}{more}</dd>')
-    every = f"<details><summary>The games' numbers</summary><dl>{''.join(lists)}</dl></details>"
-    return (
-        f'<div class="setbacks"><h3>{labels[name]} {agent.in_words()} games</h3>'
-        f"{''.join(buttons)}{every * bool(lists)}</div>"
-    )
-
-
-def _when(row: Row) -> str:
-    """As its replay says it. A row counts the rounds that were completed."""
-    if row.outcome in ("centre", "forfeit"):
-        return f"in round {row.rounds + 1}"
-    return f"after {row.rounds} round{'s' * (row.rounds != 1)}"
-
-
-def _viewer(replays: dict[int, str]) -> str:
-    """The replay page is kept once, and is given the game that is clicked."""
-    if not replays:
-        return ""
-    data = json.dumps({"page": replay_page(None), "games": replays}).replace("<", "\\u003c")
-    script = resources.files(__package__).joinpath("viewer.js").read_text("utf-8")
-    return (
-        '<dialog id="viewer" aria-label="A replay"><form method="dialog">'
-        "<button>Back to the report</button></form></dialog>"
-        f"<script>\nconst replays = {data};\n{script}</script>"
-    )

@@ -23,7 +23,13 @@ class Row(NamedTuple):
     outcome: str
     winner: int | None  # seats
     offender: int | None
-    rounds: int
+    rounds: int  # completed
+
+    def when(self) -> str:
+        """When it ended, as its replay says it."""
+        if self.outcome in ("centre", "forfeit"):
+            return f"in round {self.rounds + 1}"
+        return f"after {self.rounds} round{'s' * (self.rounds != 1)}"
 
 
 def _header(players: int) -> list[str]:

@@ -1,6 +1,8 @@
 """A record as an animated GIF, or as a page to step through."""
 
+import bisect
 import io
+import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -27,6 +29,7 @@ class Origin(NamedTuple):
     title: str
     cause: str = ""  # of its forfeit, if that is known
     among_agents: bool = True  # so that one which is named "human" is not taken for a person
+    replies: Sequence[Json] = ()  # of language models, as in replies.jsonl
 
     def names(self, record: Record) -> tuple[str, ...]:
         return (told_apart if self.among_agents else display_names)(record.players)
@@ -39,9 +42,16 @@ class Origin(NamedTuple):
             cause += " (The tournament gives its other seats no share.)"
         known = record.rules, events, self.names(record)
         if isinstance(analyst, Analyst):
-            return review(*known, analyst, self.title, cause)
-        note = f"For a graph of the chances, the lucky rolls and the mistakes, {analyst}"
-        return review(*known, None, self.title, cause) | {"note": note}
+            game = review(*known, analyst, self.title, cause)
+        else:
+            note = f"For a graph of the chances, the lucky rolls and the mistakes, {analyst}"
+            game = review(*known, None, self.title, cause) | {"note": note}
+        lengths = (0 if event.kind == "roll" else len(event.steps) or 1 for event in events)
+        ends = list(itertools.accumulate(lengths))
+        for said in self.replies:
+            frame = game["frames"][min(bisect.bisect(ends, said["step"]) + 1, len(events))]
+            frame.setdefault("said", []).append([said[k] for k in ("prompt", "reply", "refusal")])
+        return game
 
 
 def write_replay(

@@ -7,6 +7,7 @@ import numpy as np
 from otonakodomo_env import Game, Rules, States
 from otonakodomo_env.render import Event
 
+from ..measures.decisions.costs import ROLLOUTS, judge_event
 from .analyst import Analyst
 from .hints import event_of, suggestion
 from .view import Json, ending, frame
@@ -93,24 +94,16 @@ def _luck(
 def _mistakes(
     events: dict[int, Event[Game]], chances: dict[int, list[float]], analyst: Analyst
 ) -> list[Json]:
-    """A mistake's size is how much better the analyst's own choice would have left the player."""
-    better = {
-        number: event_of(played.before, steps)
-        for number, played in events.items()
-        if played.kind not in ("roll", "forfeit")
-        and number in chances
-        and number - 1 in chances
-        and (steps := analyst.choose(played.before)) != played.steps
-    }
-    instead = (
-        analyst.chances(States.of([e.after for e in better.values()])).tolist() if better else []
-    )
-    found = []
-    for (number, event), could in zip(better.items(), instead, strict=True):
-        seat = event.before.player
-        size = could[seat] - chances[number][seat]
-        found.append({"kind": "mistake", "frame": number, "seat": seat, "size": size})
-    return [m | {"better": suggestion(better[m["frame"]])} for m in _largest(found, analyst)]
+    """A mistake's size is its cost, as `decision_costs` has it."""
+    found, best = [], {}
+    for number, event in events.items():
+        if number in chances and number - 1 in chances and (judged := judge_event(event, ROLLOUTS)):
+            _, size, _, steps = judged
+            best[number] = event.before, steps[steps >= 0].tolist()
+            seat = event.before.player
+            found.append({"kind": "mistake", "frame": number, "seat": seat, "size": float(size)})
+    largest = _largest(found, analyst)
+    return [m | {"better": suggestion(event_of(*best[m["frame"]]))} for m in largest]
 
 
 def _largest(moments: list[Json], analyst: Analyst) -> list[Json]:

@@ -17,15 +17,15 @@ def awaits_option(states: States) -> Array:
     return np.isin(states.phase, ("setup", "lead", "act", "discard")) & ~states.is_over
 
 
-def whole_options(act_many: Callable[[States], Array], states: States) -> Array:
+def whole_options(act: Callable[[States, Array], Array], states: States) -> Array:
     """The steps that an agent takes until each position's option ends, as `Options.steps`.
 
-    An illegal id is the last of its row.
+    `act` gets positions, and which of `states` each came from. An illegal id is the last of its row.
     """
     steps, rows = np.full((len(states), SWAP_STEPS), -1), np.arange(len(states))
     for column in steps.T:
         if len(rows):
-            column[rows] = act_many(states)
+            column[rows] = act(states, rows)
             legal = states.action_mask()[np.arange(len(rows)), column[rows]] == 1
             rows = rows[legal]
             states = states[legal].apply(column[rows])

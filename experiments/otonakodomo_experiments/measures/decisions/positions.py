@@ -63,7 +63,7 @@ def _games(agents: list[Any], rules: Rules, seed: int) -> Iterator[tuple[States,
         otonakodomo_agents.play_games(agents, seating, rules, seed, first + np.arange(GAMES), watch)
         parts, numbers = zip(*seen, strict=True)
         states, games = States.concatenate(parts), np.concatenate(numbers)
-        kinds = kinds_of(states, whole_options(agents[-1].act_many, states))
+        kinds = kinds_of(states, whole_options(lambda s, _: agents[-1].act_many(s), states))
         for game in range(GAMES):
             rows = rng.permutation(np.flatnonzero(games == game))
             yield states[rows], kinds[rows]

@@ -12,6 +12,8 @@ from otonakodomo_env._util.checks import check_path
 from otonakodomo_env._util.folder import FORMAT, reading
 
 from ...reports import text
+from ...reports.render import render
+from ..tables import replies
 from . import tables
 from .card import AgentCard, MethodCard
 from .card_page import card_page
@@ -60,11 +62,11 @@ class ScoreCard(MethodCard):
 
     def to_markdown(self) -> str:
         """A table with a row for each method."""
-        return tables.markdown(tables.methods(self._methods, self.protocol, self.version))
+        return render("table.md", rows=tables.methods(self._methods, self.protocol, self.version))
 
     def to_latex(self) -> str:
         """The same rows, for a `tabular`."""
-        return tables.latex(tables.methods(self._methods, self.protocol, self.version))
+        return render("table.tex", rows=tables.methods(self._methods, self.protocol, self.version))
 
     def to_json(self) -> str:
         """What `--json` prints, and card.json holds."""
@@ -138,6 +140,8 @@ class ScoreCard(MethodCard):
                 yield f"{name} {cause}, so its rating is only a bound: it is {rating}."
             elif rating.high - rating.low > 2 * self.margin:
                 yield f"{name} ran out of games before its interval was ±{self.margin:g}."
+            if agent.replies:
+                yield replies(name, agent.replies)
             if agent.forfeits:
                 yield f"{name} forfeited {agent.forfeits:,} of its {agent.games:,} games."
         if any(rung.luck_adjusted for agent in self._agents for rung in agent.rungs):

@@ -1,21 +1,10 @@
-"""A score card's tables, as rows of text, and those rows in Markdown and LaTeX."""
+"""A score card's tables, as rows of text."""
 
-import re
 from collections.abc import Sequence
 
-from ...reports.text import Rows, printable
+from ...reports.text import Rows
 from .card import AgentCard, MethodCard
 
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # at the start of a row, `\\` would take these two for its own
-    "*": "{*}",
-} | {character: "\\" + character for character in "&%$#_{}"}
 _COST = ["games", "CPU ms/step", "trained for"]
 
 
@@ -64,22 +53,3 @@ def methods(cards: Sequence[MethodCard], protocol: str, version: str) -> Rows:
         for m in cards
     ]
     return [["agent", "protocol", "Elo (95%)", "seeds", *_COST, "version"], *rows]
-
-
-def markdown(rows: Rows) -> str:
-    head, *body = (
-        [re.sub(r"[\\`*_|<>\[\]&~$]", r"\\\g<0>", printable(cell)) for cell in row] for row in rows
-    )
-    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *body])
-
-
-def latex(rows: Rows) -> str:
-    """Rows for a tabular, under a comment that names the columns."""
-
-    def cell(text: str) -> str:
-        escaped = "".join(_LATEX.get(character, character) for character in printable(text))
-        return re.sub(r"(?<![^ (])[-+]\d+(?![^ )])", r"$\g<0>$", escaped)  # for a true minus sign
-
-    return "\n".join(
-        ["% " + " & ".join(rows[0]), *(" & ".join(map(cell, r)) + r" \\" for r in rows[1:])]
-    )

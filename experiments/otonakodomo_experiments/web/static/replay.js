@@ -22,6 +22,7 @@ function startReplay(game) {
     showPanel(better ? { ...frame, pool: game.frames[at - 1].pool } : frame);
     byId("line").replaceChildren(...sentence(frame.text, frame.notation));
     if (better) byId("line").prepend(element("b", {}, `Better: ${better.text}`), " Played: ");
+    byId("said").replaceChildren(...(frame.said ?? []).flatMap(exchange));
     byId("at").value = at;
     byId("count").textContent = `${at} / ${last}`;
     byId("skip").disabled = at >= game.first;
@@ -52,6 +53,13 @@ function startReplay(game) {
       for (const id of ["tools", "board"]) byId(id).scrollIntoView({ block: "nearest" });
     };
     return element("li", {}, button);
+  }
+
+  function exchange([prompt, reply, refusal]) {
+    const asked = element("details", {}, element("summary", {}, "The prompt"));
+    asked.append(element("pre", {}, prompt));
+    const verdict = refusal ? `Refused: ${refusal}` : "";
+    return [asked, element("pre", {}, reply), element("p", { className: "faint" }, verdict)];
   }
 
   function togglePlay() {
