@@ -64,8 +64,8 @@ def decision_costs(records: Record | Iterable[Record], rollouts: int = ROLLOUTS)
             if judged := judge_event(event, rollouts):
                 rows.append((game, number, event.before.player, *judged))
     kinds = int, int, int, str, float, float, int
-    *columns, best = (np.array([row[n] for row in rows], kind) for n, kind in enumerate(kinds))
-    return Costs._make([*columns, best.reshape(-1, SWAP_STEPS)])
+    costs = Costs._make(np.array([row[n] for row in rows], kind) for n, kind in enumerate(kinds))
+    return costs._replace(best=costs.best.reshape(-1, SWAP_STEPS))
 
 
 def judge_event(event: render.Event, rollouts: int) -> tuple[str, float, float, Array] | None:

@@ -20,7 +20,7 @@ def awaits_option(states: States) -> Array:
 def whole_options(act: Callable[[States, Array], Array], states: States) -> Array:
     """The steps that an agent takes until each position's option ends, as `Options.steps`.
 
-    `act` gets positions, and which of `states` each came from. An illegal id is the last of its row.
+    `act` gets positions, and their rows. An illegal id is the last of its row.
     """
     steps, rows = np.full((len(states), SWAP_STEPS), -1), np.arange(len(states))
     for column in steps.T:

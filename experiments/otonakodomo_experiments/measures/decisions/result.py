@@ -135,7 +135,9 @@ class Audit:
         ]
         if self.illegal:
             lines.append(f"In {self.illegal:,} it played no legal option, and so lost the game.")
-        return lines + [tables.replies(self.agent, self.replies)] if self.replies else lines
+        if self.replies:
+            lines.append(tables.replies(self.agent, self.replies))
+        return lines
 
 
 def _drawings(decision: Decision) -> dict[str, Any]:
