@@ -43,7 +43,7 @@ def compile_ahead() -> None:
         with contextlib.suppress(ModuleNotFoundError):  # it needs torch
             make(spec).act_many(States.start(1).roll(np.random.default_rng(0)))
     make("td").win_chances(States.start(1)), make("expert").win_chances(States.start(1))
-    make("td").round_chances(States.start(1))
+    make("td").round_chances(States.start(1)), make("expert").rollouts(States.start(1), 1)
     gumbel_search(lambda planes, masks: (masks, masks[:, :2]), States.start(1), 1)
     gumbel_search(make("ppo-flat").policy, States.start(1), 1, encoding="flat")
     with tempfile.TemporaryDirectory() as folder:

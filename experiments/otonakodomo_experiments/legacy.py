@@ -46,7 +46,7 @@ def released_spec(stored: str) -> str | None:
     """Today's spec for an agent that release 0.1 stored; None if a later release stored it."""
     if re.fullmatch("[0-9a-f]{32}", stored):
         return None
-    return re.sub(r"^ppo(?=$|[:,]\w+=)", "distilled", re.sub(r" \([0-9a-f]{12}\)$", "", stored))
+    return re.sub(r"^ppo(?=$|[:,]\w+=)", "distilled", re.sub(r" \(\w{12}\)$|#\d+$", "", stored))
 
 
 def digests(entrant: Entrant, rules: Rules) -> Iterator[str]:
@@ -71,7 +71,9 @@ def _is_released_as(stored: str, spec: Any, identity: Identity, rules: Rules) ->
     """Release 0.1 stored a spec as it was typed, with a hash of its files or of its pickle."""
     if (renamed := released_spec(stored)) is None:
         return False
-    old, hashed = re.fullmatch(r"(.*?)(?: \(([0-9a-f]{12})\))?", stored, re.DOTALL).groups()  # type: ignore[union-attr]
+    old, hashed = re.fullmatch(
+        r"(.*?)(?:#\d+)?(?: \(([0-9a-f]{12})\))?", stored, re.DOTALL
+    ).groups()  # type: ignore[union-attr]
     with suppress(Exception):  # whatever cannot be read or pickled now is not known to be the same
         if hashed and not isinstance(spec, str) and old == type(spec).__qualname__:
             return hashlib.sha256(cloudpickle.dumps(spec)).hexdigest().startswith(hashed)

@@ -4,13 +4,14 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 import torch
 
 from helpers import DATA
-from otonakodomo_agents import identify, make, names
+from otonakodomo_agents import from_policy, identify, make, names
 from otonakodomo_agents.training.weights import SHIPPED
-from otonakodomo_env import Rules
+from otonakodomo_env import Rules, States
 from user_agents import First
 
 RUN = DATA / "v0" / "td"
@@ -101,3 +102,41 @@ for INDEX in (0, -1): print(identify(Mine()).digest)
         for seed in "12"
     )
     assert first == second and first[0] != first[1]
+
+
+def uniform(observation, mask):
+    return mask * 0.0, mask[:, :2] * 0.0
+
+
+def test_a_seed_counts_and_how_far_it_has_got_does_not():
+    sampling = [from_policy(uniform, seed=seed, deterministic=False) for seed in (1, 1, 2, None)]
+    sampling[0].act_many(States.start(1).roll([[1, 2, 3, 4, 5]]))
+    first, same, *others = map(digest, [*sampling, from_policy(uniform, seed=1)])
+    assert first == same and len({first, *others}) == 4
+    assert digest(First(np.random.default_rng(1))) != digest(First(np.random.default_rng(2)))
+    assert digest(First(np.random.default_rng())) == digest(First(np.random.default_rng()))
+
+
+def test_a_cache_does_not_count_and_a_fingerprint_stands_for_the_rest():
+    agent = First(1)
+    before, agent.value_cache = digest(agent), {"seen": 1}
+    assert digest(agent) == before
+
+    class Said(First):
+        def fingerprint(self):
+            return self.version
+
+    said = [Said(n) for n in range(3)]
+    said[0].version, said[1].version, said[2].version = "a", "a", "b"
+    assert digest(said[0]) == digest(said[1]) != digest(said[2])
+
+
+def test_what_cannot_be_read_is_like_no_other():
+    class Handle:
+        __slots__ = ()
+
+        def __reduce_ex__(self, protocol):
+            raise TypeError
+
+    agent = First(Handle())
+    assert not identify(agent).is_known and digest(agent) != digest(agent)

@@ -119,10 +119,10 @@ def test_a_table_held_open_does_not_end_the_run(tmp_path, monkeypatch):
 def test_tensorboard_has_each_interval_at_once(tmp_path, monkeypatch):
     seen, publish = [], Run.publish
 
-    def look(run, model):
+    def look(run, model, last):
         events = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("games")
         seen.append([event.value for event in events])
-        publish(run, model)
+        publish(run, model, last)
 
     monkeypatch.setattr(Run, "publish", look)
     train(TINY, tmp_path, progress=False)

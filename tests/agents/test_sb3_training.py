@@ -109,7 +109,7 @@ def test_self_play_faces_frozen_snapshots(native):
     opponents = env.env_method("get_wrapper_attr", "opponent")
     assert len(callback.pool) == 3 and all(isinstance(o, type(oldest)) for o in opponents)
     assert not np.array_equal(from_sb3(model).act_many(states), first)
-    oldest._deterministic = True
+    oldest._agent._deterministic = True
     assert np.array_equal(oldest.act_many(states), first)
 
 

@@ -1,7 +1,6 @@
 """Nothing of the user's is lost, nothing half done looks whole, and only the same work resumes."""
 
 import errno
-import hashlib
 import json
 import shutil
 from contextlib import contextmanager
@@ -10,13 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import released
 from helpers import DATA
 from otonakodomo_agents import identity
 from otonakodomo_agents.training.weights import load_weights
+from otonakodomo_env._util import folder
 from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import Results, dataset, exploit, match, studies, tournament
 from otonakodomo_experiments.measures.statistics import Rate
-from otonakodomo_experiments.storage import folder
 from otonakodomo_experiments.storage.folder import Folder
 from otonakodomo_experiments.studies.findings import Finding
 from otonakodomo_experiments.workflows import dataset as datasets
@@ -117,8 +117,8 @@ EDITS = {
 
 @pytest.mark.parametrize("change", EDITS.values(), ids=EDITS)
 def test_edited_progress_is_refused_and_nothing_is_touched(change, half, tmp_path):
-    released = shutil.copytree(V0 / "half_tournament", tmp_path / "released")
-    for path, agents, games in ((half, AGENTS, 16), (released, ["greedy", "td", "random"], 8)):
+    old = shutil.copytree(V0 / "half_tournament", tmp_path / "released")
+    for path, agents, games in ((half, AGENTS, 16), (old, ["greedy", "td", "random"], 8)):
         edit_json(path / "progress.json", change)
         before = contents(path)
         with pytest.raises(ValueError, match=r"progress\.json|other tables"):
@@ -157,39 +157,28 @@ def test_another_match_is_refused(half, other, cause):
         match(**{"agents": AGENTS} | other, games=16, out=half)
 
 
-def as_released(path, *identities):
-    """Make progress.json say only what release 0.1 did."""
-
-    def change(stored):
-        del stored["checksum"], stored["plan"]["tables"], stored["tally"]["progress"]
-        stored["plan"]["agents"] = [[identity.split()[0], identity] for identity in identities]
-
-    edit_json(path / "progress.json", change)
-
-
-def test_other_tables_are_refused_although_the_games_are_as_many(tmp_path):
-    options = {"players": 3, "max_rounds": 1, "out": tmp_path}
-    match(AGENTS, games=6, **options)
-    for _ in range(2):
+def test_other_tables_are_refused_although_the_games_are_as_many(tmp_path, monkeypatch):
+    monkeypatch.chdir(released.unpack("0.1", tmp_path))
+    match(AGENTS, games=6, players=3, max_rounds=1, out="today")
+    for out in ("today", "whole/three"):
         with pytest.raises(ValueError, match="other tables"):
-            tournament(AGENTS, games=3, **options)
-        if "checksum" in (tmp_path / "progress.json").read_text():
-            as_released(tmp_path, *AGENTS)
+            tournament(AGENTS, games=3, players=3, max_rounds=1, out=out)
 
 
-def test_a_released_folder_knows_its_model_where_it_has_moved(tmp_path):
-    model, options = V0 / "td" / "model.safetensors", {"games": 2, "out": tmp_path / "out"}
-    match({"runs/gone": model, "greedy": "greedy"}, **options)
-    hashed = hashlib.sha256(hashlib.sha256(model.read_bytes()).digest()).hexdigest()[:12]
-    as_released(tmp_path / "out", f"runs/gone ({hashed})", "greedy")
-    assert match([V0 / "td", "greedy"], **options).games == 2
-    with pytest.raises(ValueError, match="its runs/gone had other"):
+def test_a_released_folder_knows_its_model_where_it_has_moved(tmp_path, monkeypatch):
+    monkeypatch.chdir(released.unpack("0.1", tmp_path))
+    options = {"games": 8, "max_rounds": 2, "out": "half/weights"}
+    with pytest.raises(ValueError, match="its model had other"):
         match(["td", "greedy"], **options)
+    assert match([Path("model").rename("moved"), "greedy"], **options).games == 8
 
 
-def shards(path):
+def shards(path, but=()):
     files = sorted(path.glob("??????.npz"))
-    return [{name: array.tobytes() for name, array in np.load(file).items()} for file in files]
+    return [
+        {name: array.tobytes() for name, array in np.load(file).items() if name not in but}
+        for file in files
+    ]
 
 
 @pytest.mark.parametrize("agent", ["random", "user_agents:First"])
@@ -216,7 +205,9 @@ def test_the_released_dataset_is_known_and_is_what_its_seed_still_gives(tmp_path
     copy = shutil.copytree(V0 / "dataset", tmp_path / "copy")
     options = {"games": 2, "max_rounds": 2}
     assert dataset(AGENTS, copy, **options) == dataset(AGENTS, tmp_path / "new", **options) == 75
-    assert contents(copy) == contents(V0 / "dataset") and shards(copy) == shards(tmp_path / "new")
+    assert contents(copy) == contents(V0 / "dataset")
+    added = "next", "reward", "seat_terminated", "seat_truncated"
+    assert shards(copy) == shards(tmp_path / "new", but=added)
 
 
 def test_an_exploit_resumes_without_learning_again(tmp_path, monkeypatch):
@@ -237,13 +228,12 @@ def test_a_study_resumes_and_keeps_what_it_would_replace(tmp_path, monkeypatch):
         return [Finding("a", "b", "c", Rate(0.5, 0.4, 0.6))]
 
     monkeypatch.setitem(studies.STUDIES, "seats", lambda size: [job] * 3)
-    with interrupted(studies, "write_atomically", 2):
+    with interrupted(folder.WorkFolder, "save", 2):
         studies.study("seats", tmp_path, 1.0, 1, 0)
-    min(tmp_path.glob(".*.json")).write_text("[")
     (tmp_path / "seats.md").write_text("my notes")
     with pytest.warns(UserWarning, match="kept as"):
         studies.study("seats", tmp_path, 1.0, 1, 0)
-    assert len(done) == 3 + 2 and (tmp_path / "seats.kept-1.md").read_text() == "my notes"
+    assert len(done) == 3 + 1 and (tmp_path / "seats.kept-1.md").read_text() == "my notes"
 
 
 def test_other_weights_behind_a_name_are_refused(tmp_path, monkeypatch):
@@ -254,11 +244,7 @@ def test_other_weights_behind_a_name_are_refused(tmp_path, monkeypatch):
         match(["td", "greedy"], **options)
 
 
-def test_a_released_match_of_ppo_goes_on_only_with_the_weights_that_it_played(tmp_path):
-    options = {"games": 4, "max_rounds": 1, "out": tmp_path}
-    with interrupted(Folder, "add", 1):
-        match({"ppo": "distilled", "greedy": "greedy"}, **options)
-    as_released(tmp_path, "ppo", "greedy")
+def test_a_released_match_of_ppo_goes_on_only_with_its_weights(tmp_path, monkeypatch):
+    monkeypatch.chdir(released.unpack("0.1", tmp_path))
     with pytest.raises(ValueError, match="its ppo is the agent now called distilled"):
-        match(["ppo", "greedy"], **options)
-    assert match(["distilled", "greedy"], **options)["distilled"].games == 4
+        match(["ppo", "greedy"], games=8, max_rounds=2, out="half/distilled")

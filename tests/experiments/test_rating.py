@@ -23,7 +23,7 @@ def chance(lead, players):
 def climbed(protocol, leads, rng):
     """The rating of an agent that truly leads each rung by `leads`, and its games against each."""
     wins, games, scores = Counter(), Counter(), {}
-    while rungs := next_rungs(protocol, scores, 25):
+    while rungs := next_rungs(protocol, scores, 25) if scores else [RUNGS.index("greedy")]:
         for rung in rungs:
             wins[rung] += rng.binomial(CHUNK_GAMES, chance(leads[rung], protocol.rules.players))
             games[rung] += CHUNK_GAMES

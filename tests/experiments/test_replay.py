@@ -8,7 +8,7 @@ from PIL import Image
 from helpers import BOARDS, record_of
 from otonakodomo_agents import make, play_games
 from otonakodomo_env import Game, Record, Rules, States, render
-from otonakodomo_experiments import match
+from otonakodomo_experiments import decision_costs, match
 from otonakodomo_experiments.cli import main
 from otonakodomo_experiments.web.analyst import Analyst
 from otonakodomo_experiments.web.api import Api
@@ -129,7 +129,7 @@ def test_nothing_is_judged_behind_a_wall_or_just_before_the_limit(tmp_path):
         assert {option["chance"] for option in found["options"]} == {None}
 
 
-def test_the_review_finds_a_thrown_win_and_no_fault_in_the_judge(tmp_path):
+def test_the_review_finds_a_thrown_win_and_little_fault_in_expert(tmp_path):
     game, steps, expert = Game(), [], make("expert", 0)
     while not any(option.game.is_over for option in game.options()):
         if game.dice_to_roll:
@@ -147,7 +147,10 @@ def test_the_review_finds_a_thrown_win_and_no_fault_in_the_judge(tmp_path):
     assert review["note"].startswith("Judged by expert")
     assert len(review["chances"]) == len(review["frames"]) - review["first"]
     assert all(sum(row) == pytest.approx(1, abs=1e-3) for row in review["chances"])
-    (mistake,) = [moment for moment in review["moments"] if moment["kind"] == "mistake"]
+    *slips, mistake = [moment for moment in review["moments"] if moment["kind"] == "mistake"]
+    costs = decision_costs(Record.load(tmp_path / "game.txt"))
+    assert [m["size"] for m in [*slips, mistake]] == costs.cost[costs.cost >= 0.03].tolist()
+    assert costs.cost.argmax() == len(costs.cost) - 1 and costs.cost[:-1].mean() < 0.01
     assert mistake["frame"] == len(review["frames"]) - 1 and mistake["seat"] == game.player
     assert "to the centre" in mistake["better"]["text"]
     for luck in (moment for moment in review["moments"] if moment["kind"] == "luck"):

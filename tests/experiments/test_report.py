@@ -14,7 +14,6 @@ from helpers import DATA
 from otonakodomo_env import Record
 from otonakodomo_experiments import Results, match, tournament
 from otonakodomo_experiments.cli import main
-from otonakodomo_experiments.reports import page, text
 from otonakodomo_experiments.storage.lookup import stored_game
 
 V0 = DATA / "v0"
@@ -100,9 +99,9 @@ def test_the_matrix_has_the_draws_and_no_variance_is_negative(tmp_path):
 
 def test_names_are_whole_and_what_differs_is_marked():
     names = [f"runs/ppo-lr{rate}-width64-seed1/model.safetensors" for rate in (0.001, 0.003)]
-    assert re.findall("<mark>(.*?)</mark>", page.name(names[1], [*names, "td"])) == ["lr0.003"]
-    assert re.sub("<.*?>", "", page.name(names[1], names)) == names[1]
-    assert text.aligned([["名前", "1"], ["abc", "22"]]) == "名前   1\nabc   22"
+    page = tournament(dict.fromkeys([*names, "td"], "random"), games=2, max_rounds=1).to_html()
+    marked = re.findall(r'<bdi class="name">(.*?<mark>.*?)</bdi>', page)
+    assert names[1].replace("lr0.003", "<mark>lr0.003</mark>") in marked
 
 
 def test_the_report_lists_the_losses_and_holds_some_to_watch(tmp_path):

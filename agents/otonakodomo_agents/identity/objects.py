@@ -1,5 +1,6 @@
 """A digest of any object that is the same in every process, as its pickle is not."""
 
+import dis
 import functools
 import hashlib
 import inspect
@@ -7,8 +8,9 @@ import random
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -76,6 +78,8 @@ class Digester:
                 if self._is_library(value.__name__)
                 else self.module(value.__name__)
             )
+        if isinstance(value, CodeType):
+            return value.co_code, value.co_consts, value.co_names
         if isinstance(value, type | FunctionType):
             return self._definition(value)
         if hasattr(kind, "get_call_template"):  # a Numba function, whose pickle has a random id
@@ -96,21 +100,17 @@ class Digester:
             return [*parts, *sources] if sources else [*parts, value.__bases__, members]
         parts += [value.__defaults__, value.__kwdefaults__, *sources]
         if not sources or value.__name__ == "<lambda>":
-            code, names = self._code(value)
-            parts.append(code)
+            parts.append(self._code(value))
         if not sources:  # in a script or a notebook, where only what it uses counts
-            parts += [value.__globals__.get(name) for name in names]
+            parts += [value.__globals__.get(name) for name in _names(value.__code__)]
         return parts
 
-    def _code(self, function: FunctionType) -> tuple[Any, list[str]]:
-        """Its text, with its column if that holds several functions; and the names that it uses."""
-        code = function.__code__
-        if code.co_filename == "<string>" and function.__name__.startswith("__"):
-            return "", []  # made by `dataclass` or the like, from what is counted already
-        source = inspect.getsource(code)
-        if function.__name__ == "<lambda>":
-            source += str(max(column or 0 for _, _, column, _ in code.co_positions()))
-        return source, sorted({*re.findall(r"(?<![\w.])\w+", source)} - {*code.co_varnames})
+    def _code(self, function: FunctionType) -> str | CodeType:
+        """Its text, unless it was typed at a prompt, or may share its line with another."""
+        with suppress(OSError):
+            if function.__name__ != "<lambda>":
+                return inspect.getsource(function.__code__)
+        return function.__code__
 
     def _seed(self, generator: Any) -> list[Any]:
         sequence = getattr(getattr(generator, "bit_generator", None), "seed_seq", None)
@@ -139,3 +139,9 @@ class Digester:
             return [reduced, getattr(value, "__wrapped__", None)]
         state = (self._attributes(part, ours=False) for part in reduced[1:3])
         return [kind, *state, *(list(items or ()) for items in reduced[3:5])]
+
+
+def _names(code: CodeType) -> list[str]:
+    """Those that a function looks up as globals."""
+    inner = (name for c in code.co_consts if isinstance(c, CodeType) for name in _names(c))
+    return [*(i.argval for i in dis.get_instructions(code) if i.opname == "LOAD_GLOBAL"), *inner]

@@ -1,6 +1,5 @@
 """The digests by which the folders of release 0.2 know their agents."""
 
-import dis
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -17,13 +16,8 @@ def digest_in_0_2(agent: Any, rules: Rules) -> str:
 class _ByBytecode(Digester):
     """It counted a script's code by its bytecode, and caches, but no seed."""
 
-    def _parts(self, value: Any) -> Any:
-        if isinstance(value, CodeType):
-            return value.co_code, value.co_consts, value.co_names
-        return super()._parts(value)
-
-    def _code(self, function: FunctionType) -> tuple[Any, list[str]]:
-        return function.__code__, _globals(function.__code__)
+    def _code(self, function: FunctionType) -> CodeType:
+        return function.__code__
 
     def _seed(self, generator: Any) -> list[Any]:
         return []
@@ -31,8 +25,3 @@ class _ByBytecode(Digester):
     def _attributes(self, state: Any, ours: bool) -> Any:
         later = ("_seed", "_given_seed", "encoding")
         return {name: v for name, v in state.items() if name not in later} if ours else state
-
-
-def _globals(code: CodeType) -> list[str]:
-    inner = (name for c in code.co_consts if isinstance(c, CodeType) for name in _globals(c))
-    return [*(i.argval for i in dis.get_instructions(code) if i.opname == "LOAD_GLOBAL"), *inner]

@@ -1,0 +1,139 @@
+import hashlib
+import json
+from importlib import resources
+
+import numpy as np
+import pytest
+
+from otonakodomo_agents import make
+from otonakodomo_env import Game
+from otonakodomo_experiments import Audit, audit
+from otonakodomo_experiments.cli import main
+from otonakodomo_experiments.measures.decisions.kinds import KINDS
+from otonakodomo_experiments.measures.decisions.result import Error
+from otonakodomo_experiments.measures.decisions.suite import shipped_suite
+from otonakodomo_experiments.studies.suites import ROLLOUTS, make_suite
+
+FROZEN = {2: "DIGEST2", 3: "DIGEST3", 4: "DIGEST4"}
+
+
+@pytest.mark.parametrize("players", FROZEN)
+def test_a_suite_is_frozen_balanced_and_has_every_option(players):
+    folder = resources.files("otonakodomo_experiments.measures.decisions")
+    data, suite = (folder / f"decisions-{players}p-v1.npz").read_bytes(), shipped_suite(players)
+    assert hashlib.sha256(data).hexdigest()[:12] == FROZEN[players]
+    assert suite.kinds.tolist() == list(KINDS) * (len(suite.kinds) // len(KINDS))
+    assert np.array_equal(np.concatenate(suite.steps), suite.positions.options().steps)
+
+
+@pytest.mark.slow
+def test_the_command_remakes_the_suite():
+    again, suite = make_suite(2, 1, ROLLOUTS), shipped_suite(2)
+    assert again.positions == suite.positions[:7]
+    assert [v.max() for v in again.values] == pytest.approx(
+        [v.max() for v in suite.values[:7]], abs=0.02
+    )
+
+
+def test_stronger_agents_lose_less_and_even_expert_loses_something():
+    errors = [audit(agent, positions=210).error for agent in ("expert", "td", "greedy", "random")]
+    means = [error.mean for error in errors]
+    assert means == sorted(means) and errors[0].low > 0 and errors[2].high < errors[3].low
+
+
+class Scripted:
+    """Plays the suite's best option, or its worst."""
+
+    def __init__(self, pick):
+        suite, self.steps = shipped_suite(2), {}
+        for row in range(14):
+            game = suite.positions.game(row)
+            for step in suite.steps[row][pick(suite.values[row])]:
+                if step >= 0:
+                    self.steps[game.to_text()] = int(step)
+                    game.apply(step)
+
+    def act(self, game):
+        return self.steps[game.to_text()]
+
+
+def test_a_cost_is_the_best_value_less_that_of_the_option_played():
+    best, worst = (
+        audit(Scripted(f), positions=14, time_limit=None) for f in (np.argmax, np.argmin)
+    )
+    assert best.costs == [0] * 14 and not best.worst
+    assert worst.costs == pytest.approx([np.ptp(v) for v in shipped_suite(2).values[:14]])
+    assert worst.error.mean == pytest.approx(np.mean(worst.costs), abs=1e-6)
+    assert worst.by_kind["move"].mean == pytest.approx(np.mean(worst.costs[1::7]), abs=1e-6)
+
+
+class Illegal:
+    def act(self, game):
+        raise RuntimeError("<script>no</script>")
+
+
+def test_no_legal_option_costs_the_whole_game_and_its_cause_stays_text():
+    result = audit(Illegal(), positions=7, time_limit=None)
+    assert result.illegal == 7 and result.costs == [v.max() for v in shipped_suite(2).values[:7]]
+    assert "&lt;script&gt;no" in result.to_html() and "<script>" not in result.to_html()
+
+
+@pytest.mark.parametrize("count", [21, 70, 210])
+def test_the_interval_covers_the_mean_of_the_whole_suite(count):
+    costs, rng = np.reshape(audit("td").costs, (-1, 7)), np.random.default_rng(0)
+    parts = (rng.choice(costs, count // 7).ravel() for _ in range(400))
+    errors = [Error.of(part, np.tile(KINDS, count // 7)) for part in parts]
+    assert np.mean([e.low <= costs.mean() <= e.high for e in errors]) > 0.9
+
+
+def test_the_command_prints_json_and_draws_the_worst(tmp_path, capsys):
+    assert (
+        main(
+            [
+                "audit",
+                "greedy",
+                "--players",
+                "3",
+                "--positions",
+                "35",
+                "--json",
+                "--out",
+                str(tmp_path),
+            ]
+        )
+        == 0
+    )
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["suite"] == "decisions-3p-v1" and printed["positions"] == 35
+    assert printed["error"]["low"] < printed["error"]["mean"] < printed["error"]["high"]
+    worst = Audit.load(tmp_path).worst
+    assert worst[0].cost == max(printed["costs"])
+    assert Game.from_text(worst[0].position).rules.players == 3
+    assert (tmp_path / "audit.html").read_text().count("<svg") == 2 * len(worst)
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ({"positions": 5000}, "has 1,050 positions"),
+        ({"positions": 0}, "positions"),
+        ({"players": 5}, "players"),
+    ],
+)
+def test_bad_input_is_named(bad, cause):
+    with pytest.raises(ValueError, match=cause):
+        audit("greedy", **bad)
+
+
+def test_rollouts_without_luck_agree_with_plain_games():
+    expert, position = make("expert", budget=0), shipped_suite(2).positions[1]
+    start = position.options().after[0]
+    rolled = expert.rollouts(start, 200, rounds=100)[0, :, 0]
+    states, rng, wins = start[np.zeros(300, int)], np.random.default_rng(0), []
+    while len(states):
+        states = states.roll(rng)
+        states = states.apply(expert.act_many(states))
+        wins += (states.winner[states.is_over] == 0).tolist()
+        states = states[~states.is_over]
+    assert rolled.mean() == pytest.approx(np.mean(wins), abs=0.07)
+    assert rolled.var() < np.var(wins) / 2
