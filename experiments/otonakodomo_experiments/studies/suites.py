@@ -14,9 +14,9 @@ from ..measures.decisions.suite import Suite
 from ..measures.decisions.values import option_values
 
 EACH = {2: 150, 3: 50, 4: 50}  # positions of each kind, by players
-ROLLOUTS = 2048  # for each position
+ROLLOUTS = 1024  # for each position
 SEED = 1
-CHECKED = 140  # positions whose values are found twice, to measure their noise
+CHECKED = 70  # positions whose values are found twice, to measure their noise
 
 
 def make_suite(players: int, each: int, rollouts: int) -> Suite:

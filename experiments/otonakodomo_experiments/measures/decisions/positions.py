@@ -11,6 +11,7 @@ from otonakodomo_env import Rules, States
 from otonakodomo_env.engine import Array
 
 from .kinds import KINDS, awaits_option, kinds_of, whole_options
+from .values import option_values
 
 #: The agents whose games give the positions, and the share of the seats that each takes.
 SOURCES = {
@@ -24,7 +25,7 @@ SOURCES = {
 GAMES = 200  # played at a time
 LAST_ROUND = 30  # games that drag on would otherwise give most positions
 KEPT = 0.25  # the share of a game's decisions that are looked at
-STAKES = 0.03  # after the set-up, the best option must look this much better than the median one
+STAKES = 0.05  # the best option must look this much better than the median one, and than idling
 ALL_BUT_WON = 0.95  # only every fourth position of a kind may offer a higher chance
 
 
@@ -72,6 +73,11 @@ def _games(agents: list[Any], rules: Rules, seed: int) -> Iterator[tuple[States,
 def _matters(expert: Any, position: States, highest: float) -> bool:
     if position.phase[0] == "setup":
         return len(set(position.game(0).pool)) > 1
-    seat = int(position.player[0])
-    chances = expert.win_chances(position.options().after, seat)[:, seat]
-    return bool(np.median(chances) + STAKES <= chances.max() <= highest)
+    seat, options = int(position.player[0]), position.options()
+    glance = expert.win_chances(options.after, seat)[:, seat]
+    if not np.median(glance) + STAKES / 2 <= glance.max() <= highest:
+        return False
+    chances = option_values(position, 0)
+    idle = options.kind == "pass"
+    usual = max(np.median(chances), chances[idle].max(initial=0))
+    return bool(usual + STAKES <= chances.max() <= highest)

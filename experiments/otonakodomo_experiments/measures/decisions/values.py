@@ -11,7 +11,7 @@ from otonakodomo_env import Options, States
 from otonakodomo_env.engine import FACES, Array
 
 FACINGS = 4  # the first ids are the poses, so many for each top
-ROUNDS = 2  # that a rollout plays, before the network judges
+ROUNDS = 4  # that a rollout plays, before the network judges
 STAGES = 4  # among which the rollouts are shared; each drops the worse half of the options
 MARGIN = 0.15  # an option this far below the best gets no more rollouts
 FIRST_LOOK = 10  # the first look errs about as much as the mean of this many rollouts
@@ -19,7 +19,7 @@ FIRST_LOOK = 10  # the first look errs about as much as the mean of this many ro
 
 @functools.cache
 def _expert() -> Any:
-    return otonakodomo_agents.make("expert", budget=0)
+    return otonakodomo_agents.make("expert", 0, budget=0)
 
 
 def option_values(position: States, rollouts: int, seed: int = 0) -> Array:
@@ -29,21 +29,29 @@ def option_values(position: States, rollouts: int, seed: int = 0) -> Array:
     option with another facing, the same two actions in another order, and idle swaps.
     """
     options, seat = position.options(), int(position.player[0])
-    look = _first_look(options, seat)
+    ends = _round_ends(options)
+    look = _expert().round_chances(ends)[:, seat].astype(float)
     order = np.argsort(options.kind == "swap", kind="stable")  # no idle swap stands for its group
     _, first, group = np.unique(look[order], return_index=True, return_inverse=True)
     values, chosen = np.empty(len(look)), order[first]
     seed = (int(position.keys()[0]) >> 8) + STAGES * seed
-    values[order] = _corrected(look[chosen], options.after[chosen], seat, rollouts, seed)[group]
+    values[order] = _corrected(look[chosen], ends[chosen], seat, rollouts, seed)[group]
     return values
 
 
-def _first_look(options: Options, seat: int) -> Array:
-    """The chance at the round's end. Only a swap's facings can matter before then."""
+def _round_ends(options: Options) -> States:
+    """Where each option stands when dice are next due. Only a swap's facings matter before then."""
     turns = (options.steps < FACINGS * FACES) & (options.kind != "swap")[:, None]
     unturned = np.where(turns, options.steps // FACINGS, options.steps)
     _, first, group = np.unique(unturned, axis=0, return_index=True, return_inverse=True)
-    return _expert().round_chances(options.after[first])[group.ravel(), seat].astype(float)
+    states, rows, ends, places = options.after[first], np.arange(len(first)), [], []
+    while len(states):
+        going = states.action_mask().any(1) & (states.phase != "setup")
+        ends.append(states[~going])
+        places.append(rows[~going])
+        states, rows = states[going], rows[going]
+        states = states.apply(_expert().act_many(states))
+    return States.concatenate(ends)[np.concatenate(places).argsort()[group.ravel()]]
 
 
 def _corrected(look: Array, after: States, seat: int, rollouts: int, seed: int) -> Array:
