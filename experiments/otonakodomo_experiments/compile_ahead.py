@@ -50,6 +50,10 @@ def compile_ahead() -> None:
         best_response(make("random"), RULES, Path(folder, "response"), games=2, spoiler=True)
         tiny: Any = {"games": 1, "max_rounds": 1, "intervals": 1, "eval_games": 2}
         runs = [Settings(algo=algo, **tiny) for algo in ("td", "expert")]
+        if find_spec("pgx"):
+            from otonakodomo_env import jax
+
+            (pure := jax.make()).states(pure.from_states(States.start(1).roll([[1] * 5])))
         if find_spec("torch"):
             from otonakodomo_env.nn import decode
 

@@ -18,7 +18,7 @@ def is_flat(encoding: Any) -> bool:
     return check_choice("encoding", encoding, DTYPES) == "flat"
 
 
-def _read_only(records: Array) -> Array:
+def read_only(records: Array) -> Array:
     """As those of `States` are, so that a kernel is compiled once for all callers."""
     view = records.view()
     view.flags.writeable = False
@@ -34,7 +34,7 @@ def write_flat(
     threads: int | None = None,
 ) -> None:
     """`vectors` may have no columns, and only the masks are then written."""
-    records = _read_only(records)
+    records = read_only(records)
 
     def work(first: int, last: int) -> None:
         bulk.observe_flat(
@@ -47,5 +47,5 @@ def write_flat(
 def translate(records: Array, tables: Array, ids: Array, to_flat: bool) -> Array:
     """Each position's id in the other encoding, or -1 for one that is not legal."""
     translated = np.empty(len(ids), np.int64)
-    bulk.translate(_read_only(records), tables, ids, to_flat, translated)
+    bulk.translate(read_only(records), tables, ids, to_flat, translated)
     return translated

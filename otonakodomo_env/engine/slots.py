@@ -8,7 +8,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from . import chance, rules, steps
+from . import chance, crew, rules, steps
 from .bits import is_legal, legal_count, nth_legal
 from .jit import compiled, kernel
 from .observation import write_mask, write_observation, write_planes
@@ -134,17 +134,28 @@ def step_rows(
     planes: Array,
     masks: Array,
     results: tuple[Array, ...],
-    first: int,
-    last: int,
-) -> None:
-    """`planes` may have no channels, and is then not written."""
-    states, tables = games[0], games[3][0]
-    for row in range(first, last):
-        step_slot(games, scratch[0], seed, illegal, slots[row], actions[row], row, results)
-        state = states[slots[row]]
-        write_mask(state, masks[row])
-        if planes.shape[1]:
-            write_planes(state, tables, state.player, planes[row])
+    counters: Array,
+    begun: Array,
+    thread: int,
+) -> bool:
+    """One thread's part of a step; see `crew`. `planes` may have no channels, and is not written.
+
+    `begun` counts the steps. Thread 0, the caller, returns whether all rows are done.
+    """
+    states, tables, done = games[0], games[3][0], 0
+    step = crew.count(begun, 0 if thread else 1)
+    first, last = crew.claim(counters, len(slots), thread)
+    while first < last:
+        for row in range(first, last):
+            step_slot(games, scratch[0], seed, illegal, slots[row], actions[row], row, results)
+            state = states[slots[row]]
+            write_mask(state, masks[row])
+            if planes.shape[1]:
+                write_planes(state, tables, state.player, planes[row])
+        done += last - first
+        first, last = crew.claim(counters, len(slots), thread)
+    crew.count(counters, done)
+    return crew.reaches(begun, step + 1) if thread else crew.reaches(counters, len(slots))
 
 
 @compiled

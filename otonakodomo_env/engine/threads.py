@@ -27,12 +27,15 @@ class _Share:
         self._lock = threading.Lock()
         self.error: Exception | None = None
 
+    def cancel(self) -> None:
+        self._task = None
+
     def finish(self, wait: bool) -> None:
         if self._lock.acquire(wait):
             try:
-                if self._task:
-                    (work, first, last), self._task = self._task, None
-                    self.result = work(first, last)
+                if task := self._task:
+                    (work, *arguments), self._task = task, None
+                    self.result = work(*arguments)
             except Exception as error:
                 self.error = error
             finally:
@@ -44,10 +47,13 @@ class _Pool:
         self.waiting: queue.SimpleQueue[_Share] = queue.SimpleQueue()
         self.size = 0
 
-    def grow(self) -> None:
-        self.size += 1
-        with contextlib.suppress(RuntimeError):  # no more threads: the caller does their shares
-            threading.Thread(target=self._serve, name="otonakodomo", daemon=True).start()
+    def offer(self, shares: list[_Share]) -> None:
+        while self.size < len(shares):
+            self.size += 1
+            with contextlib.suppress(RuntimeError):  # no more threads: the caller does the work
+                threading.Thread(target=self._serve, name="otonakodomo", daemon=True).start()
+        for share in shares:
+            self.waiting.put(share)
 
     def _serve(self) -> None:
         while True:
@@ -80,11 +86,8 @@ def in_threads(
     each = (rows - least // 4) // threads  # the caller starts sooner, and so takes more
     edges = [0, *range(rows - each * (threads - 1), rows + 1, each)]
     shares = [_Share(work, edges[number], edges[number + 1]) for number in range(threads)]
-    while _pool.size < threads - 1:
-        _pool.grow()
     try:
-        for share in shares[1:]:
-            _pool.waiting.put(share)
+        _pool.offer(shares[1:])
         shares[0].finish(wait=True)
     finally:  # even after Ctrl-C, no row is left out
         for share in shares[1:]:
@@ -93,3 +96,20 @@ def in_threads(
         if share.error:
             raise share.error
     return [share.result for share in shares]
+
+
+def with_helpers(work: Callable[[int], bool], threads: int) -> None:
+    """Call `work(0)`, while helpers join in with `work(1)` and so on. See `crew`.
+
+    They are waited for only if `work(0)` does not say that all is done.
+    """
+    shares, done = [_Share(work, thread) for thread in range(1, threads)], False
+    try:
+        _pool.offer(shares)
+        done = work(0)
+    finally:
+        for share in shares:
+            if done:
+                share.cancel()
+            else:  # even after Ctrl-C, no row is left out
+                share.finish(wait=True)

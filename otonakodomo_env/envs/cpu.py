@@ -12,10 +12,14 @@ from ..core.encodings import translate, write_flat
 from ..core.packing import as_bytes, as_records
 from ..core.rules import Rules
 from ..engine import slots as kernels
+from ..engine.crew import new_counters
 from ..engine.single import local
 from ..engine.slots import SLOT, Illegal
 from ..engine.state import STATE, Array
-from ..engine.threads import in_threads
+from ..engine.threads import THREADS, in_threads, with_helpers
+
+ROWS_A_THREAD = 96  # fewer are not worth one
+_BEGUN = new_counters(0)  # steps, of any batch: a helper that is awake sees the next begin
 
 
 class CpuSlots:
@@ -76,24 +80,15 @@ class CpuSlots:
         flat = planes.ndim == 2
         planes = np.empty((rows, 0, 0), np.int8) if flat else _by_cell(planes)
 
-        def work(first: int, last: int) -> None:
-            kernels.step_rows(
-                games,
-                local.scratch,
-                seed,
-                illegal,
-                slots,
-                actions,
-                planes,
-                masks,
-                results,
-                first,
-                last,
-            )
+        threads = max(1, min(self._threads, THREADS, rows // ROWS_A_THREAD))
+        given = seed, illegal, slots, actions, planes, masks, results, new_counters(threads), _BEGUN
+
+        def work(thread: int) -> bool:
+            return kernels.step_rows(games, local.scratch, *given, thread)
 
         bad = kernels.first_illegal(self.states, slots, actions)
         if bad == rows or illegal != Illegal.RAISE:
-            in_threads(work, rows, self._threads)
+            with_helpers(work, threads)
             if flat:
                 self.observe(slots, out.player, out.observation, masks)
         return bad
