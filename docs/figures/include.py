@@ -1,4 +1,4 @@
-"""Copies the tables of docs/measured.toml into the pages that include them.
+"""Copies the tables of measured.toml into the pages that include them.
 
 python docs/figures/include.py
 
@@ -11,8 +11,9 @@ import tomllib
 from pathlib import Path
 
 DOCS = Path(__file__).parent.parent
+DATA = "experiments/otonakodomo_experiments/measured.toml"  # there, `bench` can compare with it
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
-TABLES = tomllib.loads((DOCS / "measured.toml").read_text("utf-8"))
+TABLES = tomllib.loads((DOCS.parent / DATA).read_text("utf-8"))
 INCLUDE = re.compile(r"(<!-- measured: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

@@ -26,11 +26,13 @@ from ..workflows.tournament import match
 from . import peers
 from .kernels import play_out, write_all_planes
 from .timing import Work, aec_work, rates
-from .training import maskable_speed, own_speed
+from .training import env_share, maskable_speed, own_speed
 
 Figures = dict[str, float]
 GAMES = 1024
 PGX_GAMES = "connect_four", "backgammon"
+ENVPOOL_GAMES = "ConnectFour-v1", "Backgammon-v1"
+SCANNED = 32  # steps
 SIMULATIONS = 32
 CONSIDERED = 16  # mctx's default
 CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
@@ -86,21 +88,53 @@ def _batch_work(games: int, reuse: bool = False, **options: Any) -> Work:
 
 
 def batch(seconds: float) -> Figures:
-    others = peers.installed({f"pgx {name}": partial(peers.pgx, name, GAMES) for name in PGX_GAMES})
+    others = peers.installed(
+        {f"pgx {name}": partial(peers.pgx, name, GAMES) for name in PGX_GAMES}
+        | {f"EnvPool {name}": partial(peers.envpool, name, GAMES, CORES) for name in ENVPOOL_GAMES}
+    )
     ours, alone, large = "BatchEnv", "BatchEnv on 1 thread", "BatchEnv of 10,240 games"
+    flat = "BatchEnv with the flat encoding"
     works = {
         ours: _batch_work(GAMES),
         alone: _batch_work(GAMES, threads=1),
         large: _batch_work(10 * GAMES),
         "BatchEnv with out=": _batch_work(GAMES, reuse=True),
         "BatchEnv without planes": _batch_work(GAMES, observations=False),
-        "BatchEnv with the flat encoding": _batch_work(GAMES, encoding="flat"),
+        flat: _batch_work(GAMES, encoding="flat"),
     }
-    found = rates(seconds, works | others)
+    found = rates(seconds, works | others | {"filling": _filling()})
+    filling = found.pop("filling")
     return _beside_peers(ours, found, others) | {
         f"{CORES} threads against 1, times": found[ours] / found[alone],
+        "the flat encoding against the planes, times": found[flat] / found[ours],
+        "1 thread against only filling its output, times": found[alone] / filling,
         "10,240 games against 1,024, times": found[large] / found[ours],
         **{f"memory at {n:,} games, bytes a game": _bytes_held(n) / n for n in (10_240, 102_400)},
+    }
+
+
+def _filling() -> Work:
+    """The machine's limit: it only writes a number to every byte of a step's arrays."""
+    step = BatchEnv(GAMES).reset()
+
+    def work() -> int:
+        for array in step:
+            array.fill(1)
+        return GAMES
+
+    return work
+
+
+def jax(seconds: float) -> Figures:
+    """Under pgx's `auto_reset` and `act_randomly`, in one jitted `scan`."""
+    from otonakodomo_env.jax import make
+
+    others = {f"pgx {name}": peers.pgx(name, GAMES, SCANNED) for name in PGX_GAMES}
+    ours = {"JAX": make(), "JAX with the flat encoding": make(encoding="flat")}
+    works = {name: peers.pgx_work(env, GAMES, SCANNED) for name, env in ours.items()}
+    found = rates(seconds, works | others)
+    return {f"{name} in a scan, steps/s": rate for name, rate in found.items()} | {
+        f"JAX against {peer}, times": found["JAX"] / found[peer] for peer in others
     }
 
 
@@ -201,6 +235,7 @@ def start(seconds: float) -> Figures:
         "import to first step with no compile cache, s": step,
         "then search's first choice, s": search,
         "import to first step with a warm cache, s": warm,
+        "no compile cache against a warm one, times": step / warm,
     }
 
 
@@ -260,13 +295,17 @@ def tournament(seconds: float) -> Figures:
 
 
 def training(seconds: float) -> Figures:
-    settings = otonakodomo_agents.Settings(steps=round(600_000 * max(seconds, 0.2)), device="cpu")
-    ours, stock = own_speed(settings), maskable_speed(settings)
-    return {
-        "PPO training, steps/s": ours,
-        "MaskablePPO with the same network, steps/s": stock,
-        "PPO training against MaskablePPO, times": ours / stock,
-    }
+    figures, steps = {}, round(600_000 * max(seconds, 0.2))
+    for encoding, name in (("planes", "PPO training"), ("flat", "flat PPO training")):
+        settings: Any = {"steps": steps, "device": "cpu", "encoding": encoding}
+        ours = own_speed(settings := otonakodomo_agents.Settings(**settings))
+        stock = maskable_speed(settings)
+        figures |= {
+            f"{name}, steps/s": ours,
+            f"MaskablePPO with the network of {name}, steps/s": stock,
+            f"{name} against MaskablePPO, times": ours / stock,
+        }
+    return figures | {"SB3VecEnv's share of stock MaskablePPO's time": env_share(steps // 60)}
 
 
 def cuda(seconds: float) -> Figures:

@@ -5,6 +5,8 @@ import random
 from collections.abc import Callable
 from typing import Any
 
+from numpy.random import default_rng
+
 from .timing import Work, aec_work
 
 
@@ -39,28 +41,50 @@ def openspiel(name: str) -> Work:
     return work
 
 
-def pgx(name: str, games: int) -> Work:
-    import jax
+def envpool(name: str, games: int, threads: int) -> Work:
+    import envpool
+
+    pool, rng = envpool.make_gymnasium(name, num_envs=games, num_threads=threads), default_rng(0)
+    latest = [pool.reset()[1]]
+
+    def work() -> int:
+        legal = latest[0]["legal_action_mask"]
+        latest[0] = pool.step((rng.random(legal.shape, "float32") * legal).argmax(1))[4]
+        return games
+
+    return work
+
+
+def pgx(name: str, games: int, scanned: int = 1) -> Work:
     import pgx
+
+    return pgx_work(pgx.make(name), games, scanned)  # type: ignore[arg-type]
+
+
+def pgx_work(env: Any, games: int, scanned: int) -> Work:
+    """For any environment with pgx's interface. Each jitted call scans over `scanned` steps."""
+    import jax
     from pgx.experimental import act_randomly, auto_reset
 
-    env = pgx.make(name)  # type: ignore[arg-type]
     step = jax.vmap(auto_reset(env.step, env.init))
 
-    @jax.jit
-    def advance(state: Any, key: Any) -> tuple[Any, Any]:
-        key, choice, chance = jax.random.split(key, 3)
+    def once(now: tuple[Any, Any], _: None) -> tuple[Any, None]:
+        state, (key, choice, chance) = now[0], jax.random.split(now[1], 3)
         actions = act_randomly(choice, state.legal_action_mask)
-        return step(state, actions, jax.random.split(chance, games)), key
+        return (step(state, actions, jax.random.split(chance, games)), key), None
+
+    @jax.jit
+    def advance(now: Any) -> Any:
+        return (jax.lax.scan(once, now, length=scanned) if scanned > 1 else once(now, None))[0]
 
     key = jax.random.PRNGKey(0)
-    now: list[Any] = [jax.jit(jax.vmap(env.init))(jax.random.split(key, games)), key]
+    latest = [(jax.jit(jax.vmap(env.init))(jax.random.split(key, games)), key)]
 
     def work() -> int:
         for _ in range(4):
-            now[:] = advance(*now)
-        now[0].observation.block_until_ready()
-        return 4 * games
+            latest[0] = advance(latest[0])
+        latest[0][0].observation.block_until_ready()
+        return 4 * games * scanned
 
     return work
 

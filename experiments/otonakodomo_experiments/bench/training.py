@@ -3,6 +3,7 @@
 import dataclasses
 import tempfile
 import time
+from typing import Any
 
 from otonakodomo_agents import Settings, train
 
@@ -28,11 +29,10 @@ def maskable_speed(settings: Settings) -> float:
     from otonakodomo_agents.sb3 import NetworkPolicy
     from otonakodomo_env.sb3 import SB3VecEnv
 
+    shaping: Any = {"shaping": settings.shaping, "gamma": settings.gamma}
     model = MaskablePPO(
         NetworkPolicy,
-        SB3VecEnv(
-            settings.num_envs, opponent="random", shaping=settings.shaping, gamma=settings.gamma
-        ),
+        SB3VecEnv(settings.num_envs, opponent="random", encoding=settings.encoding, **shaping),
         learning_rate=settings.learning_rate,
         n_steps=settings.rollout,
         batch_size=settings.batch_size,
@@ -43,3 +43,26 @@ def maskable_speed(settings: Settings) -> float:
     began = time.perf_counter()
     model.learn(settings.steps // 6)
     return model.num_timesteps / (time.perf_counter() - began)
+
+
+def env_share(steps: int) -> float:
+    """With `MlpPolicy` and SB3's defaults, but for a short rollout; flat, and against `greedy`."""
+    from sb3_contrib import MaskablePPO
+
+    from otonakodomo_env.sb3 import SB3VecEnv
+
+    env, spent = SB3VecEnv(64, opponent="greedy", encoding="flat", reward="progress"), [0.0]
+
+    def timed(method: Any) -> Any:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            began, result = time.perf_counter(), method(*arguments, **keywords)
+            spent[0] += time.perf_counter() - began
+            return result
+
+        return call
+
+    vars(env).update({name: timed(getattr(env, name)) for name in ("step", "env_method")})
+    model = MaskablePPO("MlpPolicy", env, n_steps=64, device="cpu").learn(1)
+    spent[0], began = 0.0, time.perf_counter()
+    model.learn(steps)
+    return spent[0] / (time.perf_counter() - began)

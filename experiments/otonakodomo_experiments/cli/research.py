@@ -11,7 +11,7 @@ from .flags import Given, Parser
 
 def declare_bench(parser: Parser) -> None:
     """Measure speed and memory, beside the other libraries that are installed."""
-    parts = "env, batch, states, engine, start, search, tournament, training or cuda"
+    parts = "env, batch, states, engine, start, jax, search, tournament, training or cuda"
     text = f"{parts} (default: the first five)"
     parser.add_argument("parts", nargs="*", default=[], metavar="PART", help=text)
     parser.add_argument("--seconds", type=float, default=2.0, help="for each rate (default: 2)")
