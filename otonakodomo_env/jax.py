@@ -188,7 +188,7 @@ class Env(pgx.Env):
         def work(first: int, last: int) -> None:
             functional.advance(records, tables, local.scratch, *given, first, last)
 
-        in_threads(work, count, least=1024)
+        in_threads(work, count, least=256)
         player[:] = records["player"]
         if self._flat:
             write_flat(records, tables, player.astype(np.int64), seen, masks)

@@ -3,6 +3,7 @@
 from . import legacy  # noqa: F401
 from .measures.decisions.costs import Costs, decision_costs
 from .measures.decisions.result import Audit
+from .measures.decisions.suite import Suite
 from .measures.ladder.score_card import ScoreCard
 from .measures.results import Results
 from .measures.statistics import SequentialTest
@@ -18,6 +19,7 @@ __all__ = [
     "Results",
     "ScoreCard",
     "SequentialTest",
+    "Suite",
     "audit",
     "dataset",
     "decision_costs",

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 
 from otonakodomo_agents import make
-from otonakodomo_env import Game
+from otonakodomo_env import Game, States
 from otonakodomo_experiments import Audit, audit
 from otonakodomo_experiments.cli import main
 from otonakodomo_experiments.measures.decisions.kinds import KINDS
 from otonakodomo_experiments.measures.decisions.result import Error
 from otonakodomo_experiments.measures.decisions.suite import shipped_suite
+from otonakodomo_experiments.measures.decisions.values import ROUNDS
 from otonakodomo_experiments.studies.suites import ROLLOUTS, make_suite
 
-FROZEN = {2: "DIGEST2", 3: "DIGEST3", 4: "DIGEST4"}
+FROZEN = {2: "71e192c555c0", 3: "4722f9fa656b", 4: "56f5c909409c"}
 
 
 @pytest.mark.parametrize("players", FROZEN)
@@ -125,15 +126,21 @@ def test_bad_input_is_named(bad, cause):
         audit("greedy", **bad)
 
 
-def test_rollouts_without_luck_agree_with_plain_games():
-    expert, position = make("expert", budget=0), shipped_suite(2).positions[1]
-    start = position.options().after[0]
-    rolled = expert.rollouts(start, 200, rounds=100)[0, :, 0]
-    states, rng, wins = start[np.zeros(300, int)], np.random.default_rng(0), []
+@pytest.mark.slow
+def test_rollouts_foretell_plain_games_better_than_experts_own_opinion():
+    expert, rng = make("expert", 0, budget=0), np.random.default_rng(0)
+    starts = shipped_suite(2).positions[:84]
+    starts = starts[starts.phase != "setup"]
+    while (going := starts.action_mask().any(1)).any():  # to the end of the round
+        moved = starts[going].apply(expert.act_many(starts[going]))
+        starts = States.concatenate([starts[~going], moved])
+    starts = starts[~starts.is_over]
+    rows = np.arange(len(starts)).repeat(60)
+    states, wins = starts[rows], np.zeros(len(starts))
     while len(states):
         states = states.roll(rng)
         states = states.apply(expert.act_many(states))
-        wins += (states.winner[states.is_over] == 0).tolist()
-        states = states[~states.is_over]
-    assert rolled.mean() == pytest.approx(np.mean(wins), abs=0.07)
-    assert rolled.var() < np.var(wins) / 2
+        np.add.at(wins, rows, (states.winner == 0) / 60)
+        states, rows = states[~states.is_over], rows[~states.is_over]
+    rolled = expert.rollouts(starts, 64, ROUNDS)[:, :, 0].mean(1)
+    assert np.std(rolled - wins) < 0.9 * np.std(expert.round_chances(starts)[:, 0] - wins)

@@ -134,7 +134,6 @@ def test_a_match_killed_in_its_first_moments_starts_again(whole, tmp_path):
 
 
 def test_the_same_match_resumes_however_it_is_spelt(whole, half):
-    edit_json(half / "progress.json", lambda stored: stored["plan"]["rules"].pop("limit"))
     agents = {"mine": "greedy:epsilon=0", "other": "random"}
     results = match(agents, games=15, time_limit=5, out=half)
     assert results["mine"].wins == Results.load(half)["greedy"].wins == 16

@@ -22,7 +22,7 @@ def rows_of(folder):
 def test_random_boards_are_frozen_and_all_differ():
     diagrams = [Rules(board=name).board for name in boards("random:train") + boards("random:test")]
     assert len(set(diagrams)) == 120
-    assert hashlib.sha256("".join(diagrams).encode()).hexdigest()[:12] == "BOARDS"
+    assert hashlib.sha256("".join(diagrams).encode()).hexdigest()[:12] == "575db1e39057"
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])

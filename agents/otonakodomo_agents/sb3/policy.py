@@ -14,11 +14,13 @@ from otonakodomo_env.nn import decode
 
 from ..common.inference import check_shapes
 from ..ppo.networks import build
+from ..training.settings import Settings
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
     """For `MaskablePPO`: by default the network of `ppo`, which scores each legal id on its own.
 
+    In the flat encoding it is the network of `ppo-flat`, and any other gets the flat vectors.
     Give it, in `policy_kwargs`, any of these.
 
     Args:
@@ -36,6 +38,8 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         >>> env = SB3VecEnv(8, players=3)
         >>> model = MaskablePPO(NetworkPolicy, env, n_steps=8, policy_kwargs={"rules": env.rules})
     """
+
+    _flat = False
 
     def __init__(
         self,
@@ -63,9 +67,11 @@ class NetworkPolicy(MaskableActorCriticPolicy):
             optimizer_kwargs=optimizer_kwargs,
         )
         self.rules, self._given_network = Rules.of(rules), network
-        if observation_space.shape != self.rules.observation_shape:
+        self._flat = observation_space.shape == self.rules.shapes("flat")[0]
+        if not self._flat and observation_space.shape != self.rules.observation_shape:
             raise self._misfit(f"the observations have shape {observation_space.shape}")
-        self.network = build(network, self.rules)
+        usual: Any = Settings(encoding="flat" if self._flat else "planes")
+        self.network = build(network, self.rules, usual.width, usual.encoding)
         self.optimizer = optimizer_class(
             self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs
         )
@@ -90,13 +96,17 @@ class NetworkPolicy(MaskableActorCriticPolicy):
 
     def _judge(self, planes: Any, action_masks: Any) -> tuple[Tensor, Tensor]:
         """The logits, very low for illegal ids, and the observer's values, (n, 1)."""
-        try:  # where masks are given, one row is enough to notice a wrapper
-            positions = decode(planes if action_masks is None else planes[:1], self.rules)
-        except ValueError as error:
-            raise self._misfit(error) from None
-        masks = torch.as_tensor(positions.action_mask() if action_masks is None else action_masks)
-        masks = masks.to(planes.device, torch.int8).reshape(len(planes), -1)
-        outputs = self.network(planes.to(torch.int8), masks)
+        if self._flat:
+            every = torch.ones(len(planes), self.rules.shapes("flat")[1])
+            masks = every if action_masks is None else action_masks
+        else:
+            try:  # where masks are given, one row is enough to notice a wrapper
+                positions = decode(planes if action_masks is None else planes[:1], self.rules)
+            except ValueError as error:
+                raise self._misfit(error) from None
+            masks = positions.action_mask() if action_masks is None else action_masks
+        masks = torch.as_tensor(masks).to(planes.device, torch.int8).reshape(len(planes), -1)
+        outputs = self.network(planes if self._flat else planes.to(torch.int8), masks)
         logits, values = check_shapes(outputs, masks, self.rules)
         logits = logits.masked_fill(masks == 0, -1e8)
         if not (logits.detach().amax(1).sum() + values.detach().sum()).isfinite():

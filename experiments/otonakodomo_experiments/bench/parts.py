@@ -126,13 +126,15 @@ def _filling() -> Work:
 
 
 def jax(seconds: float) -> Figures:
-    """Under pgx's `auto_reset` and `act_randomly`, in one jitted `scan`."""
+    """Under pgx's `auto_reset`, in one jitted `scan`. All choose their ids in the same way."""
     from otonakodomo_env.jax import make
 
-    others = {f"pgx {name}": peers.pgx(name, GAMES, SCANNED) for name in PGX_GAMES}
-    ours = {"JAX": make(), "JAX with the flat encoding": make(encoding="flat")}
-    works = {name: peers.pgx_work(env, GAMES, SCANNED) for name, env in ours.items()}
-    found = rates(seconds, works | others)
+    others = {f"pgx {name}": require("pgx", "jax").make(name) for name in PGX_GAMES}  # type: ignore[attr-defined]
+    envs = {"JAX": make(), "JAX with the flat encoding": make(encoding="flat")} | others
+    works = {name: peers.pgx_work(env, GAMES, SCANNED, hashed=True) for name, env in envs.items()}
+    found = rates(
+        seconds, works | {"JAX with act_randomly": peers.pgx_work(make(), GAMES, SCANNED)}
+    )
     return {f"{name} in a scan, steps/s": rate for name, rate in found.items()} | {
         f"JAX against {peer}, times": found["JAX"] / found[peer] for peer in others
     }
@@ -295,7 +297,7 @@ def tournament(seconds: float) -> Figures:
 
 
 def training(seconds: float) -> Figures:
-    figures, steps = {}, round(600_000 * max(seconds, 0.2))
+    figures, steps = Figures(), round(600_000 * max(seconds, 0.2))
     for encoding, name in (("planes", "PPO training"), ("flat", "flat PPO training")):
         settings: Any = {"steps": steps, "device": "cpu", "encoding": encoding}
         ours = own_speed(settings := otonakodomo_agents.Settings(**settings))

@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable
 from typing import Any
 
+from numpy import uint32
 from numpy.random import default_rng
 
 from .timing import Work, aec_work
@@ -55,13 +56,23 @@ def envpool(name: str, games: int, threads: int) -> Work:
     return work
 
 
-def pgx(name: str, games: int, scanned: int = 1) -> Work:
+def pgx(name: str, games: int) -> Work:
     import pgx
 
-    return pgx_work(pgx.make(name), games, scanned)  # type: ignore[arg-type]
+    return pgx_work(pgx.make(name), games, scanned=1)  # type: ignore[arg-type]
 
 
-def pgx_work(env: Any, games: int, scanned: int) -> Work:
+def _by_hash(key: Any, masks: Any) -> Any:
+    """A legal id from one random number a game. `act_randomly` draws one for every id."""
+    import jax
+
+    ids = jax.numpy.arange(masks.shape[1], dtype="uint32")
+    mixed = (jax.random.bits(key, (len(masks), 1)) + ids) * uint32(0x9E3779B1)
+    mixed = (mixed ^ mixed >> 15) * uint32(0x85EBCA6B)
+    return ((masks * (mixed >> 10 << 10 | ids)).max(1) & 1023).astype(int)
+
+
+def pgx_work(env: Any, games: int, scanned: int, hashed: bool = False) -> Work:
     """For any environment with pgx's interface. Each jitted call scans over `scanned` steps."""
     import jax
     from pgx.experimental import act_randomly, auto_reset
@@ -70,7 +81,7 @@ def pgx_work(env: Any, games: int, scanned: int) -> Work:
 
     def once(now: tuple[Any, Any], _: None) -> tuple[Any, None]:
         state, (key, choice, chance) = now[0], jax.random.split(now[1], 3)
-        actions = act_randomly(choice, state.legal_action_mask)
+        actions = (_by_hash if hashed else act_randomly)(choice, state.legal_action_mask)
         return (step(state, actions, jax.random.split(chance, games)), key), None
 
     @jax.jit

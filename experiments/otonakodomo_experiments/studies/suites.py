@@ -46,5 +46,5 @@ if __name__ == "__main__":
     parser.add_argument("file", type=Path)
     given = parser.parse_args()
     suite = make_suite(given.players, EACH[given.players], ROLLOUTS)
-    write_keeping(given.file, suite.to_bytes())
+    write_keeping(given.file, suite._to_bytes())
     print(noise(suite, CHECKED, ROLLOUTS))

@@ -14,7 +14,6 @@ from otonakodomo_env._util.folder import WorkFolder, difference, reading
 from otonakodomo_env.engine import Array
 
 from ..legacy import agent_difference
-from ..measures.decisions.costs import row_of
 from ..measures.decisions.kinds import KINDS, whole_options
 from ..measures.decisions.result import Audit, Decision, Error
 from ..measures.decisions.suite import Suite, shipped_suite, suite_name
@@ -129,8 +128,8 @@ def _decide(referee: Referee, suite: Suite, numbers: range, said: list[Any]) -> 
 
     decisions = []
     for number, steps in zip(numbers, whole_options(act, suite.positions[numbers]), strict=True):
-        values, options = suite.values[number], suite.steps[number]
-        chosen, best = row_of(options, steps), options[values.argmax()]
+        values = suite.values[number]
+        best = suite.steps[number][values.argmax()]
         decisions.append(
             Decision(
                 number=number,
@@ -139,7 +138,7 @@ def _decide(referee: Referee, suite: Suite, numbers: range, said: list[Any]) -> 
                 played=steps[steps >= 0].tolist(),
                 best=best[best >= 0].tolist(),
                 value=float(values.max()),
-                cost=round(float(values.max() - (0 if chosen is None else values[chosen])), 4),
+                cost=suite.cost(number, steps),
                 fault=faults.get(number),
                 reply=replies.get(number),
             )
