@@ -12,7 +12,7 @@ import pytest
 from helpers import ROOT
 
 MODULES = ["otonakodomo_env", "otonakodomo_agents", "otonakodomo_experiments"]
-MODULES += [f"otonakodomo_env.{name}" for name in ("engine", "render", "nn", "sb3")]
+MODULES += [f"otonakodomo_env.{name}" for name in ("engine", "render", "nn", "sb3", "text")]
 MODULES += ["otonakodomo_agents.sb3"]
 
 

@@ -1,4 +1,4 @@
-"""The suite of `audit` as an Inspect task. The score is the chance of winning lost, so less is better.
+"""The suite of `audit` as an Inspect task. The score is the chance of winning that is lost.
 
 inspect eval docs/examples/inspect_task.py --model PROVIDER/MODEL -T positions=200
 """

@@ -260,7 +260,7 @@ BROKEN = [
     (acting, "d4 d5", "blue, which is not your colour"),
     (acting, "f3 f8", "a purple die like the top, 5"),
     (acting, "c3 d4", "d4 is not empty"),
-    (acting, "c3 a7", "area of another player"),
+    (acting, "c3 a9", "area of another player"),
     (acting, "c3 c4", "exactly 2 tumbles, and then any jumps, ends on c4"),
     (acting, "c3 c5 1n2", "ends in that pose on c5"),
     (acting, "[roll]", "only the cube's holder"),

@@ -37,7 +37,7 @@ def test_the_command_remakes_the_suite():
 
 
 def test_stronger_agents_lose_less_and_even_expert_loses_something():
-    errors = [audit(agent, positions=210).error for agent in ("expert", "td", "greedy", "random")]
+    errors = [audit(agent).error for agent in ("expert:budget=0", "td", "greedy", "random")]
     means = [error.mean for error in errors]
     assert means == sorted(means) and errors[0].low > 0 and errors[2].high < errors[3].low
 

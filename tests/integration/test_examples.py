@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -10,7 +11,10 @@ import sys
 import pytest
 
 from helpers import ROOT
+from otonakodomo_agents import from_chat
 from otonakodomo_env import env
+from otonakodomo_experiments import audit, dataset, match
+from readers import reader
 
 EXAMPLES = ROOT / "docs" / "examples"
 RUNS = ["sb3_maskable fork", "sb3_maskable spawn", "sb3_plain", "sb3_planes", "sb3_recipe 9000"]
@@ -20,7 +24,52 @@ RUNS += ["alphazero --steps 10000 --eval-games 2"]
 
 
 def test_no_example_is_left_out():
-    assert {run.split()[0] for run in RUNS} == {path.stem for path in EXAMPLES.glob("*.py")}
+    others = {"jax_ppo", "psro", "behaviour_cloning", "inspect_task"}  # these measure themselves
+    assert {run.split()[0] for run in RUNS} | others == {
+        path.stem for path in EXAMPLES.glob("*.py")
+    }
+
+
+def example(name):
+    return runpy.run_path(str(EXAMPLES / f"{name}.py"))
+
+
+def test_ppo_in_jax_learns_to_beat_random():
+    script = example("jax_ppo")
+    agents = {"jax": script["as_agent"](script["train"]()), "random": "random"}
+    assert match(agents, games=200, time_limit=None)["jax"].win_rate.rate > 0.9
+
+
+def test_psros_best_response_gains_less_as_the_population_grows(tmp_path):
+    first, second = (wins for _, wins in example("psro")["psro"](tmp_path, rounds=2, games=200))
+    assert first.low > second.high
+
+
+def test_a_clone_of_td_errs_less_than_random(tmp_path):
+    script = example("behaviour_cloning")
+    dataset(["td"], tmp_path, games=400, encoding="flat")
+    data = script["transitions"](tmp_path)
+    going = data["next"] >= 0
+    assert all(
+        (data[key][data["next"][going]] == data[key][going]).all() for key in ("game", "player")
+    )
+    assert audit(script["clone"](data), time_limit=None).error.mean < audit("random").error.low
+
+
+def test_inspect_scores_a_model_as_audit_does(tmp_path):
+    from inspect_ai import eval
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+
+    def answer(messages, *_):
+        output = ModelOutput.from_content("mock", reader([{"content": m.text} for m in messages]))
+        return output.model_copy(update={"usage": ModelUsage()})
+
+    model = get_model("mockllm/model", custom_outputs=answer)
+    (log,) = eval(
+        example("inspect_task")["dicemond"](21), model, log_dir=str(tmp_path), display="none"
+    )
+    expected = audit(from_chat(reader), positions=21).error.mean
+    assert log.results.scores[0].metrics["mean"].value == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("run", RUNS)

@@ -88,7 +88,7 @@ def test_the_dice_are_fair():
     env = dicemond.make()
     state, step, keys = started(env, 3000), jax.jit(jax.vmap(env.step)), jax.random.split(KEY, 3000)
     for _ in range(2):
-        faces = env.states(state).records["pool"].sum(0)
+        faces = env.states(state).records["pool"].sum(0, int)
         assert faces.sum() == 15_000 and np.abs(faces - 2500).max() < 180
         for _ in range(5):
             state = step(state, state.legal_action_mask.argmax(1), keys)
@@ -157,7 +157,9 @@ def test_mctx_finds_the_wins_that_are_two_steps_away():
         ), after
 
     root = mctx.RootFnOutput(prior_logits=logits(state), value=jnp.zeros(1), embedding=state)
-    found = mctx.gumbel_muzero_policy(None, KEY, root, expand, 64, ~state.legal_action_mask)
+    found = mctx.gumbel_muzero_policy(
+        None, KEY, root, expand, 64, ~state.legal_action_mask, gumbel_scale=0
+    )
     for action in found.action, None:
         action = state.legal_action_mask.argmax(1) if action is None else action
         state = jax.vmap(env.step)(state, action, KEY[None])

@@ -14,6 +14,7 @@ from otonakodomo_env._util.folder import WorkFolder, difference, reading
 from otonakodomo_env.engine import Array
 
 from ..legacy import agent_difference
+from ..measures.decisions.costs import best_option
 from ..measures.decisions.kinds import KINDS, whole_options
 from ..measures.decisions.result import Audit, Decision, Error
 from ..measures.decisions.suite import Suite, shipped_suite, suite_name
@@ -129,7 +130,7 @@ def _decide(referee: Referee, suite: Suite, numbers: range, said: list[Any]) -> 
     decisions = []
     for number, steps in zip(numbers, whole_options(act, suite.positions[numbers]), strict=True):
         values = suite.values[number]
-        best = suite.steps[number][values.argmax()]
+        best = best_option(suite.positions[number], values)
         decisions.append(
             Decision(
                 number=number,

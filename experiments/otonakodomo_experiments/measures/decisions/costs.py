@@ -79,8 +79,15 @@ def judge_event(event: render.Event, rollouts: int) -> tuple[str, float, float, 
     values = option_values(position, 0)
     if rollouts and values.max() - values[played] > DOUBTFUL:
         values = option_values(position, rollouts)
-    best = steps[played if values[played] == values.max() else values.argmax()]
+    best = steps[played] if values[played] == values.max() else best_option(position, values)
     return kinds_of(position, best[None])[0], values.max() - values[played], values.max(), best
+
+
+def best_option(position: States, values: Array) -> Array:
+    """Its steps. Of equals, one that wins at once comes first, and one that only waits last."""
+    options = position.options()
+    idle = np.isin(options.kind, ("pass", "swap"))
+    return options.steps[np.lexsort((idle, ~options.after.is_over, -values))[0]]
 
 
 def row_of(options: Array, steps: Iterable[int]) -> int | None:

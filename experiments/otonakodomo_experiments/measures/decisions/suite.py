@@ -17,7 +17,7 @@ SCALE = 10_000  # values are stored as whole numbers up to this
 
 
 class Suite(NamedTuple):
-    """The positions of `audit`, for other harnesses. The kinds take turns, so any start is balanced.
+    """The positions of `audit`, for other harnesses. The kinds take turns, so a start is balanced.
 
     Examples:
         >>> suite = Suite.load(players=2)
@@ -36,7 +36,7 @@ class Suite(NamedTuple):
         return shipped_suite(Rules(players=players).players)
 
     def cost(self, number: int, steps: Iterable[int]) -> float:
-        """The chance of winning that some steps lose in a position; all of it, if they are illegal."""
+        """The chance of winning that some steps lose in a position; if illegal, all of it."""
         values, row = self.values[number], row_of(self.steps[number], steps)
         return round(float(values.max() - (0 if row is None else values[row])), 4)
 
