@@ -66,7 +66,7 @@ def run_sb3(learner, seed):
         recipe = runpy.run_path(str(EXAMPLES / "sb3_recipe.py"))
         players = {"sb3_recipe": 2, "sb3_recipe_3p": 3, "sb3_recipe_4p": 4}[learner]
         env, settings = SB3VecEnv(**recipe["ENV"], players=players), recipe["PPO"]
-        curve = Curve(recipe["STEPS"] if players == 2 else 600_000, players)
+        curve = Curve(recipe["STEPS"] if players == 2 else 600_000 * (players - 2), players)
     model = MaskablePPO("MlpPolicy", env, seed=seed, **settings)
 
     def note(*_):
