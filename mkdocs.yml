@@ -34,8 +34,8 @@ plugins:
 nav:
   - index.md
   - Play: [play.md, agents.md]
-  - Train: [libraries.md, sb3.md, training.md, search.md, states.md, compiled.md]
-  - Measure: [evaluation.md, tournaments.md, exploits.md]
+  - Train: [libraries.md, sb3.md, training.md, jax.md, language-models.md, search.md, states.md, compiled.md]
+  - Measure: [evaluation.md, audit.md, tournaments.md, transfer.md, exploits.md]
   - Reference:
       - rules.md
       - environment.md

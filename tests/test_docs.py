@@ -34,6 +34,7 @@ def test_every_public_name_has_an_example_that_runs(module, tmp_path, monkeypatc
 
 
 GUIDES = ["index", "agents", "environment", "flat", "search", "states", "training", "evaluation"]
+GUIDES += ["audit", "language-models"]
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in GUIDES)])

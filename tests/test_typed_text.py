@@ -117,7 +117,7 @@ def test_a_position_may_be_quoted_or_listed_with_commas():
         Game.from_text("dicemond/1 pool= cube=spent")
 
 
-WESTERN = ["Renée", "Müller", "Ángel", "Šárka", f"O{APOSTROPHE}Brien", "Åsa", "Françoise", "ça"]
+WESTERN = ["Renée", "Müller", "Ángel", "Šárka", f"O{APOSTROPHE}Brien", "Françoise"]
 JAPANESE = ["さくら", "太郎", "田中", "林", "谷", "翔", "AI太郎", "ﾀﾛｳ", "ケン"]
 
 
@@ -125,7 +125,8 @@ JAPANESE = ["さくら", "太郎", "田中", "林", "谷", "翔", "AI太郎", "�
     ("name", "encoding"),
     [(name, "cp1252") for name in WESTERN]
     + [(name, "cp932") for name in JAPANESE]
-    + [("Renée 太郎", encoding) for encoding in ("utf-8", "utf-16", "utf-32")],
+    + [("Renée 太郎", encoding) for encoding in ("utf-8", "utf-16", "utf-32")]
+    + [(name, "utf-8") for name in ("Åsa", "ça", "さ🎲くc@", "ç🎲вüü", "ñ$ñ")],
 )
 def test_a_name_survives_its_encoding(name, encoding, tmp_path):
     text = Record(Rules(), [], [name, "b"]).to_text()

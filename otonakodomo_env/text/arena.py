@@ -5,14 +5,14 @@ import importlib.util
 import random
 from collections.abc import Iterator
 from types import SimpleNamespace
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from .._util.checks import check_bool, check_choice, check_int
 from ..core.errors import IllegalActionError, MalformedActionError
 from ..core.game import Game, Option
-from ..core.rules import Rules
+from ..core.rules import RuleOptions, Rules
 from ..engine import single
 from ..envs.aec import DicemondEnv
 from ..envs.options import Reward, Shaping
@@ -71,7 +71,7 @@ class TextEnv:
         retries: int = 2,
         illegal: Literal["forfeit", "random"] = "forfeit",
         trust_pickle: bool = False,
-        **rule_options: Any,
+        **rule_options: Unpack[RuleOptions],
     ) -> None:
         self._rules = Rules.of(rules, **rule_options)
         self._any_players = rules is None and "players" not in rule_options and opponent is None

@@ -12,9 +12,9 @@ from otonakodomo_env.engine import Array, Ending, Phase, kernel
 from ..base import BuiltInAgent, as_states, check_states
 from ..common.lookahead import is_turning
 from ..training.weights import given_weights, shipped_weights
-from .choice import MEMORY, Mind, Parts, choose, judge
+from .choice import MEMORY, Searcher, SearcherArrays, choose, judge
 from .features import NO_VICTIM
-from .plan import MOST_HASTE, PLANS, next_planned_step
+from .plan import MOST_LEAD_WEIGHT, PLANS, next_planned_step
 from .reach import geometry_of
 from .rollouts import roll_out
 from .search import AT_ROOT, SHORTLIST, THIS_ROUND, play_round
@@ -26,7 +26,7 @@ AS_IT_STANDS, ONE_CHOICE, TO_ROUNDS_END = range(3)  # how far to play on before 
 
 @kernel
 def _choose(
-    parts: Parts,
+    arrays: SearcherArrays,
     shortlists: Array,
     plans: Array,
     records: Array,
@@ -34,45 +34,55 @@ def _choose(
     seed: int,
     actions: Array,
 ) -> None:
-    mind = Mind(parts[0][0], parts[1][0], parts[2][0], parts[3][0])
+    searcher = Searcher(arrays[0][0], arrays[1][0], arrays[2][0], arrays[3][0])
     for row in range(len(records)):
-        actions[row] = next_planned_step(mind, shortlists[0], plans, records[row], budget, seed)
+        actions[row] = next_planned_step(searcher, shortlists[0], plans, records[row], budget, seed)
 
 
 @kernel
-def _estimate(parts: Parts, shortlists: Array, records: Array, ahead: int, chances: Array) -> None:
-    mind, shortlist = Mind(parts[0][0], parts[1][0], parts[2][0], parts[3][0]), shortlists[0]
+def _estimate(
+    arrays: SearcherArrays, shortlists: Array, records: Array, ahead: int, chances: Array
+) -> None:
+    searcher, shortlist = (
+        Searcher(arrays[0][0], arrays[1][0], arrays[2][0], arrays[3][0]),
+        shortlists[0],
+    )
     for row in range(len(records)):
         shortlist.game[0] = records[row]
         state, found = shortlist.game[0], shortlist.chances[:]
         if is_turning(state):  # the facings stay as they are
             state.phase = Phase.ACT
         if is_setting_up(state):
-            judge_filled(mind, state, found)
+            judge_filled(searcher, state, found)
         elif ahead == TO_ROUNDS_END:
-            play_round(mind, shortlist, state, THIS_ROUND)
+            play_round(searcher, shortlist, state, THIS_ROUND)
         elif ahead == ONE_CHOICE and state.ending == Ending.NONE and state.phase != Phase.ROLL:
-            found = mind.memory.candidates[0, choose(mind, state, NO_VICTIM, AT_ROOT, 0)].chances[:]
+            found = searcher.memory.candidates[
+                0, choose(searcher, state, NO_VICTIM, AT_ROOT, 0)
+            ].chances[:]
         else:
-            judge(mind, state, NO_VICTIM, found)
+            judge(searcher, state, NO_VICTIM, found)
         for seat in range(chances.shape[1]):
             chances[row, seat] = found[seat]
 
 
 @kernel
 def _roll_out(
-    parts: Parts, shortlists: Array, records: Array, rounds: int, key: int, chances: Array
+    arrays: SearcherArrays, shortlists: Array, records: Array, rounds: int, key: int, chances: Array
 ) -> None:
-    mind, shortlist = Mind(parts[0][0], parts[1][0], parts[2][0], parts[3][0]), shortlists[0]
+    searcher, shortlist = (
+        Searcher(arrays[0][0], arrays[1][0], arrays[2][0], arrays[3][0]),
+        shortlists[0],
+    )
     for row in range(len(records)):
         shortlist.start[0] = records[row]
         state = shortlist.start[0]
         if is_turning(state):
             state.phase = Phase.ACT
         if not is_setting_up(state):
-            play_round(mind, shortlist, state, THIS_ROUND)
+            play_round(searcher, shortlist, state, THIS_ROUND)
         for number in range(chances.shape[1]):
-            roll_out(mind, shortlist, rounds, key, number, chances[row, number])
+            roll_out(searcher, shortlist, rounds, key, number, chances[row, number])
 
 
 class ExpertAgent(BuiltInAgent):
@@ -128,25 +138,27 @@ class ExpertAgent(BuiltInAgent):
         check_states(states)
         count, rounds = check_int("count", count, 1, 10**6), check_int("rounds", rounds, 1, 10**6)
         chances = np.zeros((len(states), count, states.rules.players), np.float32)
-        memory = self._parts(states.rules), np.zeros(1, SHORTLIST)
+        memory = self._arrays(states.rules), np.zeros(1, SHORTLIST)
         _roll_out(*memory, states.records, rounds, seed_key(seed), chances)
         return chances
 
     def _chances(self, states: States, ahead: int) -> Array:
         chances = np.empty((len(states), states.rules.players), np.float32)
-        _estimate(self._parts(states.rules), np.zeros(1, SHORTLIST), states.records, ahead, chances)
+        _estimate(
+            self._arrays(states.rules), np.zeros(1, SHORTLIST), states.records, ahead, chances
+        )
         return chances / chances.sum(1, keepdims=True)
 
-    def _parts(self, rules: Rules) -> Parts:
+    def _arrays(self, rules: Rules) -> SearcherArrays:
         weights, memory = self._weights or shipped_weights("expert", rules.players), zeros(MEMORY)
         if rules not in self._loaded:
             self._loaded[rules] = from_weights(weights, rules), np.zeros(PLANS, np.int64)
         if rules.size > weights.rules.size:  # it is out of its depth from the start
-            memory["haste"] = memory["least_haste"] = MOST_HASTE
+            memory["lead_weight"] = memory["least_lead_weight"] = MOST_LEAD_WEIGHT
         return self._loaded[rules][0], memory, rules.tables, geometry_of(rules)
 
     def _choose(self, states: States) -> Array:
-        parts, actions = self._parts(states.rules), np.empty(len(states), np.int64)
-        memory = parts, np.zeros(1, SHORTLIST), self._loaded[states.rules][1]
+        arrays, actions = self._arrays(states.rules), np.empty(len(states), np.int64)
+        memory = arrays, np.zeros(1, SHORTLIST), self._loaded[states.rules][1]
         _choose(*memory, states.records, self._budget, self._seed, actions)
         return actions

@@ -81,15 +81,15 @@ MEMORY = np.dtype(
         ("trial", STATE, (2, 1)),
         ("scratch", SCRATCH),
         ("judged", np.int64),  # how many positions the value network has seen
-        ("haste", np.float64),  # the weight of leads in distance beside chances; see `plan`
-        ("least_haste", np.float64),
+        ("lead_weight", np.float64),  # the weight of leads in distance beside chances; see `plan`
+        ("least_lead_weight", np.float64),
     ],
     align=True,
 )
 Memory: TypeAlias = Any
 
 
-class Mind(NamedTuple):
+class Searcher(NamedTuple):
     """All that a choice needs but the position."""
 
     network: Network
@@ -99,10 +99,10 @@ class Mind(NamedTuple):
 
 
 #: The same as arrays of one element, as Python hands them to a kernel.
-Parts: TypeAlias = tuple[Array, Array, Array, Array]
+SearcherArrays: TypeAlias = tuple[Array, Array, Array, Array]
 
 
-class Breadth(NamedTuple):
+class Pruning(NamedTuple):
     """Which options become candidates."""
 
     most: int
@@ -123,17 +123,17 @@ def blend_in_leads(state: State, tables: Tables, weight: float, chances: Array) 
 
 
 @compiled
-def judge(mind: Mind, state: State, victim: int, chances: Array) -> None:
+def judge(searcher: Searcher, state: State, victim: int, chances: Array) -> None:
     """Each seat's chance to win, in a position after the set-up and between options."""
-    network, memory, tables, geometry = mind
+    network, memory, tables, geometry = searcher
     if state.ending == Ending.NONE:
         memory.judged += 1
         describe(memory.features, state, tables, geometry, victim)
         forward(network, memory.features.rows, tables, memory.activations)
         for seat in range(tables.players + 0):
             chances[seat] = memory.activations.chances[turns_after(tables, state.player, seat)]
-        if memory.haste:
-            blend_in_leads(state, tables, memory.haste, chances)
+        if memory.lead_weight:
+            blend_in_leads(state, tables, memory.lead_weight, chances)
         return
     won, forfeit = winner(state, tables), state.ending == Ending.FORFEIT
     for seat in range(tables.players + 0):
@@ -156,10 +156,16 @@ def admit(memory: Memory, level: int, option: Option, pose: int, rank: float, mo
 
 @compiled
 def rank_options(
-    mind: Mind, state: State, victim: int, level: int, total: int, breadth: Breadth, key: int
+    searcher: Searcher,
+    state: State,
+    victim: int,
+    level: int,
+    total: int,
+    pruning: Pruning,
+    key: int,
 ) -> None:
     """List the best of `memory.options` as candidates, each with the first facing of its top."""
-    network, memory, tables, geometry = mind
+    network, memory, tables, geometry = searcher
     features, rows = memory.features, memory.ranked.rows
     memory.judged += 1
     describe(features, state, tables, geometry, victim)
@@ -193,23 +199,23 @@ def rank_options(
             rows[RANKER_SLOTS - 1] = purple_row(features, state, option, taken, wanted)
             summed = add_ranker_rows(network, start, rows, OPTION_SLOTS, RANKER_SLOTS)
             rank = rank_score(network, summed)
-            if breadth.noise:
-                rank += breadth.noise * uniform(key, FACES * index + top(pose))
+            if pruning.noise:
+                rank += pruning.noise * uniform(key, FACES * index + top(pose))
             if not rank <= floor:  # so even a network that has diverged lists something
-                admit(memory, level, option, pose, rank, breadth.most)
-                floor = candidates[0].rank - breadth.margin
-                if memory.listed[level] == breadth.most:
-                    floor = max(floor, candidates[breadth.most - 1].rank)
+                admit(memory, level, option, pose, rank, pruning.most)
+                floor = candidates[0].rank - pruning.margin
+                if memory.listed[level] == pruning.most:
+                    floor = max(floor, candidates[pruning.most - 1].rank)
     while candidates[memory.listed[level] - 1].rank < floor:
         memory.listed[level] -= 1
 
 
 @compiled
 def judge_candidates(
-    mind: Mind, state: State, victim: int, level: int, breadth: Breadth, key: int
+    searcher: Searcher, state: State, victim: int, level: int, pruning: Pruning, key: int
 ) -> None:
     """List and judge the candidates at a level of the memory. A win is the only one."""
-    memory, tables = mind.memory, mind.tables
+    memory, tables = searcher.memory, searcher.tables
     total = list_options(state, tables, memory.scratch, memory.options)
     memory.listed[level] = 0
     for index in range(total if victim == NO_VICTIM else 0):
@@ -218,11 +224,11 @@ def judge_candidates(
             admit(memory, level, option, lowest(option.poses), 0.0, 1)
             break
     if not memory.listed[level]:
-        rank_options(mind, state, victim, level, total, breadth, key)
+        rank_options(searcher, state, victim, level, total, pruning, key)
     for index in range(memory.listed[level]):
         candidate = memory.candidates[level, index]
         try_option(state, tables, candidate.option, candidate.pose, memory.trial[level])
-        judge(mind, memory.trial[level, 0], victim, candidate.chances)
+        judge(searcher, memory.trial[level, 0], victim, candidate.chances)
 
 
 @compiled
@@ -235,11 +241,13 @@ def best_candidate(memory: Memory, level: int, seat: int) -> int:
 
 
 @compiled
-def follow_swap(mind: Mind, state: State, victim: int, index: int, breadth: Breadth) -> None:
+def follow_swap(
+    searcher: Searcher, state: State, victim: int, index: int, pruning: Pruning
+) -> None:
     """Value a candidate by the best action after it."""
-    memory, swap, after = mind.memory, mind.memory.candidates[0, index], 1
-    try_option(state, mind.tables, swap.option, swap.pose, memory.trial[0])
-    judge_candidates(mind, memory.trial[0, 0], victim, after, breadth, index)
+    memory, swap, after = searcher.memory, searcher.memory.candidates[0, index], 1
+    try_option(state, searcher.tables, swap.option, swap.pose, memory.trial[0])
+    judge_candidates(searcher, memory.trial[0, 0], victim, after, pruning, index)
     best = memory.candidates[after, best_candidate(memory, after, state.player)]
     for seat in range(COLOURS):
         swap.chances[seat] = best.chances[seat] * AFTER_SWAP
@@ -247,12 +255,12 @@ def follow_swap(mind: Mind, state: State, victim: int, index: int, breadth: Brea
 
 
 @compiled
-def choose(mind: Mind, state: State, victim: int, breadth: Breadth, key: int) -> int:
+def choose(searcher: Searcher, state: State, victim: int, pruning: Pruning, key: int) -> int:
     """The index of the best of `memory.candidates[0]`. Give a spoiler its `victim`."""
-    judge_candidates(mind, state, victim, 0, breadth, key)
+    judge_candidates(searcher, state, victim, 0, pruning, key)
     while True:
-        index = best_candidate(mind.memory, 0, state.player)
-        best = mind.memory.candidates[0, index]
+        index = best_candidate(searcher.memory, 0, state.player)
+        best = searcher.memory.candidates[0, index]
         if best.option.kind != Kind.SWAP or best.followed:
             return index
-        follow_swap(mind, state, victim, index, breadth)
+        follow_swap(searcher, state, victim, index, pruning)

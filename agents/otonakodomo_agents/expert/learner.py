@@ -46,10 +46,10 @@ class ExpertLearner:
         steps = max(1, round(len(drawn) / settings.batch_size))
         rate = settings.learning_rate * (1 - 0.99 * progress) * min(1, self._batches / WARM_UP)
         blocks = [a.view(np.float32).reshape(-1, BLOCK) for a in (self._network, *self._optimiser)]
-        parts = self._network, self._optimiser[0], self._work, self._rules.tables
+        arrays = self._network, self._optimiser[0], self._work, self._rules.tables
         for step in range(steps):
             samples = self._buffer.take(drawn[step::steps])
-            add_gradients(*parts, samples, lessons[step::steps].copy())
+            add_gradients(*arrays, samples, lessons[step::steps].copy())
             adam(rate, *blocks)
         self.done += len(episodes)
         self._rounds += int(episodes["game"]["rounds"].sum())
@@ -63,9 +63,9 @@ class ExpertLearner:
         opening, posts = States.start(1, rules).records, posts_for(rules, "centre")
 
         def work(first: int, last: int) -> None:
-            parts = self._network, zeros(MEMORY), rules.tables, geometry_of(rules)
+            arrays = self._network, zeros(MEMORY), rules.tables, geometry_of(rules)
             mine, number = episodes[first:last], self.done + first
-            play_episodes(parts, mine, local.workspace, opening, posts, now, settings.seed, number)
+            play_episodes(arrays, mine, local.workspace, opening, posts, now, settings.seed, number)
 
         in_threads(work, len(episodes), self._threads, least=1)
 

@@ -14,7 +14,7 @@ from otonakodomo_env.engine import (
 )
 
 from ..common.lookahead import action_key, is_turning, try_option
-from .choice import Mind
+from .choice import Searcher
 from .facings import face_for_later, facing_after_swap
 from .search import Shortlist, search
 from .setup import best_placement, fill
@@ -25,27 +25,27 @@ PLAN_BITS = 24  # the rest of the word tells whose plan it is
 # In a game that drags on, the network is either sure of the result or out of its depth, and it may
 # dawdle. So a lead in distance counts for more and more. It is also what wins under "nearest".
 PATIENCE = 1.5  # rounds for each file of the board
-HASTE, MOST_HASTE = 0.04, 0.8  # the lead's weight: added in each further round, and in all
+LEAD_WEIGHT, MOST_LEAD_WEIGHT = 0.04, 0.8  # added in each further round, and in all
 
 
 @compiled
-def decide(mind: Mind, shortlist: Shortlist, state: State, budget: int, seed: int) -> None:
+def decide(searcher: Searcher, shortlist: Shortlist, state: State, budget: int, seed: int) -> None:
     """Leave an option in `shortlist.chosen`, with its facing."""
-    memory, tables, chosen = mind.memory, mind.tables, shortlist.chosen
+    memory, tables, chosen = searcher.memory, searcher.tables, shortlist.chosen
     overdue = state.rounds - PATIENCE * tables.width
-    memory.haste = max(min(HASTE * overdue, MOST_HASTE), memory.least_haste)
+    memory.lead_weight = max(min(LEAD_WEIGHT * overdue, MOST_LEAD_WEIGHT), memory.least_lead_weight)
     if state.phase != Phase.SETUP and not is_turning(state):
-        search(mind, shortlist, state, budget, action_key(state, seed))
+        search(searcher, shortlist, state, budget, action_key(state, seed))
         return
     list_options(state, tables, memory.scratch, memory.options)
     chosen.option, after = memory.options[0], shortlist.lines[0].end
     if is_turning(state):
-        chosen.pose = facing_after_swap(mind, state, chosen.option, shortlist.game)
+        chosen.pose = facing_after_swap(searcher, state, chosen.option, shortlist.game)
     else:
-        chosen.pose = best_placement(mind, state)
+        chosen.pose = best_placement(searcher, state)
         try_option(state, tables, chosen.option, chosen.pose, after)
-        fill(mind, after[0], 0)
-        face_for_later(mind, chosen, after[0], shortlist.game)
+        fill(searcher, after[0], 0)
+        face_for_later(searcher, chosen, after[0], shortlist.game)
 
 
 @compiled
@@ -79,7 +79,7 @@ def label(option: Option) -> int:
 
 @compiled
 def next_planned_step(
-    mind: Mind, shortlist: Shortlist, plans: Array, state: State, budget: int, seed: int
+    searcher: Searcher, shortlist: Shortlist, plans: Array, state: State, budget: int, seed: int
 ) -> int:
     """`plans` only saves time: a forgotten plan is made again from the same start."""
     start, chosen = shortlist.start, shortlist.chosen
@@ -88,12 +88,12 @@ def next_planned_step(
     key = plan_key(start[0])
     plan = plans[key % PLANS]
     if plan >> PLAN_BITS != key >> PLAN_BITS:
-        decide(mind, shortlist, start[0], budget, seed)
+        decide(searcher, shortlist, start[0], budget, seed)
         plan = key >> PLAN_BITS << PLAN_BITS | label(chosen.option) << 8 | chosen.pose
         plans[key % PLANS] = plan
-    options, pose = mind.memory.options, plan & 255
-    for index in range(list_options(state, mind.tables, mind.memory.scratch, options)):
+    options, pose = searcher.memory.options, plan & 255
+    for index in range(list_options(state, searcher.tables, searcher.memory.scratch, options)):
         if label(options[index]) == plan >> 8 & 0xFFFF and has(options[index].poses, pose):
-            return next_step(state, mind.tables, options[index], pose)
-    decide(mind, shortlist, state, budget, seed)  # someone else began another option
-    return next_step(state, mind.tables, chosen.option, chosen.pose)
+            return next_step(state, searcher.tables, options[index], pose)
+    decide(searcher, shortlist, state, budget, seed)  # someone else began another option
+    return next_step(state, searcher.tables, chosen.option, chosen.pose)

@@ -24,13 +24,22 @@ from otonakodomo_env.engine import (
 )
 
 from ..common.lookahead import try_option, uniform
-from .choice import AFTER_SWAP, CANDIDATE, MAX_CANDIDATES, Breadth, Mind, choose, follow_swap, judge
+from .choice import (
+    AFTER_SWAP,
+    CANDIDATE,
+    MAX_CANDIDATES,
+    Pruning,
+    Searcher,
+    choose,
+    follow_swap,
+    judge,
+)
 from .facings import face_for_later
 from .features import NO_VICTIM
 
-AT_ROOT = Breadth(MAX_CANDIDATES, 12.0)
-THIS_ROUND = Breadth(16, 5.0)
-NEXT_ROUND = Breadth(6, 3.0)
+AT_ROOT = Pruning(MAX_CANDIDATES, 12.0)
+THIS_ROUND = Pruning(16, 5.0)
+NEXT_ROUND = Pruning(6, 3.0)
 FOLLOWED, SAMPLED = 16, 8  # the most options that are played to the round's end, and beyond it
 MARGIN = 0.08  # an option whose chance is this far below the best is dropped at once
 PRIOR = 4  # the value at the end of this round counts as this many samples
@@ -63,25 +72,25 @@ Shortlist: TypeAlias = Any
 
 
 @compiled
-def play_round(mind: Mind, shortlist: Shortlist, state: State, breadth: Breadth) -> None:
+def play_round(searcher: Searcher, shortlist: Shortlist, state: State, pruning: Pruning) -> None:
     """Play until dice are due, and leave the chances there in `shortlist.chances`."""
     if state.ending != Ending.NONE or state.phase == Phase.ROLL:
-        judge(mind, state, NO_VICTIM, shortlist.chances)
+        judge(searcher, state, NO_VICTIM, shortlist.chances)
     while state.ending == Ending.NONE and state.phase != Phase.ROLL:
-        best = mind.memory.candidates[0, choose(mind, state, NO_VICTIM, breadth, 0)]
-        play_option(state, mind.tables, best.option, best.pose)
+        best = searcher.memory.candidates[0, choose(searcher, state, NO_VICTIM, pruning, 0)]
+        play_option(state, searcher.tables, best.option, best.pose)
         for seat in range(COLOURS):
             shortlist.chances[seat] = best.chances[seat]
 
 
 @compiled
-def sample(mind: Mind, shortlist: Shortlist, line: Any, key: int, number: int) -> None:
+def sample(searcher: Searcher, shortlist: Shortlist, line: Any, key: int, number: int) -> None:
     """Play a line through the next round, with the roll of a sample's number."""
     shortlist.game[0] = line.end[0]
     for die in range(DICE):
         shortlist.faces[die] = 1 + int(FACES * ((uniform(key, die) + number * STEPS[die]) % 1))
-    play_roll(shortlist.game[0], mind.tables, shortlist.faces)
-    play_round(mind, shortlist, shortlist.game[0], NEXT_ROUND)
+    play_roll(shortlist.game[0], searcher.tables, shortlist.faces)
+    play_round(searcher, shortlist, shortlist.game[0], NEXT_ROUND)
 
 
 @compiled
@@ -98,14 +107,14 @@ def keep_best(shortlist: Shortlist, alive: int, most: int, margin: float) -> int
 
 
 @compiled
-def list_lines(mind: Mind, shortlist: Shortlist, state: State) -> int:
+def list_lines(searcher: Searcher, shortlist: Shortlist, state: State) -> int:
     """Start the shortlist with the options that look best without search."""
-    memory, mover, found = mind.memory, state.player, 0
-    choose(mind, state, NO_VICTIM, AT_ROOT, 0)
+    memory, mover, found = searcher.memory, state.player, 0
+    choose(searcher, state, NO_VICTIM, AT_ROOT, 0)
     for index in range(memory.listed[0]):
         candidate = memory.candidates[0, index]
         if candidate.option.kind == Kind.SWAP and not candidate.followed:
-            follow_swap(mind, state, NO_VICTIM, index, THIS_ROUND)
+            follow_swap(searcher, state, NO_VICTIM, index, THIS_ROUND)
         if candidate.followed and candidate.chances[mover] == AFTER_SWAP:
             candidate.chances[mover] = 1  # it wins, so no estimate may outdo it
         if found < FOLLOWED:
@@ -119,16 +128,16 @@ def list_lines(mind: Mind, shortlist: Shortlist, state: State) -> int:
 
 
 @compiled
-def search(mind: Mind, shortlist: Shortlist, state: State, budget: int, key: int) -> None:
+def search(searcher: Searcher, shortlist: Shortlist, state: State, budget: int, key: int) -> None:
     """Find `shortlist.chosen`, after about `budget` positions have been judged."""
-    memory, lines, order, mover = mind.memory, shortlist.lines, shortlist.order, state.player
-    until, alive = memory.judged + budget, list_lines(mind, shortlist, state)
+    memory, lines, order, mover = searcher.memory, shortlist.lines, shortlist.order, state.player
+    until, alive = memory.judged + budget, list_lines(searcher, shortlist, state)
     alive, number = alive if budget else 1, 0
     for index in range(alive):
         line = lines[order[index]]
-        try_option(state, mind.tables, line.candidate.option, line.candidate.pose, line.end)
+        try_option(state, searcher.tables, line.candidate.option, line.candidate.pose, line.end)
         if alive > 1:
-            play_round(mind, shortlist, line.end[0], THIS_ROUND)
+            play_round(searcher, shortlist, line.end[0], THIS_ROUND)
             line.total = PRIOR * shortlist.chances[mover]
         for earlier in range(index):  # the same actions in another order, or after an idle swap
             if lines[order[earlier]].total == line.total:
@@ -136,13 +145,13 @@ def search(mind: Mind, shortlist: Shortlist, state: State, budget: int, key: int
     alive = keep_best(shortlist, alive, SAMPLED, PRIOR * MARGIN)
     for index in range(alive):
         line = lines[order[index]]
-        face_for_later(mind, line.candidate, line.end[0], shortlist.game)
+        face_for_later(searcher, line.candidate, line.end[0], shortlist.game)
     batch = (until - memory.judged) // 3  # for each halving
     while alive > 1:
         until = memory.judged + batch
         while memory.judged < until:
             for index in range(alive):
-                sample(mind, shortlist, lines[order[index]], key, number)
+                sample(searcher, shortlist, lines[order[index]], key, number)
                 lines[order[index]].total += shortlist.chances[mover]
             number, memory.judged = number + 1, memory.judged + 1  # as a finished game adds none
         alive = keep_best(shortlist, alive, (alive + 1) // 2, (PRIOR + number) * MARGIN / 2)

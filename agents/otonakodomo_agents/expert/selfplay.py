@@ -25,7 +25,7 @@ from otonakodomo_env.engine import (
 
 from ..common.lookahead import AGENT_STREAM, Workspace, below, turns_after, uniform
 from ..scripted import blocker_option, greedy_option, random_option
-from .choice import Breadth, Mind, Parts, choose, judge
+from .choice import Pruning, Searcher, SearcherArrays, choose, judge
 from .features import NO_VICTIM, SLOTS, describe
 from .network import SUMMARY
 from .ranking import RANKER_SLOTS
@@ -40,8 +40,8 @@ SPOILER_DISCOUNT = 0.97  # each round towards the spoilers' success, which rewar
 AT_RANDOM = -1.0
 SCRIPTS = 0.0, 0.0, 0.1, 0.5, 1.0, AT_RANDOM
 
-USUAL = Breadth(10, 3.5)
-WIDE = Breadth(24, np.inf, 2.0)  # one choice in LESSON_EVERY is this wide, and teaches the ranker
+USUAL = Pruning(10, 3.5)
+WIDE = Pruning(24, np.inf, 2.0)  # one choice in LESSON_EVERY is this wide, and teaches the ranker
 LESSON_EVERY, LESSONS = 8, 16
 TEMPERATURE = 0.05  # of the ranker's target, a softmax over the candidates' log-odds
 
@@ -86,20 +86,20 @@ class Hyperparameters(NamedTuple):
 
 
 @compiled
-def set_up_at_random(mind: Mind, state: State, dice: int) -> None:
-    options = mind.memory.options
+def set_up_at_random(searcher: Searcher, state: State, dice: int) -> None:
+    options = searcher.memory.options
     while is_setting_up(state):
-        roll_dice(state, mind.tables, dice)
-        list_options(state, mind.tables, mind.memory.scratch, options)
+        roll_dice(state, searcher.tables, dice)
+        list_options(state, searcher.tables, searcher.memory.scratch, options)
         poses = options[0].poses + 0
         for _ in range(below(mix(dice, -10 - state.die), count(poses))):
             poses &= poses - 1
-        play_option(state, mind.tables, options[0], lowest(poses))
+        play_option(state, searcher.tables, options[0], lowest(poses))
 
 
 @compiled
-def write_lesson(mind: Mind, seat: int, lesson: Any) -> None:
-    memory, weight = mind.memory, 0.0
+def write_lesson(searcher: Searcher, seat: int, lesson: Any) -> None:
+    memory, weight = searcher.memory, 0.0
     lesson.listed, best = memory.listed[0], -np.inf
     for unit in range(COLOURS * SUMMARY):
         lesson.summaries[unit] = memory.summaries[0, unit]
@@ -119,10 +119,15 @@ def write_lesson(mind: Mind, seat: int, lesson: Any) -> None:
 
 @compiled
 def play_choice(
-    mind: Mind, episode: Episode, workspace: Workspace, posts: Array, now: Hyperparameters, key: int
+    searcher: Searcher,
+    episode: Episode,
+    workspace: Workspace,
+    posts: Array,
+    now: Hyperparameters,
+    key: int,
 ) -> int:
     """Play one option, and return the victim if a spoiler chose it."""
-    state, tables, values = episode.game, mind.tables, episode.values[episode.length]
+    state, tables, values = episode.game, searcher.tables, episode.values[episode.length]
     victim = NO_VICTIM if state.player == episode.victim else episode.victim
     episode.exits[episode.length] = CHOSEN
     script = episode.script * (victim != NO_VICTIM)
@@ -134,14 +139,16 @@ def play_choice(
         else:
             index, pose = blocker_option(state, tables, workspace, posts, key)
         play_option(state, tables, workspace.options[index], pose)
-        judge(mind, state, victim, values)
+        judge(searcher, state, victim, values)
         return victim
     wide = below(mix(key, 5), LESSON_EVERY) == 0 and episode.taught < LESSONS
-    best = mind.memory.candidates[0, choose(mind, state, victim, WIDE if wide else USUAL, key)]
+    best = searcher.memory.candidates[
+        0, choose(searcher, state, victim, WIDE if wide else USUAL, key)
+    ]
     for seat in range(COLOURS):
         values[seat] = best.chances[seat]
-    if wide and mind.memory.listed[0] > 1:
-        write_lesson(mind, state.player, episode.lessons[episode.taught])
+    if wide and searcher.memory.listed[0] > 1:
+        write_lesson(searcher, state.player, episode.lessons[episode.taught])
         episode.taught += 1
     if uniform(key, 4) < now.explore * (10 if state.phase == Phase.LEAD else 1):
         index, pose = random_option(state, tables, workspace, key)
@@ -154,7 +161,7 @@ def play_choice(
 
 @compiled
 def play_game(
-    mind: Mind,
+    searcher: Searcher,
     episode: Episode,
     workspace: Workspace,
     posts: Array,
@@ -162,32 +169,32 @@ def play_game(
     dice: int,
 ) -> None:
     """A position is written as whoever led to it saw it: only spoilers know that they are such."""
-    state, tables, key, seen = episode.game, mind.tables, mix(dice, -AGENT_STREAM), NO_VICTIM
+    state, tables, key, seen = episode.game, searcher.tables, mix(dice, -AGENT_STREAM), NO_VICTIM
     spoiled = uniform(key, -1) < now.pool
     episode.victim = below(mix(key, -2), tables.players) if spoiled else NO_VICTIM
     episode.script = SCRIPTS[below(mix(key, -3), len(SCRIPTS))]
     episode.length = episode.taught = 0
-    set_up_at_random(mind, state, dice)
+    set_up_at_random(searcher, state, dice)
     while state.ending == Ending.NONE and state.rounds < ROUNDS_A_FILE * tables.width:
-        describe(mind.memory.features, state, tables, mind.geometry, seen)
+        describe(searcher.memory.features, state, tables, searcher.geometry, seen)
         for colour in range(COLOURS):
             for slot in range(SLOTS):
-                found = mind.memory.features.rows[colour, slot]
+                found = searcher.memory.features.rows[colour, slot]
                 episode.samples[episode.length].rows[colour, slot] = found
         episode.players[episode.length], key = state.player, mix(key, 0)
         if dice_to_roll(state, tables):
             roll_dice(state, tables, dice)
             episode.exits[episode.length] = CHANCE
         else:
-            seen = play_choice(mind, episode, workspace, posts, now, key)
+            seen = play_choice(searcher, episode, workspace, posts, now, key)
         episode.length += 1
-    judge(mind, state, seen, episode.values[episode.length])
+    judge(searcher, state, seen, episode.values[episode.length])
 
 
 @compiled
-def write_targets(mind: Mind, episode: Episode, now: Hyperparameters) -> None:
+def write_targets(searcher: Searcher, episode: Episode, now: Hyperparameters) -> None:
     """λ-returns, cut where a choice was made at random."""
-    players, victim = mind.tables.players + 0, episode.victim
+    players, victim = searcher.tables.players + 0, episode.victim
     for seat in range(players):
         target, drift, discount = episode.values[episode.length, seat], 1 / players, now.discount
         if victim != NO_VICTIM:
@@ -199,13 +206,13 @@ def write_targets(mind: Mind, episode: Episode, now: Hyperparameters) -> None:
             else:
                 trace = now.trace * (episode.exits[index] == CHOSEN)
                 target = trace * target + (1 - trace) * episode.values[index, seat]
-            place = turns_after(mind.tables, episode.players[index], seat)
+            place = turns_after(searcher.tables, episode.players[index], seat)
             episode.samples[index].target[place] = target
 
 
 @kernel
 def play_episodes(
-    parts: Parts,
+    arrays: SearcherArrays,
     episodes: Array,
     workspaces: Array,
     opening: Array,
@@ -215,8 +222,8 @@ def play_episodes(
     first: int,
 ) -> None:
     """Fill `episodes` with the games of a seed from number `first` on."""
-    mind = Mind(parts[0][0], parts[1][0], parts[2][0], parts[3][0])
+    searcher = Searcher(arrays[0][0], arrays[1][0], arrays[2][0], arrays[3][0])
     for index in range(len(episodes)):
         episodes[index].game, dice = opening[0], mix(mix(seed, 0), first + index)
-        play_game(mind, episodes[index], workspaces[0], posts, now, dice)
-        write_targets(mind, episodes[index], now)
+        play_game(searcher, episodes[index], workspaces[0], posts, now, dice)
+        write_targets(searcher, episodes[index], now)

@@ -16,7 +16,7 @@ from otonakodomo_env.engine import (
 )
 
 from ..common.lookahead import first_facing
-from .choice import Mind, judge
+from .choice import Searcher, judge
 from .features import NO_VICTIM
 
 FILLINGS = 4  # of the colours that have yet to roll
@@ -28,58 +28,58 @@ def is_setting_up(state: State) -> bool:
 
 
 @compiled
-def place_in_order(mind: Mind, state: State, order: int) -> int:
+def place_in_order(searcher: Searcher, state: State, order: int) -> int:
     """Place the dice that are rolled, in the `order`-th of their orders, and return the first pose.
 
     The digits of `order` choose among the different tops left. If it has too many, -1 is returned.
     """
-    options, first = mind.memory.options, -1
+    options, first = searcher.memory.options, -1
     while state.phase == Phase.SETUP:
-        list_options(state, mind.tables, mind.memory.scratch, options)
+        list_options(state, searcher.tables, searcher.memory.scratch, options)
         poses, left = options[0].poses + 0, DICE - state.die % DICE
         for _ in range(order % left):
             poses = first_facing(poses)[1] if poses else 0
         if not poses:
             return -1
         first, order = lowest(poses) if first < 0 else first, order // left
-        play_option(state, mind.tables, options[0], lowest(poses))
+        play_option(state, searcher.tables, options[0], lowest(poses))
     return first
 
 
 @compiled
-def fill(mind: Mind, state: State, filling: int) -> None:
+def fill(searcher: Searcher, state: State, filling: int) -> None:
     """Finish the set-up, in one of some fixed ways."""
     while is_setting_up(state):
-        roll_dice(state, mind.tables, mix(0, filling))
-        place_in_order(mind, state, 0)
+        roll_dice(state, searcher.tables, mix(0, filling))
+        place_in_order(searcher, state, 0)
 
 
 @compiled
-def judge_filled(mind: Mind, state: State, chances: Array) -> None:
+def judge_filled(searcher: Searcher, state: State, chances: Array) -> None:
     """The mean chances over a few ways to finish the set-up."""
-    trial, one = mind.memory.trial[1], mind.memory.ranked.chances
-    for seat in range(mind.tables.players + 0):
+    trial, one = searcher.memory.trial[1], searcher.memory.ranked.chances
+    for seat in range(searcher.tables.players + 0):
         chances[seat] = 0
     for filling in range(FILLINGS):
         trial[0] = state
-        fill(mind, trial[0], filling)
-        judge(mind, trial[0], NO_VICTIM, one)
-        for seat in range(mind.tables.players + 0):
+        fill(searcher, trial[0], filling)
+        judge(searcher, trial[0], NO_VICTIM, one)
+        for seat in range(searcher.tables.players + 0):
             chances[seat] += one[seat] / FILLINGS
 
 
 @compiled
-def best_placement(mind: Mind, state: State) -> int:
+def best_placement(searcher: Searcher, state: State) -> int:
     """The top for the next start square, as its first pose, from all orders of the dice left."""
-    trial, chances = mind.memory.trial[0], mind.memory.candidates[0, 0].chances
+    trial, chances = searcher.memory.trial[0], searcher.memory.candidates[0, 0].chances
     orders, best, best_pose = 1, -np.inf, 0
     for left in range(DICE - state.die % DICE):
         orders *= left + 1
     for order in range(orders):
         trial[0] = state
-        pose = place_in_order(mind, trial[0], order)
+        pose = place_in_order(searcher, trial[0], order)
         if pose >= 0:
-            judge_filled(mind, trial[0], chances)
+            judge_filled(searcher, trial[0], chances)
             if not chances[state.player] <= best:
                 best, best_pose = chances[state.player], pose
     return best_pose

@@ -9,8 +9,8 @@ from otonakodomo_env import Record
 from otonakodomo_env._util.checks import check_float, check_int
 
 from ..storage.archive import cause_of, replies_of
-from ..storage.lookup import stored_game
 from ..web.replay import Origin, write_replay
+from ..workflows.lookup import stored_game
 from .flags import AGENT, Given, Parser, declare_rules, declare_trust, take_rules
 
 

@@ -8,10 +8,28 @@ from typing import Any
 
 import cloudpickle
 
-from otonakodomo_env import Rules
+from otonakodomo_env import RuleOptions, Rules
 from otonakodomo_env._util.checks import check_bool, check_float, check_int
 
 from .plan import Entrant, Plan, by_name, entrants_from
+
+
+class Keywords(RuleOptions, total=False):
+    """Those of `tournament`, for a type checker."""
+
+    rules: Rules | None
+    games: int
+    seed: int
+    duplicate: bool
+    workers: int
+    ray: str | None
+    time_limit: float | None
+    trust_pickle: bool
+    out: str | os.PathLike[str] | None
+    records: bool
+    progress: bool
+    luck_adjusted: bool
+    judge: Any
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,14 +4,14 @@ import os
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import msgspec
 import numpy as np
 from tqdm import tqdm
 
 from otonakodomo_agents import play_games
-from otonakodomo_env import Plane, Rules, States
+from otonakodomo_env import Plane, RuleOptions, Rules, States
 from otonakodomo_env._util.checks import check_int, check_path
 from otonakodomo_env._util.files import replacing, set_aside
 from otonakodomo_env._util.folder import WorkFolder, difference, reading
@@ -60,12 +60,13 @@ def dataset(
     agents: Agents,
     out: str | os.PathLike[str],
     *,
+    rules: Rules | None = None,
     games: int = 1000,
     seed: int = 0,
     encoding: Literal["planes", "flat"] = "planes",
     trust_pickle: bool = False,
     progress: bool = False,
-    **rule_options: Any,
+    **rule_options: Unpack[RuleOptions],
 ) -> int:
     """Write games as `.npz` shards, and return how many steps they have.
 
@@ -75,12 +76,12 @@ def dataset(
     Args:
         agents: 1 to 4, each what `otonakodomo_agents.make` takes, or an agent.
         out: a folder. The same call resumes from it.
+        rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
         games: how many to play.
         seed: decides them.
         encoding: that of the observations, the masks and the ids.
         trust_pickle: allow Stable-Baselines3 `.zip` files.
         progress: show a bar.
-        **rule_options: `rules`, or its keywords.
 
     Examples:
         ```python
@@ -88,7 +89,7 @@ def dataset(
         ```
     """
     specs, path = by_name(agents, least=1), check_path("out", out)
-    rules = rules_for(len(specs), **rule_options)
+    rules = rules_for(len(specs), rules, **rule_options)
     games, seed = check_int("games", games, 1), check_int("seed", seed, 0, 2**63 - 1)
     rules.shapes(encoding)  # which checks it
     entrants, table = entrants_from(specs, rules), np.array(one_table(len(specs), rules.players))

@@ -4,7 +4,7 @@ import dataclasses
 import logging
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from typing import Any
+from typing import Any, Unpack
 
 from tqdm import tqdm
 
@@ -19,7 +19,7 @@ from ..measures.results import Results
 from ..measures.scoring import summarise
 from ..measures.statistics import SequentialTest
 from ..measures.tally import Deals, Tally, deals_of
-from ..runner.options import Options, planned
+from ..runner.options import Keywords, Options, planned
 from ..runner.plan import (
     CHUNK_GAMES,
     SEQUENTIAL_CHUNK_GAMES,
@@ -37,7 +37,7 @@ from ..runner.workers import start_workers
 from ..storage.folder import Folder
 
 
-def tournament(agents: Agents, **options: Any) -> Results:
+def tournament(agents: Agents, **options: Unpack[Keywords]) -> Results:
     """Play every table of these agents, and rate them.
 
     Args:
@@ -69,7 +69,13 @@ def tournament(agents: Agents, **options: Any) -> Results:
 
 
 def match(
-    agents: Agents, *, sequential: SequentialTest | bool | None = None, **options: Any
+    agents: Agents,
+    *,
+    sequential: SequentialTest | bool | None = None,
+    alpha: float | None = None,
+    beta: float | None = None,
+    margin: float | None = None,
+    **options: Unpack[Keywords],
 ) -> Results:
     """Play one table, with the options of `tournament`. The last agent fills any seats left.
 
@@ -83,11 +89,13 @@ def match(
         >>> match(["td", "greedy"], sequential=SequentialTest()).verdict
         'stronger'
     """
-    rates = {name: options.pop(name) for name in ("alpha", "beta", "margin") if name in options}
+    given = {"alpha": alpha, "beta": beta, "margin": margin}
+    rates = {name: rate for name, rate in given.items() if rate is not None}
     if not isinstance(sequential, SequentialTest | bool | None):
         raise ValueError(f"sequential must be a SequentialTest or True, not {brief(sequential)}")
     if sequential is True or (rates and sequential is None):
-        sequential, options = SequentialTest(**rates), {"games": 100_000} | options
+        sequential = SequentialTest(**rates)
+        options.setdefault("games", 100_000)
     elif rates:
         raise ValueError(f"{', '.join(rates)} cannot go with sequential={sequential}")
     test, (entrants, rules, chosen) = sequential or None, _sorted_out(agents, options)
@@ -95,10 +103,10 @@ def match(
         raise ValueError(
             "a sequential test compares one seat with one: name an agent for each seat"
         )
-    tables, size = (one_table(len(entrants), rules.players),), CHUNK_GAMES
+    tables = (one_table(len(entrants), rules.players),)
     if test and chosen.boards:
         raise ValueError("a sequential test could stop on the first of a range of boards")
-    plan = planned(entrants, tables, rules, chosen, SEQUENTIAL_CHUNK_GAMES if test else size)
+    plan = planned(entrants, tables, rules, chosen, SEQUENTIAL_CHUNK_GAMES if test else CHUNK_GAMES)
     return play(plan, test, chosen)
 
 

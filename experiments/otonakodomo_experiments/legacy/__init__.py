@@ -14,7 +14,7 @@ from otonakodomo_agents.legacy.identity import digest_in_0_2
 from otonakodomo_env import Rules
 from otonakodomo_env._util.moved import keep_importable
 
-from .runner.plan import Entrant
+from ..runner.plan import Entrant
 
 # Pickles, stored specs and entry points name these modules.
 keep_importable(

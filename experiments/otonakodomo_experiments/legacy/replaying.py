@@ -1,19 +1,17 @@
-"""Any one game of a folder, as a record."""
+"""Release 0.1 kept no moves, so a game of its folders is played again."""
 
 import bisect
 import dataclasses
 import re
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from otonakodomo_agents import names, split_spec
 from otonakodomo_env import Record
-from otonakodomo_env._util.checks import check_int
 
-from ..legacy import agent_difference, released_spec
 from ..runner.plan import (
     CHUNK_GAMES,
     SEQUENTIAL_CHUNK_GAMES,
@@ -25,48 +23,13 @@ from ..runner.plan import (
     one_table,
 )
 from ..runner.table import Table
-from .archive import Archive
-from .folder import Work, stored_work
-from .ledger import stored_protocol
-from .rows import Row
+from ..storage.archive import Archive
+from ..storage.folder import Work
+from ..storage.rows import Row
+from . import agent_difference, released_spec
 
 #: These choose by the position and their seed alone, so one game can be played by itself.
 MEMORYLESS = {"greedy", "blocker", "mcts", "td", "search"}
-
-
-def stored_game(
-    path: Path, number: int, agents: Sequence[str] | None, trust_pickle: bool
-) -> tuple[Record, str]:
-    """A game, checked against its row, and the cause of its forfeit if it had one.
-
-    A game whose moves were not kept is played again, by `agents` if they are given.
-    """
-    number, work = check_int("--game", number), None
-    if protocol := stored_protocol(path):
-        archive = Archive(path, protocol.rules, protocol.seed, [])
-    else:
-        work = stored_work(path)
-        archive = Archive(
-            path, work.rules, work.seed, [name for name, _ in work.agents], work.boards
-        )
-    row = next((row for row in archive.rows() if row.game == number), None)
-    if row is None:
-        last = max((row.game for row in archive.rows()), default=None)
-        held = "it has none yet" if last is None else f"they go from 0 to {last}"
-        raise ValueError(f"{path / 'games.csv'} has no game {number}; {held}")
-    if moves := archive.moves([number]):
-        return archive.record(row, moves[number]), archive.cause(row)
-    with suppress(FileNotFoundError):
-        if archive.ends_as(row, record := Record.load(path / "records" / f"{number:06}.txt")):
-            return record, archive.cause(row)
-    try:
-        if not work:
-            raise ValueError("only a match or a tournament says who played")
-        return _played_again(archive, work, row, agents, trust_pickle), archive.cause(row)
-    except (ValueError, OSError) as error:
-        raise ValueError(
-            f"{path} has no moves for game {number}, and it cannot be played again: {error}"
-        ) from None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,7 +49,7 @@ class _Again(Plan):
         )
 
 
-def _played_again(
+def played_again(
     archive: Archive, work: Work, row: Row, agents: Sequence[str] | None, trust_pickle: bool
 ) -> Record:
     """An agent's play may depend on its other games, so the whole chunk is played again.
