@@ -134,6 +134,7 @@ print(seen.hexdigest()[:16])
 
 
 @pytest.mark.parametrize("processor", [{}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}])
+@pytest.mark.slow
 def test_td_plays_and_judges_to_the_last_bit_as_it_did_with_avx2(processor):
     printed = subprocess.check_output([sys.executable, "-c", TD_GAMES], env=os.environ | processor)
     assert printed.strip() == b"2739323a68cfb8ba"

@@ -65,16 +65,27 @@ def test_greedy_is_competent():
     assert win_and_draw_rates(make("greedy", 0), make("random", 0), Rules(), 200, 0)[0] >= 0.99
 
 
-@pytest.mark.parametrize("spec", ["td", "ppo", "ppo-flat", "distilled", "expert:budget=0"])
+#: With 2, 3 and 4 players: each agent's measured wins against greedy, less 3 standard errors here.
+LEAST_WINS = {
+    "td": (0.85, 0.53, 0.42),
+    "ppo": (0.79, 0.53, 0.33),
+    "ppo-flat": (0.77, 0.47, 0.34),
+    "distilled": (0.72, 0.44, 0.33),
+    "expert:budget=0": (0.93, 0.68, 0.6),
+}
+
+
+@pytest.mark.parametrize("spec", LEAST_WINS)
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_shipped_weights_are_well_above_greedy(spec, players):
     wins, _ = win_and_draw_rates(make(spec), make("greedy", 0), Rules(players), 600, 0)
-    assert wins > 1.4 / players
+    assert wins > max(1.4 / players, LEAST_WINS[spec][players - 2])
 
 
 @pytest.mark.parametrize(
     ("spec", "rival", "games"), [("search", "td", 150), ("mcts", "greedy", 600)]
 )
+@pytest.mark.slow
 def test_strength_beyond_doubt(spec, rival, games):
     """An agent no better than its rival passes once in 100 times."""
     wins, _ = win_and_draw_rates(make(spec, 0), make(rival, 0), Rules(), games, 0)

@@ -123,6 +123,7 @@ def test_weights_for_other_players_are_refused():
         make(SHIPPED / "expert-2p.safetensors").act(position(players=3, pool=123))
 
 
+@pytest.mark.slow
 def test_a_short_run_on_another_board_beats_greedy(tmp_path):
     board = BOARDS["7x7"]
     settings = Settings(algo="expert", board=board, games=5000, intervals=1, eval_games=2)

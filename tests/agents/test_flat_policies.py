@@ -27,6 +27,7 @@ def positions(rules):
     return States.of(decisions(rules))
 
 
+@pytest.mark.slow
 def test_a_stock_learner_learns_to_beat_random():
     before = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -41,6 +42,7 @@ def test_a_stock_learner_learns_to_beat_random():
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.slow
 def test_ppo_flat_is_the_same_in_numpy_in_torch_and_exported(players):
     rules, policy = Rules(players), make("ppo-flat").policy
     seen = tuple(positions(rules).observe(encoding="flat").values())

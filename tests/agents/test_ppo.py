@@ -33,6 +33,7 @@ def played(rules, steps=150):
     return States.concatenate(found)
 
 
+@pytest.mark.slow
 def test_it_learns_from_the_planes(tmp_path):
     """Seeds 0 to 2 won 26% to 35%. A network that has learned nothing wins no game."""
     quick = {"num_envs": 256, "rollout": 16, "batch_size": 1024, "learning_rate": 0.015}

@@ -32,6 +32,7 @@ def metrics(folder):
 
 
 @pytest.mark.parametrize("algo", TINY)
+@pytest.mark.slow
 def test_a_seed_decides_the_run(algo, tmp_path):
     models = [
         train(tiny(algo, seed=seed, players=3), tmp_path / str(n), progress=False).read_bytes()
@@ -79,6 +80,7 @@ def test_an_interrupted_run_resumes(algo, tmp_path, monkeypatch):
     ],
     ids=["td", "distilled", "imitation"],
 )
+@pytest.mark.slow
 def test_a_short_run_learns_to_beat_random(settings, tmp_path):
     settings = Settings(width=32, intervals=1, eval_games=2, threads=1, **settings)
     agent = make(train(settings, tmp_path, progress=False))

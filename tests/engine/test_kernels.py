@@ -43,6 +43,7 @@ print(json.dumps({f"{k.__module__}.{k.__name__}": len(k.signatures) for k in ker
 """
 
 
+@pytest.mark.slow
 def test_the_compile_command_compiles_each_kernel_exactly_once():
     done = subprocess.run([sys.executable, "-c", COUNT_SIGNATURES], capture_output=True, text=True)
     assert done.returncode == 0 and "on every run" not in done.stderr, done.stderr

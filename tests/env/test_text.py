@@ -46,6 +46,7 @@ def every_phase():
     return list(found.values())
 
 
+@pytest.mark.slow
 def test_every_option_is_listed_and_parses_to_itself():
     rng = random.Random(0)
     for game in every_phase():

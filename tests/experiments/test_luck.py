@@ -77,6 +77,7 @@ def test_adjusted_rates_are_unbiased_cover_and_are_never_worse(judge, chance):
     assert mean.var() <= {"good": 0.3, "skewed": 0.95}.get(judge, 1.001) * plain.var()
 
 
+@pytest.mark.slow
 def test_a_bad_judge_agrees_with_a_long_plain_match():
     agents, options = ["greedy", "greedy:epsilon=0.3"], {"duplicate": False}
     long = match(agents, games=3000, seed=1, **options)["greedy"].win_rate
@@ -101,6 +102,7 @@ def test_a_perfect_score_is_left_as_it_is(capsys):
         assert row["adjusted_win_rate"] == row["win_rate"] and row["luck_gain"] == 1
 
 
+@pytest.mark.slow
 def test_workers_and_an_interruption_change_nothing(tmp_path, monkeypatch):
     agents = ["greedy", "greedy:epsilon=0.1", user_agents.FaultyBatch("illegal")]
     options = {"games": 16, "max_rounds": 12, "judge": DATA / "v0" / "td", "time_limit": None}

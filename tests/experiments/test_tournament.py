@@ -92,6 +92,7 @@ def test_duplicate_play_removes_all_luck_between_twins():
     assert (results["td"].wins, results["td#2"].wins, results.variance_removed) == (20, 20, 1)
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_the_workers(tmp_path, capfd):
     agents = ["greedy", "random", "user_agents:Unseeded"]
     found = [
@@ -136,6 +137,7 @@ def test_an_interrupted_tournament_resumes_with_no_game_lost_or_repeated(tmp_pat
         ("FaultyBatch:how=raise", "KeyError"),
     ],
 )
+@pytest.mark.slow
 def test_a_faulty_agent_forfeits_only_that_game(agent, cause, tmp_path):
     limit = 2 if "hang" in agent or "crash" in agent else None
     agents = {"mine": f"user_agents:{agent}", "other": "random"}

@@ -1,6 +1,7 @@
 """The notebooks, the studies and the benchmark, at a small size."""
 
 import json
+import re
 
 import nbformat
 import pytest
@@ -49,3 +50,18 @@ def test_the_benchmark_runs_beside_every_peer(capsys):
     assert main(["bench", *parts, "--seconds", "0.01", "--json"]) == 0
     figures = json.loads(capsys.readouterr().out)["figures"]
     assert sum(" against " in name for name in figures) == 9 and min(figures.values()) > 0
+
+
+@pytest.mark.parametrize("name", ["seats", "wins"])
+def test_a_study_gives_the_published_values(name, tmp_path):
+    """At a smaller size and on another seed, so within twice its own interval."""
+    assert main(["study", name, "--scale", "0.04", "--seed", "1", "--out", str(tmp_path)]) == 0
+    published = (ROOT / "docs" / "studies.md").read_text("utf-8").splitlines()
+    rate, compared = re.compile(r"(-?[\d.]+)% \((-?[\d.]+)–([\d.]+)\)"), 0
+    for line in (tmp_path / f"{name}.md").read_text("utf-8").splitlines():
+        if found := rate.findall(line):
+            row = next(row for row in published if row.split("|")[:2] == line.split("|")[:2])
+            for (now, low, high), (then, *_) in zip(found, rate.findall(row), strict=True):
+                assert abs(float(now) - float(then)) <= float(high) - float(low), line
+                compared += 1
+    assert compared >= 15
