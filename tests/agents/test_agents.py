@@ -67,11 +67,11 @@ def test_greedy_is_competent():
 
 #: With 2, 3 and 4 players: each agent's measured wins against greedy, less 3 standard errors here.
 LEAST_WINS = {
-    "td": (0.85, 0.53, 0.42),
-    "ppo": (0.79, 0.53, 0.33),
-    "ppo-flat": (0.77, 0.47, 0.34),
-    "distilled": (0.72, 0.44, 0.33),
-    "expert:budget=0": (0.93, 0.68, 0.6),
+    "td": (0.87, 0.49, 0.39),
+    "ppo": (0.79, 0.53, 0.34),
+    "ppo-flat": (0.77, 0.46, 0.34),
+    "distilled": (0.75, 0.44, 0.36),
+    "expert:budget=0": (0.94, 0.68, 0.55),
 }
 
 

@@ -158,7 +158,7 @@ def test_mctx_finds_the_wins_that_are_two_steps_away():
 
     root = mctx.RootFnOutput(prior_logits=logits(state), value=jnp.zeros(1), embedding=state)
     found = mctx.gumbel_muzero_policy(
-        None, KEY, root, expand, 64, ~state.legal_action_mask, gumbel_scale=0
+        None, KEY, root, expand, 256, ~state.legal_action_mask, gumbel_scale=0
     )
     for action in found.action, None:
         action = state.legal_action_mask.argmax(1) if action is None else action

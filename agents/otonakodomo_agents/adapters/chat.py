@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from otonakodomo_env import Game, IllegalActionError, MalformedActionError, States, text
+from otonakodomo_env import Game, IllegalActionError, MalformedActionError, States
 from otonakodomo_env._util.checks import (
     brief,
     check_bool,
@@ -55,6 +55,8 @@ class ChatAgent(BuiltInAgent):
         illegal: Illegal,
         concurrency: int,
     ) -> None:
+        from otonakodomo_env import text  # only now, as it imports TextArena where that is
+
         super().__init__(seed)
         if not callable(function):
             raise ValueError(f"expected a function from messages to text, not {brief(function)}")
@@ -97,6 +99,8 @@ class ChatAgent(BuiltInAgent):
         return () if others else first.steps
 
     def _ask(self, game: Game) -> tuple[Sequence[int], list[dict[str, Any]]]:
+        from otonakodomo_env import text
+
         messages = [{"role": "system", "content": text.rules(game.rules, self._language)}]
         prompt, exchanges = text.prompt(game, self._choices), []
         for retry in range(self._retries + 1):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from otonakodomo_env import Rules, text
+from otonakodomo_env import Rules
 from otonakodomo_env._util.entry_points import registered_factory, registered_names
 
 from ..adapters.chat import from_server
@@ -93,6 +93,8 @@ Reading = tuple[str, dict[str, Any], list[Any]]
 
 def _chat(given: dict[str, Any]) -> Reading:
     """How many requests run at once, and how long each may take, change no reply."""
+    from otonakodomo_env import text
+
     usual = inspect.signature(from_server).parameters
     parameters = {k: v for k, v in given.items() if k not in usual or v != usual[k].default}
     parts = {k: v for k, v in parameters.items() if k not in ("concurrency", "timeout")}
