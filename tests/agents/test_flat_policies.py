@@ -132,7 +132,7 @@ def test_a_flat_search_wins_and_values_positions_with_no_choice():
     game = position("c \n 5 R2n1", pool=1234, qualified="red", cube="spent")
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
-        agent = from_policy(Mlp(Rules()), encoding="flat", simulations=64, seed=0)
+        agent = from_policy(Mlp(Rules()), encoding="flat", simulations=256, seed=0)
     for _ in range(2):
         game.apply(agent.act(game))
     assert game.winner == 0

@@ -11,8 +11,14 @@ from .flat_network import LEAK, FlatNetwork, Potentials
 
 
 class _Torch:
-    amax, concat, logaddexp, softmax = torch.amax, torch.concat, torch.logaddexp, torch.softmax
+    amax, concat, softmax = torch.amax, torch.concat, torch.softmax
     linear = nn.functional.linear
+
+    @staticmethod
+    def logaddexp(a: Tensor, b: Tensor) -> Tensor:
+        if torch.compiler.is_exporting():  # ONNX would take both exponentials, which may be 0
+            return torch.maximum(a, b) + nn.functional.softplus(-(a - b).abs())
+        return torch.logaddexp(a, b)
 
     @staticmethod
     def relu(x: Tensor) -> Tensor:
