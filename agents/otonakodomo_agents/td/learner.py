@@ -46,7 +46,7 @@ class TDLearner:
         def work(thread: int) -> None:
             scorers, episodes = self._workers[thread]
             mine = numbers[thread::threads].copy()
-            memory = self._network, scorers, episodes
+            memory = self._network, self._network, scorers, episodes
             train_games(*memory, tables, local.workspace, opening, posts, now, settings.seed, mine)
 
         with ThreadPoolExecutor(threads) as pool:

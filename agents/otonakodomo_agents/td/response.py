@@ -31,8 +31,7 @@ from ..training.settings import Settings
 from ..training.weights import Weights, load_weights, save_weights
 from .agent import TDAgent
 from .network import new_network, new_scorer
-from .selfplay import EPISODE, Hyperparameters
-from .sparring import Aim, learn_from, spar
+from .selfplay import EPISODE, Hyperparameters, learn_from, train_games
 
 GAMES = 20_000  # where no budget is given
 GAMES_AT_ONCE = 120
@@ -45,7 +44,9 @@ GUIDED, GUIDED_GAMES = 0.8, 3500
 WALLING = 0.4  # of its first stage: it must have a wall before it can try to lead from behind one
 
 # As a stand-in, `td` learns too, or the spoiler would learn its blind spots in place of a wall.
-ADAPTING = Hyperparameters(0.003, trace=0.5, discount=0.98, guided=0.0, explore=0.0, pool=0.0)
+ADAPTING = Hyperparameters(
+    0.003, trace=0.5, discount=0.98, guided=0.0, explore=0.0, pool=0.0, sparring=True
+)
 ADAPTS_AFTER, ADAPTS_EVERY = 2000, 4  # of the spoiler's games
 
 
@@ -133,6 +134,7 @@ class _Learner:
         """Learn from some games of a stage, of which the share `spent` is over."""
         rules, usual = self.rules, Settings(algo="td")
         guided = max(0.0, 1 - max(self.games / GUIDED_GAMES, spent))
+        walling = from_scratch and (spent < WALLING or self.games < 2 * GUIDED_GAMES)
         settings = Hyperparameters(
             learning_rate=(SPOILER_RATE if from_scratch else LEARNING_RATE) * (1 - spent),
             trace=usual.trace,
@@ -140,21 +142,21 @@ class _Learner:
             guided=GUIDED * guided * from_scratch,
             explore=0.0,
             pool=0.0,
+            sparring=True,
+            spoiler=self.spoiler,
+            judged=rules.limit == "nearest" and not walling,
         )
-        walling = from_scratch and (spent < WALLING or self.games < 2 * GUIDED_GAMES)
-        aim = Aim(self.spoiler, judged=rules.limit == "nearest" and not walling)
-        lesson = self.network, *self._memory, settings, aim
         numbers = self.games + np.arange(count)
         if type(rival) is TDAgent:
             theirs, opening = rival._network(rules), States.start(1, rules).records
-            game = local.workspace, opening, posts_for(rules, "centre"), self.seed
-            spar(*lesson, theirs, *game, numbers)
+            game = *self._memory, local.workspace, opening, posts_for(rules, "centre")
+            train_games(self.network, theirs, *game, settings, self.seed, numbers)
             if rival is self.partner and self.games > ADAPTS_AFTER:
-                answer = theirs, *self._memory, ADAPTING, Aim(spoiler=False, judged=False)
-                spar(*answer, self.network, *game, numbers[: count // ADAPTS_EVERY])
+                few = numbers[: count // ADAPTS_EVERY]
+                train_games(theirs, self.network, *game, ADAPTING, self.seed, few)
         else:
             for seat, positions in _episodes(self.agent, rival, rules, self.seed, numbers):
-                learn_from(*lesson, seat, positions.records)
+                learn_from(self.network, *self._memory, settings, seat, positions.records)
         self.games += count
 
 
