@@ -5,7 +5,7 @@ are called from a `kernel`. None of them allocates, holds random numbers or chec
 so take positions from `States.records` and tables from `Rules.tables`.
 """
 
-from .bits import count, has, lowest, top
+from .bits import count, facings, has, lowest, top
 from .chance import mix, play_roll, roll_dice
 from .decoding import read_planes
 from .distance import colour_distance, player_distance
@@ -13,17 +13,28 @@ from .flat import write_flat
 from .flat_ids import from_flat, to_flat
 from .jit import compiled, kernel
 from .moves import find_arrivals
-from .observation import write_planes
+from .observation import colours_seen, cube_seen, seat_seen, write_planes
 from .options import MAX_OPTIONS, OPTION, Kind, Option, list_options, next_step, play_option
-from .rules import centre_is_open, dice_to_roll, reward, winner
+from .rules import (
+    NO_DIE,
+    areas_held,
+    centre_is_open,
+    dice_to_roll,
+    meets_entry,
+    next_player,
+    reward,
+    winner,
+)
 from .state import (
     COLOURS,
     DICE,
     FACES,
     NOWHERE,
     ON_CENTRE,
+    POSES,
     SCRATCH,
     SPENT,
+    SQUARE,
     STATE,
     Array,
     Ending,
@@ -33,7 +44,7 @@ from .state import (
     State,
     Tables,
 )
-from .steps import list_steps, play_step
+from .steps import is_turning, list_steps, play_step
 from .threads import in_threads
 
 __all__ = [
@@ -42,10 +53,13 @@ __all__ = [
     "FACES",
     "MAX_OPTIONS",
     "NOWHERE",
+    "NO_DIE",
     "ON_CENTRE",
     "OPTION",
+    "POSES",
     "SCRATCH",
     "SPENT",
+    "SQUARE",
     "STATE",
     "Array",
     "Ending",
@@ -56,20 +70,27 @@ __all__ = [
     "Scratch",
     "State",
     "Tables",
+    "areas_held",
     "centre_is_open",
     "colour_distance",
+    "colours_seen",
     "compiled",
     "count",
+    "cube_seen",
     "dice_to_roll",
+    "facings",
     "find_arrivals",
     "from_flat",
     "has",
     "in_threads",
+    "is_turning",
     "kernel",
     "list_options",
     "list_steps",
     "lowest",
+    "meets_entry",
     "mix",
+    "next_player",
     "next_step",
     "play_option",
     "play_roll",
@@ -78,6 +99,7 @@ __all__ = [
     "read_planes",
     "reward",
     "roll_dice",
+    "seat_seen",
     "to_flat",
     "top",
     "winner",

@@ -75,7 +75,13 @@ def top(pose: int) -> int:
 
 @compiled
 def facings(face: int) -> int:
-    """The set of the four poses with `face` on top."""
+    """The set of the four poses with `face` on top.
+
+    Examples:
+        ```python
+        poses &= ~facings(top(pose))
+        ```
+    """
     return 0xF << 4 * (face - 1)
 
 

@@ -65,7 +65,13 @@ CHUNK = 32  # bytes, one vector store; the smallest board has 49 squares
 
 @compiled
 def seat_seen(tables: Tables, observer: int, player: int) -> int:
-    """How many turns after `observer` a player comes."""
+    """How many turns after `observer` a player comes.
+
+    Examples:
+        ```python
+        turns = seat_seen(tables, observer, state.dealer)
+        ```
+    """
     return player - observer + tables.players * (player < observer)
 
 
@@ -77,13 +83,25 @@ def rotated(colours: int, first: int) -> int:
 
 @compiled
 def colours_seen(tables: Tables, observer: int, colours: int) -> int:
-    """A set of colours, renumbered from the observer's first."""
+    """A set of colours, renumbered from the observer's first.
+
+    Examples:
+        ```python
+        qualified = colours_seen(tables, observer, state.qualified)
+        ```
+    """
     return rotated(colours, tables.first_colour[observer])
 
 
 @compiled
 def cube_seen(state: State, tables: Tables, observer: int) -> int:
-    """The value of Plane.CUBE."""
+    """The value of Plane.CUBE.
+
+    Examples:
+        ```python
+        cube = cube_seen(state, tables, state.player)
+        ```
+    """
     if state.cube == ON_CENTRE:
         return 0
     return 1 if state.cube == SPENT else 2 + seat_seen(tables, observer, state.cube)

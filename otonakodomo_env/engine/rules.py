@@ -143,6 +143,13 @@ def start_turn(state: State, tables: Tables, player: int) -> None:
 
 @compiled
 def next_player(tables: Tables, player: int) -> int:
+    """The seat that comes after another.
+
+    Examples:
+        ```python
+        follower = next_player(tables, state.player)
+        ```
+    """
     return player + 1 if player + 1 < tables.players else 0
 
 
@@ -273,7 +280,13 @@ def holds(state: State, square: int, colour: int, without: int) -> int:
 
 @compiled
 def areas_held(state: State, tables: Tables, colour: int, without: int) -> tuple[int, int]:
-    """On how many of its fronts, and of its sides, a colour stands."""
+    """On how many of its fronts, and of its sides, a colour stands.
+
+    Examples:
+        ```python
+        fronts, sides = areas_held(state, tables, colour, NO_DIE)
+        ```
+    """
     fronts = sides = 0
     for index in range(4):
         fronts += holds(state, tables.fronts[colour, index], colour, without)
@@ -284,6 +297,13 @@ def areas_held(state: State, tables: Tables, colour: int, without: int) -> tuple
 
 @compiled
 def meets_entry(state: State, tables: Tables, colour: int, without: int) -> bool:
+    """Whether a colour's dice, but for die `without`, meet the entry condition.
+
+    Examples:
+        ```python
+        may_leave = meets_entry(state, tables, die // DICE, die)
+        ```
+    """
     fronts, sides = areas_held(state, tables, colour, without)
     return fronts >= 3 or (fronts == 2 and sides == 2)
 

@@ -43,7 +43,13 @@ def pool_takes(state: State) -> int:
 
 @compiled
 def is_turning(state: State) -> bool:
-    """Whether the step chooses a facing after a swap."""
+    """Whether the step chooses a facing after a swap.
+
+    Examples:
+        ```python
+        if is_turning(state): ...
+        ```
+    """
     return state.phase == Phase.SWAP_POSE or state.phase == Phase.SWAP_PARTNER_POSE
 
 

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from .._util.checks import check_int
 from ..core.rules import Rules
+from ..engine import COLOURS, DICE, FACES
 from ..engine.observation import CHOSEN_DIE, PLANE_HIGH, Plane
-from ..engine.state import COLOURS, DICE, FACES
 from .positions import checked_planes
 
 _BIT_SETS = (Plane.CHOSEN, Plane.QUALIFIED, Plane.MAY_ACT)

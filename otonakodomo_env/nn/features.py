@@ -7,29 +7,44 @@ belong to no square. A block for each square, or pair of mirror images, follows.
 
 import functools
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
-from ..engine.bits import facings, has, lowest, top, wide
-from ..engine.jit import compiled, kernel
-from ..engine.observation import colours_seen, cube_seen, seat_seen
-from ..engine.options import MAX_OPTIONS, Kind, Option, list_options, next_step
-from ..engine.rules import NO_DIE, areas_held, meets_entry, next_player
-from ..engine.state import (
+from ..engine import (
     COLOURS,
     DICE,
     FACES,
+    MAX_OPTIONS,
+    NO_DIE,
     NOWHERE,
     ON_CENTRE,
     POSES,
     SQUARE,
     Array,
+    Kind,
+    Option,
     Phase,
     State,
     Tables,
+    areas_held,
+    colours_seen,
+    compiled,
+    cube_seen,
+    facings,
+    has,
+    is_turning,
+    kernel,
+    list_options,
+    lowest,
+    meets_entry,
+    next_player,
+    next_step,
+    seat_seen,
+    top,
 )
-from ..engine.steps import is_turning
-from ..engine.tables import turned_squares
+
+wide: Any = np.int64  # to compiled code, `int` of a byte is still unsigned
 
 
 def _starts(*sizes: int) -> tuple[int, ...]:
@@ -82,7 +97,8 @@ MAX_ENTRIES = MAX_OPTIONS * FACES  # of one position
 @functools.cache
 def places_on(size: int) -> Array:
     """By colour and square: twice the number of its pair of mirror images, plus its flank."""
-    rank, file = np.divmod(turned_squares(size)[-np.arange(COLOURS)], size)
+    squares = np.arange(size**2).reshape(size, size)
+    rank, file = np.divmod([np.rot90(squares, turns).ravel() for turns in range(COLOURS)], size)
     far, near = np.maximum(rank, file), np.minimum(rank, file)
     return 2 * (far * (far + 1) // 2 + near) + (rank > file)
 

@@ -6,8 +6,7 @@ from torch import Tensor, nn
 
 from .._util.checks import check_int
 from ..core.rules import Rules
-from ..engine.options import MAX_OPTIONS, OPTION
-from ..engine.state import FACES, SCRATCH, Array
+from ..engine import FACES, MAX_OPTIONS, OPTION, SCRATCH, Array
 from . import features
 from .positions import Positions, decode, outside_graphs
 from .sums import LANES, pool_options, sum_rows

@@ -13,8 +13,7 @@ from numba.extending import intrinsic
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from ..engine.jit import compiled, kernel
-from ..engine.state import Array
+from ..engine import Array, compiled, kernel
 from .features import OPTION_SLOTS
 
 LANES = 32  # floats that are added at once; the width of the options' table
