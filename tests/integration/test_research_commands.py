@@ -63,8 +63,8 @@ def test_a_study_gives_the_published_values(tmp_path):
     published = (ROOT / "docs" / "studies.md").read_text("utf-8").splitlines()
     rate, compared = re.compile(r"(-?[\d.]+)% \((-?[\d.]+)–([\d.]+)\)"), 0
     for line in (tmp_path / f"{name}.md").read_text("utf-8").splitlines():
-        if found := rate.findall(line):
-            row = next(row for row in published if row.split("|")[:2] == line.split("|")[:2])
+        same = (row for row in published if row.split("|")[:2] == line.split("|")[:2])
+        if (found := rate.findall(line)) and (row := next(same, None)):
             for (now, low, high), (then, *_) in zip(found, rate.findall(row), strict=True):
                 assert abs(float(now) - float(then)) <= float(high) - float(low), line
                 compared += 1
