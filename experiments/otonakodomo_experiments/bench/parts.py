@@ -298,14 +298,14 @@ def tournament(seconds: float) -> Figures:
 
 def training(seconds: float) -> Figures:
     figures, steps = Figures(), round(600_000 * max(seconds, 0.2))
-    for encoding, name in (("planes", "PPO training"), ("flat", "flat PPO training")):
+    for encoding, kind in (("planes", ""), ("flat", "flat ")):
         settings: Any = {"steps": steps, "device": "cpu", "encoding": encoding}
         ours = own_speed(settings := otonakodomo_agents.Settings(**settings))
         stock = maskable_speed(settings)
         figures |= {
-            f"{name}, steps/s": ours,
-            f"MaskablePPO with the network of {name}, steps/s": stock,
-            f"{name} against MaskablePPO, times": ours / stock,
+            f"{kind}PPO training, steps/s": ours,
+            f"MaskablePPO with the same {kind}network, steps/s": stock,
+            f"{kind}PPO training against MaskablePPO, times": ours / stock,
         }
     return figures | {"SB3VecEnv's share of stock MaskablePPO's time": env_share(steps // 60)}
 

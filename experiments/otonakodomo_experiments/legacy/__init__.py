@@ -46,7 +46,9 @@ def released_spec(stored: str) -> str | None:
     """Today's spec for an agent that release 0.1 stored; None if a later release stored it."""
     if re.fullmatch("[0-9a-f]{32}", stored):
         return None
-    return re.sub(r"^ppo(?=$|[:,]\w+=)", "distilled", re.sub(r" \(\w{12}\)$|#\d+$", "", stored))
+    return re.sub(
+        r"^ppo(?=$|[:,]\w+=)", "distilled", re.sub(r" \([0-9a-f]{12}\)$|#\d+$", "", stored)
+    )
 
 
 def digests(entrant: Entrant, rules: Rules) -> Iterator[str]:
