@@ -5,7 +5,7 @@ import sys
 
 from .. import audit, evaluate
 from .flags import AGENT, Given, Parser, declare_trust
-from .games import RESUMES, declare_time_limit, declare_workers
+from .games import RESUMES, declare_time_limit, declare_workers, run_and_print
 
 FORMATS = {"json": "JSON", "markdown": "a table's row in Markdown", "latex": "that row in LaTeX"}
 
@@ -60,11 +60,9 @@ def declare_audit(parser: Parser) -> None:
 
 
 def run_audit(given: Given) -> None:
-    as_json = given.pop("json", False)
-    with contextlib.redirect_stdout(sys.stderr):  # an agent may print
-        result = audit(**given, progress=not as_json)
-    print(result.to_json() if as_json else result)
-    if "out" in given and not as_json:
+    if not run_and_print(audit, given):
+        return
+    if "out" in given:
         print(f"The worst decisions are drawn in {given['out']}/audit.html.")
-    elif not as_json:
+    else:
         print("With --out DIR, a page there draws the worst decisions.")

@@ -41,14 +41,20 @@ def _declare_contest(parser: Parser, players: str) -> None:
     parser.add_argument("--records", action="store_true", help="save each game's record there")
 
 
-def _contest(function: Any, given: Given) -> Any:
+def run_and_print(function: Any, given: Given) -> Any:
+    """Print what a function returns, and return it too unless only JSON is wanted."""
     as_json = given.pop("json", False)
     with contextlib.redirect_stdout(sys.stderr):  # an agent may print
         results = function(**given, progress=not as_json)
     print(results.to_json() if as_json else results)
-    if "out" in given and not as_json:
-        print(f"The games, the results and the report are in {given['out']}.")
     return None if as_json else results
+
+
+def _contest(function: Any, given: Given) -> Any:
+    results = run_and_print(function, given)
+    if results and "out" in given:
+        print(f"The games, the results and the report are in {given['out']}.")
+    return results
 
 
 def declare_match(parser: Parser) -> None:
