@@ -63,7 +63,7 @@ def interface(paths=()):
                     yield f"{name}({p.name}={p.default!r})"
         elif inspect.isclass(thing):
             for owner in (c for c in thing.__mro__ if c.__module__.startswith("otonakodomo")):
-                for member in {*vars(owner), *vars(owner).get("__annotations__", ())}:
+                for member in {*vars(owner), *inspect.get_annotations(owner)}:
                     if re.fullmatch(r"[a-zA-Z]\w*|__(init|len|iter|getitem|contains)__", member):
                         yield from described(f"{name}.{member}", getattr(thing, member, None))
             yield from (f"{name}[{n}] is {f}" for n, f in enumerate(getattr(thing, "_fields", ())))

@@ -88,7 +88,8 @@ def test_what_calls_the_engine_compiles_around_it_and_refuses_to_be_traced():
         step = batch.step(batch.random_actions())
         inputs = torch.from_numpy(step.observation), torch.from_numpy(step.action_mask)
         assert all(map(torch.allclose, compiled(*inputs), network(*inputs)))
-    for trace in (torch.jit.trace, torch.export.export):
+    jit_trace = getattr(torch.jit, "trace", None)  # torch 2.16 no longer has it
+    for trace in filter(None, (jit_trace, torch.export.export)):
         with pytest.raises(ValueError, match=r'call the engine.*encoding="flat"'):
             trace(network, inputs)
 
