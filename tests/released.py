@@ -39,8 +39,9 @@ CLASSES = """
 
 
 def unpack(version, folder):
-    with tarfile.open(RELEASES / f"{version}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+    for path in RELEASES.glob(f"{version}*.tar.xz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(folder, filter="data")
     return folder
 
 
@@ -164,7 +165,7 @@ def _cut_off(saves):
     def replacing(path, target):
         replace(path, target)
         if (
-            re.fullmatch(r"(progress|evaluation|dataset)\.json", target.name)
+            re.fullmatch(r"(progress|evaluation|dataset|\.seats.*)\.json", target.name)
             and next(count) == saves
         ):
             raise KeyboardInterrupt
@@ -173,6 +174,18 @@ def _cut_off(saves):
         with mock.patch("time.monotonic", lambda: next(clock)):  # so that each chunk is saved
             yield
             raise AssertionError("the work was not cut off")
+
+
+def study(out):
+    from otonakodomo_experiments import studies
+
+    return studies.study("seats", out, 0.001, 1, 0, "greedy:epsilon=0.1")
+
+
+def _write_study():
+    study("study/whole")
+    with _cut_off(2):
+        study("study/half")
 
 
 def _write_folders(version):
@@ -264,6 +277,7 @@ if __name__ == "__main__":
     with chdir(sys.argv[1]):
         stored = {"folders": _write_folders(release)}
         if release != "0.1":
+            _write_study()
             points = importlib.metadata.distribution("otonakodomo-env").entry_points
             stored["entry_points"] = [[point.group, point.name, point.value] for point in points]
             stored["paths"] = CLASSES + [point.value.replace(":", ".") for point in points]

@@ -4,6 +4,7 @@ import hashlib
 import importlib.metadata
 import json
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -61,6 +62,27 @@ def test_a_half_done_folder_ends_as_it_did_then(enter, version, name):
     assert set(before.values()) - set(hashes("whole").values()) <= {
         before.get(Path(f"whole/{name}/evaluation.json"))  # which notes the release that played
     }
+
+
+def test_a_half_done_study_goes_on_from_its_jobs(enter):
+    enter("0.2")
+    first = next(Path("study/half").glob(".seats-*-0.json"))
+    first.write_text(first.read_text().replace("Upsets", "Kept"))
+    made, whole = released.study("study/half"), Path("study/whole/seats.md").read_text("utf-8")
+    assert "| Kept | 2 players |" in made and made.split("\n\n")[:3] == whole.split("\n\n")[:3]
+    assert sorted(path.name for path in Path("study/half").iterdir()) == ["seats.md", "seats.png"]
+
+
+@pytest.mark.parametrize(
+    ("name", "manifest", "field"),
+    [("match", "progress.json", "steps"), ("card", "evaluation.json", "wins")],
+)
+def test_an_edited_manifest_of_0_2_is_refused(enter, name, manifest, field):
+    enter("0.2")
+    path = Path("half", name, manifest)
+    path.write_text(re.sub(rf'("{field}": ?\[?)', r"\g<1>1", path.read_text(), count=1))
+    with pytest.raises(ValueError, match=f"{manifest} is damaged: it has been changed"):
+        released.calls("0.2")[name](path.parent)
 
 
 @pytest.mark.parametrize("version", ["0.1", "0.2"])

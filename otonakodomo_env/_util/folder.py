@@ -22,6 +22,7 @@ from .text import read_text
 FORMAT = 1
 MAX_FILE = 50_000_000  # bytes
 SAVE_EVERY = 1.0  # seconds
+CHANGED = "it has been changed since it was written"
 
 
 class OtherWorkError(FileExistsError, ValueError):
@@ -44,7 +45,7 @@ def reading(path: Path, object_hook: Callable[[Any], Any] | None = None) -> Iter
             raise ValueError("it does not give its format")
         if version == FORMAT:
             if "sha256" in stored and stored["sha256"] != _checksum(stored):
-                raise ValueError("it has been changed since it was written")
+                raise ValueError(CHANGED)
             yield stored
     except (ValueError, RecursionError) as error:  # msgspec's errors are ValueErrors
         raise ValueError(f"{path} is damaged: {error}") from None

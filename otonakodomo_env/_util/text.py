@@ -53,6 +53,11 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
     return str(best).rstrip("\x1a")  # the end-of-file mark of DOS
 
 
+def range_name(names: list[str]) -> str:
+    """The one spelling of a range, such as "random:3-5", from its members' names."""
+    return f"{names[0]}-{names[-1].rpartition(':')[2]}"
+
+
 def spreadsheet_text(cell: str) -> str:
     """A cell that no spreadsheet runs as a formula, whichever separator it splits the line at."""
     parts = re.split(r"(?<=[,;\t\r\n])", cell)

@@ -80,7 +80,8 @@ class BatchEnv:
         ((1024, 24, 9, 9), (1024, 2))
     """
 
-    _encoding: Encoding = "planes"
+    _encoding: Encoding = "planes"  # the defaults, for a pickle that lacks these options
+    _warn = True
 
     def __init__(
         self,
@@ -163,8 +164,7 @@ class BatchEnv:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=fork_safe_lock())
-        if "_starts" not in state:  # pickled by release 0.1
-            self._starts, self._warn = self._checked_starts(None), True
+        self._starts = self._checked_starts(state.get("_starts"))
         if isinstance(self._slots, CpuSlots):
             self._slots.tables = self._rules.tables
             self._slots.set_starts(self._starts.records)

@@ -154,7 +154,7 @@ def _check_turn(state: State, table: Tables) -> None:
 
 
 def _check_choices(states: Array, tables: Array) -> None:
-    """Go back to the start of the action in progress, and let the engine judge its steps."""
+    """Go back to the start of the action in progress, and let the engine check its steps."""
     state, seen = states.view(np.recarray)[0], tables[0]["square_seen"]
     trial, steps = states.copy(), []
     if Phase.SWAP_DIE <= state.phase <= Phase.SWAP_PARTNER_POSE:

@@ -17,6 +17,7 @@ from otonakodomo_env._util import folder
 from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import audit, dataset, evaluate, exploit, match
 from otonakodomo_experiments.cli import main
+from otonakodomo_experiments.studies import study
 from otonakodomo_experiments.workflows import exploit as exploiting
 
 
@@ -58,7 +59,9 @@ WORK = {
     ),
     "run": (run, "settings.toml", "model.safetensors"),
 }
-every = pytest.mark.parametrize("kind", WORK)
+every = pytest.mark.parametrize("kind", list(WORK))
+# Studies share a folder, and one leaves no manifest once it is done.
+WORK["study"] = lambda out: study("blocking", out, 0.001, 1, 0, "greedy"), None, "blocking.md"
 
 
 def contents(path):
@@ -90,7 +93,7 @@ TROUBLES = {
 }
 
 
-@every
+@pytest.mark.parametrize("kind", WORK)
 @pytest.mark.parametrize("trouble", TROUBLES)
 @pytest.mark.filterwarnings("ignore:.*read-only or open")
 def test_trouble_at_any_write_stops_the_work_and_the_same_call_ends_it(kind, trouble, tmp_path):
@@ -120,6 +123,16 @@ def test_a_foreign_or_busy_folder_is_left_alone(kind, tmp_path):
     call(tmp_path / "out")
     with locked(tmp_path / "out"), pytest.raises(OSError, match="in use"):
         call(tmp_path / "out")
+
+
+@pytest.mark.parametrize("text", ['{"format": 1, "wo', '{"format": 1}', "my notes"])
+def test_a_study_sets_aside_what_is_not_its_own(text, tmp_path):
+    (tmp_path / ".blocking.json").write_text(text)
+    with pytest.warns(UserWarning, match="kept as"):
+        WORK["study"][0](tmp_path)
+    assert (tmp_path / ".blocking.kept-1.json").read_text() == text
+    with locked(tmp_path, ".blocking.json.lock"), pytest.raises(OSError, match="in use"):
+        WORK["study"][0](tmp_path)
 
 
 @every

@@ -210,6 +210,3 @@ def load_zip(path: str) -> Any:
             f"({type(error).__name__}: {str(error)[:300]})"
         ) from error
     return SimpleNamespace(**data | {"policy": policy})
-
-
-_SB3Agent = SB3Agent  # as pickles of release 0.1 name it

@@ -1,7 +1,8 @@
 """Finds out what a Stable-Baselines3 model was trained on.
 
 A model does not say which wrappers changed its observations, and a saved one has no environment.
-But it keeps its spaces and the last observations that it saw, and those tell.
+But it keeps its spaces and the last observations that it saw, and those tell. SB3 has no public
+name for the latter.
 """
 
 import copy
@@ -32,7 +33,7 @@ def encoding_of(policy: Any) -> Encoding:
 def observation_trained_on(model: Any) -> NDArray[Any] | None:
     """One observation from a model's training, if it has any. Changed observations are refused."""
     flat = encoding_of(model.policy) == "flat"
-    if change := (_change_in_flat if flat else _change_in)(model):
+    if change := _change_in(model, flat):
         raise ValueError(
             f"this model does not take the {'flat observations' if flat else 'planes'} as they "
             f"are: {change}. Train it without that "
@@ -43,51 +44,48 @@ def observation_trained_on(model: Any) -> NDArray[Any] | None:
     return None if last is None else np.array(last[0], np.float32 if flat else np.int8)
 
 
-def _change_in(model: Any) -> str | None:
+def _change_in(model: Any, flat: bool) -> str | None:
     space, last = model.policy.observation_space, getattr(model, "_last_obs", None)
     shape: tuple[int, ...] = space.shape or ()
-    if len(shape) != 3 or shape != (len(Plane), shape[1], shape[1]):
-        return f"its observations are {shape or type(space).__name__}, not (24, size, size)"
-    high: Any = raw_env().state_space.high[:, :1, :1]
-    if not isinstance(space, gymnasium.spaces.Box) or space.low.any() or (space.high != high).any():
+    game = raw_env(encoding="flat" if flat else "planes")
+    usual = cast(Any, game.observation_space("player_0"))["observation"]
+    if flat:
+        wanted = (usual.shape[0] + int(model.policy.action_space.n) - Rules().shapes("flat")[1],)
+        fits, low, high = shape == wanted, usual.low[0], usual.high[0]
+    else:
+        fits = len(shape) == 3 and shape == (len(Plane), shape[1], shape[1])
+        low, high = 0, usual.high[:, :1, :1]
+    if not fits:
+        expected = wanted if flat else "(24, size, size)"
+        return f"its observations are {shape or type(space).__name__}, not {expected}"
+    is_box = isinstance(space, gymnasium.spaces.Box)
+    if not is_box or (space.low != low).any() or (space.high != high).any():
         return "its observations have other bounds"
-    if _is_normalised(model):
+    if _is_normalised(model, flat):
         return "it was trained under VecNormalize"
-    sample = np.random.default_rng(0).integers(high + 1, size=shape).astype(np.int8)
+    sample = np.random.default_rng(0).uniform(low, high + (not flat), shape).astype(usual.dtype)
     if wrapper := _changing_wrapper(model, sample):
         return f"it was trained under {wrapper}"
-    if last is not None and not _are_positions(np.asarray(last), high):
-        return "the last observations that it saw were of no position"
+    if last is not None and not (_are_flat(last) if flat else _are_positions(last, high)):
+        hint = ", as under VecNormalize" if flat else ""
+        return f"the last observations that it saw were of no position{hint}"
     return None
 
 
-def _change_in_flat(model: Any) -> str | None:
-    space, last = model.policy.observation_space, getattr(model, "_last_obs", None)
-    usual = cast(Any, raw_env(encoding="flat").observation_space("player_0"))["observation"]
-    shape = (usual.shape[0] + model.policy.action_space.n - Rules().shapes("flat")[1],)
-    if space.shape != shape:
-        return f"its observations are {space.shape or type(space).__name__}, not ({shape[0]},)"
-    if (space.low != usual.low[0]).any() or (space.high != usual.high[0]).any():
-        return "its observations have other bounds"
-    if getattr(getattr(model, "_vec_normalize_env", None), "norm_obs", False):
-        return "it was trained under VecNormalize"
-    if wrapper := _changing_wrapper(model, np.random.default_rng(0).random(shape, np.float32)):
-        return f"it was trained under {wrapper}"
-    for name in () if last is None else ("phase", "actor", "dealer", "cube", "players"):
-        marks = np.sort(np.asarray(last)[:, _FIELDS[name]])
-        if (marks[:, -1] != 1).any() or marks[:, :-1].any():
-            return "the last observations that it saw were of no position, as under VecNormalize"
-    return None
-
-
-def _is_normalised(model: Any) -> bool:
-    if normaliser := getattr(model, "_vec_normalize_env", None):
+def _is_normalised(model: Any, flat: bool) -> bool:
+    if hasattr(model, "get_vec_normalize_env") and (normaliser := model.get_vec_normalize_env()):
         return bool(normaliser.norm_obs)
     # Off-policy models keep originals always, and the others only under VecNormalize.
-    original = getattr(model, "_last_original_obs", None)
-    if original is None or hasattr(model, "buffer_size"):
+    if flat or getattr(model, "_last_original_obs", None) is None or hasattr(model, "buffer_size"):
         return False
     return model._last_obs is None or not _are_whole(model._last_obs)
+
+
+def _are_flat(vectors: NDArray[Any]) -> bool:
+    """Whether each one-hot field of some flat observations is one."""
+    names = "phase", "actor", "dealer", "cube", "players"
+    marks = (np.sort(vectors[:, _FIELDS[name]]) for name in names)
+    return all((each[:, -1] == 1).all() and not each[:, :-1].any() for each in marks)
 
 
 def _are_whole(planes: NDArray[Any]) -> bool:

@@ -103,12 +103,6 @@ def waiting_colours(state: State, tables: Tables) -> int:
 
 
 @compiled
-def is_turning(state: State) -> bool:
-    """Whether all that is left of a swap is a die's facing."""
-    return state.phase == Phase.SWAP_POSE or state.phase == Phase.SWAP_PARTNER_POSE
-
-
-@compiled
 def takes_only(option: Option) -> bool:
     """Whether an option does nothing but take a purple die."""
     return option.kind == Kind.PASS or option.kind == Kind.DISCARD

@@ -13,7 +13,7 @@ import numpy as np
 from otonakodomo_env._util.checks import brief
 from otonakodomo_env._util.locks import fork_safe_lock
 
-FEW_POSITIONS = 2048  # are judged sooner on one thread
+FEW_POSITIONS = 2048  # are evaluated sooner on one thread
 _FIRST_PROCESS = os.getpid()
 _lock = fork_safe_lock()
 

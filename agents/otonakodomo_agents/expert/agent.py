@@ -7,18 +7,17 @@ import numpy as np
 
 from otonakodomo_env import Game, Rules, States
 from otonakodomo_env._util.checks import check_int, check_seats, seed_key
-from otonakodomo_env.engine import Array, Ending, Phase, kernel
+from otonakodomo_env.engine import Array, Ending, Phase, is_turning, kernel
 
 from ..base import BuiltInAgent, as_states, check_states
-from ..common.lookahead import is_turning
 from ..training.weights import given_weights, shipped_weights
-from .choice import MEMORY, Searcher, SearcherArrays, choose, judge
+from .choice import MEMORY, Searcher, SearcherArrays, choose, evaluate
 from .features import NO_VICTIM
 from .plan import MOST_LEAD_WEIGHT, PLANS, next_planned_step
 from .reach import geometry_of
 from .rollouts import roll_out
 from .search import AT_ROOT, SHORTLIST, THIS_ROUND, play_round
-from .setup import is_setting_up, judge_filled
+from .setup import evaluate_filled, is_setting_up
 from .weights import from_weights, zeros
 
 AS_IT_STANDS, ONE_CHOICE, TO_ROUNDS_END = range(3)  # how far to play on before an estimate
@@ -43,17 +42,15 @@ def _choose(
 def _estimate(
     arrays: SearcherArrays, shortlists: Array, records: Array, ahead: int, chances: Array
 ) -> None:
-    searcher, shortlist = (
-        Searcher(arrays[0][0], arrays[1][0], arrays[2][0], arrays[3][0]),
-        shortlists[0],
-    )
+    searcher = Searcher(arrays[0][0], arrays[1][0], arrays[2][0], arrays[3][0])
+    shortlist = shortlists[0]
     for row in range(len(records)):
         shortlist.game[0] = records[row]
         state, found = shortlist.game[0], shortlist.chances[:]
         if is_turning(state):  # the facings stay as they are
             state.phase = Phase.ACT
         if is_setting_up(state):
-            judge_filled(searcher, state, found)
+            evaluate_filled(searcher, state, found)
         elif ahead == TO_ROUNDS_END:
             play_round(searcher, shortlist, state, THIS_ROUND)
         elif ahead == ONE_CHOICE and state.ending == Ending.NONE and state.phase != Phase.ROLL:
@@ -61,7 +58,7 @@ def _estimate(
                 0, choose(searcher, state, NO_VICTIM, AT_ROOT, 0)
             ].chances[:]
         else:
-            judge(searcher, state, NO_VICTIM, found)
+            evaluate(searcher, state, NO_VICTIM, found)
         for seat in range(chances.shape[1]):
             chances[row, seat] = found[seat]
 
@@ -70,10 +67,8 @@ def _estimate(
 def _roll_out(
     arrays: SearcherArrays, shortlists: Array, records: Array, rounds: int, key: int, chances: Array
 ) -> None:
-    searcher, shortlist = (
-        Searcher(arrays[0][0], arrays[1][0], arrays[2][0], arrays[3][0]),
-        shortlists[0],
-    )
+    searcher = Searcher(arrays[0][0], arrays[1][0], arrays[2][0], arrays[3][0])
+    shortlist = shortlists[0]
     for row in range(len(records)):
         shortlist.start[0] = records[row]
         state = shortlist.start[0]
@@ -90,7 +85,7 @@ class ExpertAgent(BuiltInAgent):
 
     Args:
         seed: decides the rolls that it samples.
-        budget: about how many positions the network may judge for one action; 0 for no search.
+        budget: about how many positions the network may evaluate for one action; 0 for no search.
         weights: a file or a run's folder; by default the shipped network for the players at hand.
     """
 
@@ -115,7 +110,7 @@ class ExpertAgent(BuiltInAgent):
         Args:
             game: a `Game`, which gives a list; or `States`, which give float32 (n, players).
             viewer: by default, a player who is to act first chooses, without search. Given any
-                seat, the network judges the position as it stands, as `td`'s does.
+                seat, the network evaluates the position as it stands, as `td`'s does.
         """
         states = game if isinstance(game, States) else as_states(game)
         if viewer is not None:
@@ -132,7 +127,7 @@ class ExpertAgent(BuiltInAgent):
         """Each seat's chance in `count` rollouts of each position; float32 (n, count, players).
 
         In a rollout all play on without search, to the end of this round and for `rounds` more.
-        The network then judges, and the luck of the rolls is taken out, so a single result may
+        The network then evaluates, and the luck of the rolls is taken out, so a single result may
         lie outside 0 to 1. Every position meets the same rolls, which `seed` decides.
         """
         check_states(states)

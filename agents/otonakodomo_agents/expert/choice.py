@@ -80,7 +80,7 @@ MEMORY = np.dtype(
         ("options", OPTION, MAX_OPTIONS),
         ("trial", STATE, (2, 1)),
         ("scratch", SCRATCH),
-        ("judged", np.int64),  # how many positions the value network has seen
+        ("evaluations", np.int64),  # how many positions the value network has seen
         ("lead_weight", np.float64),  # the weight of leads in distance beside chances; see `plan`
         ("least_lead_weight", np.float64),
     ],
@@ -98,7 +98,8 @@ class Searcher(NamedTuple):
     geometry: Geometry
 
 
-#: The same as arrays of one element, as Python hands them to a kernel.
+#: The same as arrays of one element, as Python hands them to a kernel. Each kernel takes the
+#: elements itself, since a function that returned them would return copies.
 SearcherArrays: TypeAlias = tuple[Array, Array, Array, Array]
 
 
@@ -123,11 +124,11 @@ def blend_in_leads(state: State, tables: Tables, weight: float, chances: Array) 
 
 
 @compiled
-def judge(searcher: Searcher, state: State, victim: int, chances: Array) -> None:
+def evaluate(searcher: Searcher, state: State, victim: int, chances: Array) -> None:
     """Each seat's chance to win, in a position after the set-up and between options."""
     network, memory, tables, geometry = searcher
     if state.ending == Ending.NONE:
-        memory.judged += 1
+        memory.evaluations += 1
         describe(memory.features, state, tables, geometry, victim)
         forward(network, memory.features.rows, tables, memory.activations)
         for seat in range(tables.players + 0):
@@ -167,7 +168,7 @@ def rank_options(
     """List the best of `memory.options` as candidates, each with the first facing of its top."""
     network, memory, tables, geometry = searcher
     features, rows = memory.features, memory.ranked.rows
-    memory.judged += 1
+    memory.evaluations += 1
     describe(features, state, tables, geometry, victim)
     summarise(network, features.rows, tables, memory.activations)
     for unit in range(COLOURS * SUMMARY):
@@ -211,10 +212,10 @@ def rank_options(
 
 
 @compiled
-def judge_candidates(
+def evaluate_candidates(
     searcher: Searcher, state: State, victim: int, level: int, pruning: Pruning, key: int
 ) -> None:
-    """List and judge the candidates at a level of the memory. A win is the only one."""
+    """List and evaluate the candidates at a level of the memory. A win is the only one."""
     memory, tables = searcher.memory, searcher.tables
     total = list_options(state, tables, memory.scratch, memory.options)
     memory.listed[level] = 0
@@ -228,7 +229,7 @@ def judge_candidates(
     for index in range(memory.listed[level]):
         candidate = memory.candidates[level, index]
         try_option(state, tables, candidate.option, candidate.pose, memory.trial[level])
-        judge(searcher, memory.trial[level, 0], victim, candidate.chances)
+        evaluate(searcher, memory.trial[level, 0], victim, candidate.chances)
 
 
 @compiled
@@ -247,7 +248,7 @@ def follow_swap(
     """Value a candidate by the best action after it."""
     memory, swap, after = searcher.memory, searcher.memory.candidates[0, index], 1
     try_option(state, searcher.tables, swap.option, swap.pose, memory.trial[0])
-    judge_candidates(searcher, memory.trial[0, 0], victim, after, pruning, index)
+    evaluate_candidates(searcher, memory.trial[0, 0], victim, after, pruning, index)
     best = memory.candidates[after, best_candidate(memory, after, state.player)]
     for seat in range(COLOURS):
         swap.chances[seat] = best.chances[seat] * AFTER_SWAP
@@ -257,7 +258,7 @@ def follow_swap(
 @compiled
 def choose(searcher: Searcher, state: State, victim: int, pruning: Pruning, key: int) -> int:
     """The index of the best of `memory.candidates[0]`. Give a spoiler its `victim`."""
-    judge_candidates(searcher, state, victim, 0, pruning, key)
+    evaluate_candidates(searcher, state, victim, 0, pruning, key)
     while True:
         index = best_candidate(searcher.memory, 0, state.player)
         best = searcher.memory.candidates[0, index]

@@ -1,4 +1,4 @@
-"""Chooses facings. The network does not see them, but it can judge the moves that they allow."""
+"""Chooses facings. The network does not see them, but it can evaluate the moves that they allow."""
 
 from typing import Any
 

@@ -8,12 +8,13 @@ from otonakodomo_env.engine import (
     State,
     compiled,
     has,
+    is_turning,
     list_options,
     mix,
     next_step,
 )
 
-from ..common.lookahead import action_key, is_turning, try_option
+from ..common.lookahead import action_key, try_option
 from .choice import Searcher
 from .facings import face_for_later, facing_after_swap
 from .search import Shortlist, search

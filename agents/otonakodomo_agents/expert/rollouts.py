@@ -3,7 +3,7 @@
 from otonakodomo_env.engine import DICE, FACES, Array, Ending, State, compiled, mix, play_roll
 
 from ..common.lookahead import uniform
-from .choice import Searcher, judge
+from .choice import Searcher, evaluate
 from .features import NO_VICTIM
 from .search import NEXT_ROUND, STEPS, Shortlist, play_round
 from .setup import fill
@@ -20,7 +20,7 @@ def take_out_luck(searcher: Searcher, shortlist: Shortlist, state: State, chance
     for turned in range(FACES):
         trial[0] = state
         play_roll(trial[0], searcher.tables, faces)
-        judge(searcher, trial[0], NO_VICTIM, shortlist.chances)
+        evaluate(searcher, trial[0], NO_VICTIM, shortlist.chances)
         for seat in range(searcher.tables.players + 0):
             chances[seat] -= shortlist.chances[seat] * ((turned == 0) - 1 / FACES)
         for die in range(DICE):
@@ -45,6 +45,6 @@ def roll_out(
         take_out_luck(searcher, shortlist, state, chances)
         play_roll(state, searcher.tables, shortlist.faces)
         play_round(searcher, shortlist, state, NEXT_ROUND)
-    judge(searcher, state, NO_VICTIM, shortlist.chances)
+    evaluate(searcher, state, NO_VICTIM, shortlist.chances)
     for seat in range(searcher.tables.players + 0):
         chances[seat] += shortlist.chances[seat]

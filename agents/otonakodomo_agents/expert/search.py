@@ -31,8 +31,8 @@ from .choice import (
     Pruning,
     Searcher,
     choose,
+    evaluate,
     follow_swap,
-    judge,
 )
 from .facings import face_for_later
 from .features import NO_VICTIM
@@ -75,7 +75,7 @@ Shortlist: TypeAlias = Any
 def play_round(searcher: Searcher, shortlist: Shortlist, state: State, pruning: Pruning) -> None:
     """Play until dice are due, and leave the chances there in `shortlist.chances`."""
     if state.ending != Ending.NONE or state.phase == Phase.ROLL:
-        judge(searcher, state, NO_VICTIM, shortlist.chances)
+        evaluate(searcher, state, NO_VICTIM, shortlist.chances)
     while state.ending == Ending.NONE and state.phase != Phase.ROLL:
         best = searcher.memory.candidates[0, choose(searcher, state, NO_VICTIM, pruning, 0)]
         play_option(state, searcher.tables, best.option, best.pose)
@@ -129,9 +129,9 @@ def list_lines(searcher: Searcher, shortlist: Shortlist, state: State) -> int:
 
 @compiled
 def search(searcher: Searcher, shortlist: Shortlist, state: State, budget: int, key: int) -> None:
-    """Find `shortlist.chosen`, after about `budget` positions have been judged."""
+    """Find `shortlist.chosen`, after about `budget` positions have been evaluated."""
     memory, lines, order, mover = searcher.memory, shortlist.lines, shortlist.order, state.player
-    until, alive = memory.judged + budget, list_lines(searcher, shortlist, state)
+    until, alive = memory.evaluations + budget, list_lines(searcher, shortlist, state)
     alive, number = alive if budget else 1, 0
     for index in range(alive):
         line = lines[order[index]]
@@ -146,13 +146,16 @@ def search(searcher: Searcher, shortlist: Shortlist, state: State, budget: int, 
     for index in range(alive):
         line = lines[order[index]]
         face_for_later(searcher, line.candidate, line.end[0], shortlist.game)
-    batch = (until - memory.judged) // 3  # for each halving
+    batch = (until - memory.evaluations) // 3  # for each halving
     while alive > 1:
-        until = memory.judged + batch
-        while memory.judged < until:
+        until = memory.evaluations + batch
+        while memory.evaluations < until:
             for index in range(alive):
                 sample(searcher, shortlist, lines[order[index]], key, number)
                 lines[order[index]].total += shortlist.chances[mover]
-            number, memory.judged = number + 1, memory.judged + 1  # as a finished game adds none
+            number, memory.evaluations = (
+                number + 1,
+                memory.evaluations + 1,
+            )  # as a finished game adds none
         alive = keep_best(shortlist, alive, (alive + 1) // 2, (PRIOR + number) * MARGIN / 2)
     shortlist.chosen = lines[order[0]].candidate

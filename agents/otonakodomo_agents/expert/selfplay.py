@@ -25,14 +25,14 @@ from otonakodomo_env.engine import (
 
 from ..common.lookahead import AGENT_STREAM, Workspace, below, turns_after, uniform
 from ..scripted import blocker_option, greedy_option, random_option
-from .choice import Pruning, Searcher, SearcherArrays, choose, judge
+from .choice import Pruning, Searcher, SearcherArrays, choose, evaluate
 from .features import NO_VICTIM, SLOTS, describe
 from .network import SUMMARY
 from .ranking import RANKER_SLOTS
 from .setup import is_setting_up
 
 # A game is cut short after this many rounds for each file of the board. Spoilers have then
-# succeeded; any other game is judged by the network.
+# succeeded; any other game is evaluated by the network.
 ROUNDS_A_FILE = 2.6
 POSITIONS = 11 * 34  # a lead, a roll, four swaps and five purple dice, in each round on 13x13
 SPOILER_DISCOUNT = 0.97  # each round towards the spoilers' success, which rewards any delay
@@ -139,7 +139,7 @@ def play_choice(
         else:
             index, pose = blocker_option(state, tables, workspace, posts, key)
         play_option(state, tables, workspace.options[index], pose)
-        judge(searcher, state, victim, values)
+        evaluate(searcher, state, victim, values)
         return victim
     wide = below(mix(key, 5), LESSON_EVERY) == 0 and episode.taught < LESSONS
     best = searcher.memory.candidates[
@@ -188,7 +188,7 @@ def play_game(
         else:
             seen = play_choice(searcher, episode, workspace, posts, now, key)
         episode.length += 1
-    judge(searcher, state, seen, episode.values[episode.length])
+    evaluate(searcher, state, seen, episode.values[episode.length])
 
 
 @compiled

@@ -16,7 +16,7 @@ from otonakodomo_env.engine import (
 )
 
 from ..common.lookahead import first_facing
-from .choice import Searcher, judge
+from .choice import Searcher, evaluate
 from .features import NO_VICTIM
 
 FILLINGS = 4  # of the colours that have yet to roll
@@ -55,7 +55,7 @@ def fill(searcher: Searcher, state: State, filling: int) -> None:
 
 
 @compiled
-def judge_filled(searcher: Searcher, state: State, chances: Array) -> None:
+def evaluate_filled(searcher: Searcher, state: State, chances: Array) -> None:
     """The mean chances over a few ways to finish the set-up."""
     trial, one = searcher.memory.trial[1], searcher.memory.ranked.chances
     for seat in range(searcher.tables.players + 0):
@@ -63,7 +63,7 @@ def judge_filled(searcher: Searcher, state: State, chances: Array) -> None:
     for filling in range(FILLINGS):
         trial[0] = state
         fill(searcher, trial[0], filling)
-        judge(searcher, trial[0], NO_VICTIM, one)
+        evaluate(searcher, trial[0], NO_VICTIM, one)
         for seat in range(searcher.tables.players + 0):
             chances[seat] += one[seat] / FILLINGS
 
@@ -79,7 +79,7 @@ def best_placement(searcher: Searcher, state: State) -> int:
         trial[0] = state
         pose = place_in_order(searcher, trial[0], order)
         if pose >= 0:
-            judge_filled(searcher, trial[0], chances)
+            evaluate_filled(searcher, trial[0], chances)
             if not chances[state.player] <= best:
                 best, best_pose = chances[state.player], pose
     return best_pose

@@ -24,7 +24,7 @@ def _reorder(leaves: Array, tables: Array, masks: Array, flat: Array, logits: Ar
                 logits[row, from_flat(leaves[row], tables[0], flat_id)] = flat[row, flat_id]
 
 
-def judge_leaves(
+def evaluate_leaves(
     policy: Policy, forest: Forest, rules: Rules, scratch: Array
 ) -> tuple[Array, Array]:
     """Logits by the planes' ids, with -inf for those that decline a win, and values."""

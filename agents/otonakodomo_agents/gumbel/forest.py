@@ -1,4 +1,4 @@
-"""Many trees that grow in step, so that the network judges a leaf of each in one call."""
+"""Many trees that grow in step, so that the network evaluates a leaf of each in one call."""
 
 import math
 from typing import Any, NamedTuple

@@ -16,7 +16,7 @@ from otonakodomo_env._util.checks import (
 from otonakodomo_env.engine import SCRATCH, Array
 
 from ..common.inference import ENCODINGS, Encoding, Policy, as_policy, infer, refuse_not_finite
-from .flat import judge_leaves
+from .flat import evaluate_leaves
 from .forest import Forest, grow, harvest, new_forest, plant
 from .tree import NONE
 
@@ -128,7 +128,7 @@ def _grow_fully(forest: Forest, policy: Policy, rules: Rules, noise: bool, flat:
         if not leaves:
             return
         if flat:
-            logits, values = judge_leaves(policy, forest, rules, scratch)
+            logits, values = evaluate_leaves(policy, forest, rules, scratch)
         else:
             seen = planes[:leaves].reshape(leaves, *rules.observation_shape)
             logits, values = infer(policy, seen, masks[:leaves], rules)

@@ -91,12 +91,17 @@ def read_identity(agent: Any, rules: Rules, digester: type[Digester]) -> Identit
 Reading = tuple[str, dict[str, Any], list[Any]]
 
 
+def _not_default(given: dict[str, Any], factory: Any) -> dict[str, Any]:
+    """Defaults are left out, so that a parameter which is added later changes nothing."""
+    usual = inspect.signature(factory).parameters
+    return {k: v for k, v in given.items() if k not in usual or v != usual[k].default}
+
+
 def _chat(given: dict[str, Any]) -> Reading:
     """How many requests run at once, and how long each may take, change no reply."""
     from otonakodomo_env import text
 
-    usual = inspect.signature(from_server).parameters
-    parameters = {k: v for k, v in given.items() if k not in usual or v != usual[k].default}
+    parameters = _not_default(given, from_server)
     parts = {k: v for k, v in parameters.items() if k not in ("concurrency", "timeout")}
     return "chat", parameters, ["chat", text.VERSION, parts]
 
@@ -140,11 +145,9 @@ class _Reader:
         return None
 
     def _built_in(self, name: str, given: dict[str, Any]) -> Reading:
-        """Defaults are left out, so that a parameter which is added later changes nothing."""
-        usual = inspect.signature(registered_factory(name)).parameters
-        parameters = {k: v for k, v in given.items() if k not in usual or v != usual[k].default}
+        parameters = _not_default(given, factory := registered_factory(name))
         parts = {k: self._meaning(v) for k, v in parameters.items() if k != "weights"}
-        if "weights" in usual:
+        if "weights" in inspect.signature(factory).parameters:
             weights = parameters.get("weights")
             if weights is None:
                 weights = shipped_weights(_SHIPPED_WITH.get(name, name), self._rules.players)

@@ -16,7 +16,7 @@ keep_importable(
         "_ppo.agent": "legacy.distilled.agent",
         "_ppo.network": "legacy.distilled.network",
         "_random": "scripted.random",
-        "_sb3": "adapters.sb3",
+        "_sb3": "adapters.sb3 legacy.sb3",
         "_td": "td",
         "_td.agent": "td.agent",
         "_td.search": "search.rollouts",

@@ -103,7 +103,7 @@ def make_ppo(
     network: Any = None,
     simulations: int = 0,
 ) -> BuiltInAgent:
-    """The agent `ppo`. Weights that release 0.1 called so are played by `distilled`."""
+    """The agent `ppo`. Given `distilled`'s weights, it is that agent."""
     found = weights if weights is None or isinstance(weights, Weights) else load_weights(weights)
     if found and found.algo == "distilled" and network is None:
         if simulations:

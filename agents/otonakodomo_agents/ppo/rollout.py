@@ -94,13 +94,13 @@ class Actor:
         self._arena.start(steps_done)
         self._rng = np.random.default_rng([self._settings.seed, steps_done])
 
-    def _judge(self, network: Any, seen: Array, masks: Array) -> tuple[Array, Array]:
+    def _logits_and_values(self, network: Any, seen: Array, masks: Array) -> tuple[Array, Array]:
         inputs = inputs_for(network, seen, masks)
         logits, values = check_shapes(network(*inputs), masks, self._rules)
         return logits.detach().float().cpu().numpy(), values.detach().float().cpu().numpy()
 
     def _act(self, network: Any, seen: Array, masks: Array) -> tuple[Array, Array, Array]:
-        logits, values = self._judge(network, seen, masks)
+        logits, values = self._logits_and_values(network, seen, masks)
         return *choose(logits, values, masks, self._rng), values
 
     def _play(self, seen: Array, shaping: float) -> tuple[Decision, list[Array]]:
@@ -157,7 +157,7 @@ class Actor:
         values = np.empty((len(seen), self._rules.players), np.float32)
         for first in range(0, len(seen), self._settings.num_envs):
             rows = slice(first, first + self._settings.num_envs)
-            values[rows] = self._judge(self.network, seen[rows], masks[rows])[1]
+            values[rows] = self._logits_and_values(self.network, seen[rows], masks[rows])[1]
         if not np.isfinite(values).all():
             raise ValueError(
                 "a policy's values must be finite before a roll too, where the mask is empty, "

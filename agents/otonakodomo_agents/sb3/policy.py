@@ -94,7 +94,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
             "optimizer_kwargs": self.optimizer_kwargs,
         }
 
-    def _judge(self, planes: Any, action_masks: Any) -> tuple[Tensor, Tensor]:
+    def _logits_and_values(self, planes: Any, action_masks: Any) -> tuple[Tensor, Tensor]:
         """The logits, very low for illegal ids, and the observer's values, (n, 1)."""
         if self._flat:
             every = torch.ones(len(planes), self.rules.shapes("flat")[1])
@@ -117,7 +117,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Ids, (n,), values, (n, 1), and the ids' log-probabilities, (n,)."""
-        logits, values = self._judge(obs, action_masks)
+        logits, values = self._logits_and_values(obs, action_masks)
         if deterministic:
             actions = logits.argmax(1, keepdim=True)
         else:  # as `torch.multinomial`, with one random number for a row and not one for each id
@@ -130,7 +130,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Values, (n, 1), the ids' log-probabilities, (n,), and the entropies, (n,)."""
-        logits, values = self._judge(obs, action_masks)
+        logits, values = self._logits_and_values(obs, action_masks)
         log_probs = logits.log_softmax(1)
         floored = log_probs.clamp(min=-40)  # exp is slow on what would underflow
         entropy = -(floored.exp() * floored).sum(1)
@@ -138,9 +138,9 @@ class NetworkPolicy(MaskableActorCriticPolicy):
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
         """Over the legal ids. Without masks, they are worked out from the planes."""
-        logits = self._judge(obs, action_masks)[0]
+        logits = self._logits_and_values(obs, action_masks)[0]
         return MaskableCategoricalDistribution(logits.shape[1]).proba_distribution(logits)
 
     def predict_values(self, obs: Any) -> Tensor:
         """The observer's values, (n, 1)."""
-        return self._judge(obs, None)[1]
+        return self._logits_and_values(obs, None)[1]

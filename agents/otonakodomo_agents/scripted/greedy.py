@@ -23,6 +23,7 @@ from otonakodomo_env.engine import (
     compiled,
     count,
     has,
+    is_turning,
     kernel,
     list_options,
     lowest,
@@ -38,7 +39,6 @@ from ..common.lookahead import (
     below,
     best_scored,
     first_facing,
-    is_turning,
     local,
     takes_only,
     tie_break,
@@ -85,7 +85,7 @@ def aim(wins: int, helps: int, face: int) -> int:
 
 
 @compiled
-def judge(
+def score_option(
     state: State,
     tables: Tables,
     workspace: Workspace,
@@ -140,7 +140,7 @@ def rank_options(state: State, tables: Tables, workspace: Workspace, seed: int) 
                 die, shown = option.die, tops_of_others(state, tables, option.die)
                 wins, helps = face_values(state, tables, die)
                 aimed = aim(wins & ~shown[0], helps & ~shown[1], top(state.pose[die]))
-            worth, pose = judge(state, tables, workspace, option, before, shown)
+            worth, pose = score_option(state, tables, workspace, option, before, shown)
             worth -= aimed
         scores[index] = (worth << 16) + tie_break(state, option, key)
         workspace.poses[index] = pose

@@ -1,7 +1,7 @@
 """Monte Carlo tree search (UCT) with no learned part.
 
 Random playouts almost never end this game, so a leaf is played to the end of its round by greedy
-and judged by the distances left. Each node holds a value for every player, and its mover reads
+and evaluated by the distances left. Each node holds a value for every player, and its mover reads
 its own. A node gains children as its visits grow: options in greedy's order, or sampled rolls.
 """
 
@@ -34,6 +34,7 @@ from otonakodomo_env.engine import (
 
 from ..base import BuiltInAgent
 from ..common.lookahead import Workspace, action_key, best_scored, local
+from ..legacy.stored import mcts_attributes
 from ..scripted import greedy_option, rank_options
 
 TEMPERATURE = 5.0  # a lead of this much distance multiplies the odds by e
@@ -183,9 +184,7 @@ class MCTSAgent(BuiltInAgent):
         self._exploration = check_float("exploration", exploration, 0, 1000)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_tree" in state:  # pickled by release 0.1
-            self._simulations = len(vars(self).pop("_tree")) - 2
+        vars(self).update(mcts_attributes(state))
 
     def _choose(self, states: States) -> Array:
         actions, tree = np.empty(len(states), np.int64), np.zeros(self._simulations + 2, NODE)

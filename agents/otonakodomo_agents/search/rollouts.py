@@ -1,7 +1,7 @@
 """Search over the draft and the dice, on the value network.
 
 The network's best few options are each played on for a short way, every player choosing for
-itself by the network, and the end is judged by the network too. All candidates meet the same
+itself by the network, and the end is evaluated by the network too. All candidates meet the same
 sampled rolls, so that luck cancels. After each batch of samples the worse half is dropped.
 """
 

@@ -42,7 +42,7 @@ def _choose(
 
 @compiled
 def last_chooser(state: State, tables: Tables) -> int:
-    """In whose view the network has learned to judge a position where dice are due."""
+    """In whose view the network has learned to evaluate a position where dice are due."""
     if state.phase == Phase.SETUP_ROLL:
         return tables.owner[max(state.die // DICE - 1, 0)]
     if state.cube == state.dealer:
@@ -105,7 +105,7 @@ class TDAgent(BuiltInAgent):
         Args:
             game: a `Game`, which gives a list; or `States`, which give float32 (n, players).
             viewer: by default, a player who is to act first chooses as `td` would. Given the seat
-                whose option has just led to each position, the network judges it as it stands,
+                whose option has just led to each position, the network evaluates it as it stands,
                 which is far quicker, and is how `td` compares afterstates.
         """
         states = game if isinstance(game, States) else as_states(game)

@@ -145,7 +145,7 @@ def odds_against(network: Network, scorer: Scorer, first: int, second: int) -> f
 def write_chances(
     network: Network, scorer: Scorer, state: State, tables: Tables, viewer: int, chances: Array
 ) -> None:
-    """Each seat's chance to win, judged in the view of the player who has just chosen."""
+    """Each seat's chance to win, evaluated in the view of the player who has just chosen."""
     whole, won = 0.0, winner(state, tables)
     if state.ending == Ending.NONE:
         write_features(state, tables, viewer, scorer.wanted)

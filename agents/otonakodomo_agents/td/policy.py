@@ -13,13 +13,14 @@ from otonakodomo_env.engine import (
     compiled,
     dice_to_roll,
     has,
+    is_turning,
     list_options,
     lowest,
     play_option,
     top,
 )
 
-from ..common.lookahead import first_facing, is_turning, takes_only, try_option
+from ..common.lookahead import first_facing, takes_only, try_option
 from .features import NOTHING, piece_row, write_features
 from .network import Network, Scorer, odds_against, sum_wanted
 
@@ -93,7 +94,9 @@ def score_actions(
     position is summed once for them.
     """
     total, lifted = list_options(state, tables, scorer.scratch, scorer.options[level]), NO_DIE
-    judged = tables.nearest and state.rounds + 1 == tables.max_rounds  # then every square counts
+    adjudicated = (
+        tables.nearest and state.rounds + 1 == tables.max_rounds
+    )  # then every square counts
     for index in range(total):
         option = scorer.options[level, index]
         kind, die, poses = option.kind, option.die, option.poses
@@ -102,7 +105,7 @@ def score_actions(
         if elsewhere or not (has(dice, die) or takes_only(option)):
             continue
         moving = kind == Kind.MOVE or kind == Kind.CUBE_MOVE
-        plain = moving and tables.neutral[option.target] != 0 and not judged
+        plain = moving and tables.neutral[option.target] != 0 and not adjudicated
         row = piece_row(tables, state.player, die // DICE, option.target) if moving else NOTHING
         lifted = lifted if plain else NO_DIE
         while poses:

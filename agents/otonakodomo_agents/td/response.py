@@ -144,7 +144,7 @@ class _Learner:
             pool=0.0,
             sparring=True,
             spoiler=self.spoiler,
-            judged=rules.limit == "nearest" and not walling,
+            adjudicated=rules.limit == "nearest" and not walling,
         )
         numbers = self.games + np.arange(count)
         if type(rival) is TDAgent:

@@ -30,7 +30,7 @@ from .features import NOTHING, SLOTS
 from .network import Network, Scorer, clear_sum, write_chances
 from .policy import td_option
 
-ROUNDS = 40  # a longer training game is cut short, and judged by its last position
+ROUNDS = 40  # a longer training game is cut short, and valued by its last position
 HEAD_RATE = 0.1  # of the learning rate: the heads take part in every position
 STALLED = 30  # rounds: an earlier lead counts in proportion, or the spoiler would learn to race
 SOFTNESS = 4.0  # a lead of this much distance multiplies the odds of being the nearest by e
@@ -61,7 +61,7 @@ class Hyperparameters(NamedTuple):
     pool: float  # the share of games that are against blocker or random, half each
     sparring: bool = False  # it learns in one seat against a rival network, with blocker as guide
     spoiler: bool = False  # a draw is as good as a win
-    judged: bool = False  # a game that stalls is only as good as the spoiler's lead in distance
+    adjudicated: bool = False  # a game that stalls is only as good as the spoiler's lead
 
 
 @compiled
@@ -168,7 +168,9 @@ def learn(
             descend(network, scorer, episode, tables, viewer, settings.learning_rate)
         trace = settings.trace if index < length - 1 else 0.0
         drawn = settings.spoiler and state.ending != Ending.NONE and winner(state, tables) < 0
-        stalled = nearness(state, tables, viewer) if settings.spoiler and settings.judged else 1
+        stalled = (
+            nearness(state, tables, viewer) if settings.spoiler and settings.adjudicated else 1
+        )
         for seat in range(players):
             now = 1.0 * (seat == viewer) if drawn else episode.chances[seat]
             target = trace * episode.targets[seat] + (1 - trace) * now

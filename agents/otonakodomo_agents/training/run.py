@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import dataclasses
 import io
 import json
 import platform
@@ -19,6 +18,7 @@ from otonakodomo_env._util.extras import versions
 from otonakodomo_env._util.files import naming, set_aside, warn_if_busy, write_atomically
 from otonakodomo_env._util.folder import FORMAT, OtherWorkError, WorkFolder
 
+from ..legacy import stored as legacy
 from .learner import Row
 from .settings import Settings
 from .settings_file import read_settings
@@ -91,9 +91,7 @@ class Run:
         self._describe()
         if checkpoint:
             self.rows, self._resumed = checkpoint.notes["metrics"], True
-            if "settings" not in checkpoint.notes:  # release 0.1 named its event files by the clock
-                for path in self.folder.glob("tensorboard/events.out.tfevents.[0-9]*"):
-                    path.unlink()
+            legacy.drop_event_files(self.folder, checkpoint.notes)
             for row in self.rows:
                 self._log(row)
         return checkpoint
@@ -149,10 +147,8 @@ class Run:
         """settings.toml must be whole, and still describe the run that made the checkpoint."""
         path, now = self._settings_file, tomllib.loads(self.settings.to_toml())
         then = tomllib.loads(checkpoint.notes.get("settings", "")) if checkpoint else {}
-        if checkpoint and not then:  # all that those of release 0.1 tell
-            then = dataclasses.asdict(checkpoint.rules) | {"width": checkpoint.width}
-            with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-                then["seed"] = json.loads((self.folder / "run.json").read_bytes())["seed"]
+        if checkpoint and not then:
+            then = legacy.run_settings(self.folder, checkpoint.rules, checkpoint.width)
         written = read_settings(path, vars(self.settings))
         for name in ("algo", "seed", self.unit):
             if name not in written:

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from otonakodomo_env import Rules, boards
 from otonakodomo_env._util.checks import check_choice, check_float, check_int, check_text
+from otonakodomo_env._util.text import range_name
 
 from ..common.inference import ENCODINGS, Encoding
 from .algorithms import ALGORITHMS
@@ -63,8 +64,7 @@ class Settings:
     """What `train` takes: the options of `Rules`, and more. `otonakodomo train --help` lists them.
 
     A setting that is left out takes the algorithm's default, or stays None where it has no use.
-    `encoding="flat"` makes the algorithm `ppo-flat`. `imitate` or `teacher` makes it `distilled`,
-    which release 0.1 called `ppo`.
+    `encoding="flat"` makes the algorithm `ppo-flat`. `imitate` or `teacher` makes it `distilled`.
 
     Examples:
         >>> Settings(players=3, minutes=10).rules.players
@@ -129,7 +129,7 @@ class Settings:
         if len(each) > 1:
             if algo != "ppo-flat":
                 raise ValueError(f"{algo} learns one board; a range of them needs encoding flat")
-            values["board"] = f"{each[0]}-{each[-1].removeprefix('random:')}"
+            values["board"] = range_name(each)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An earlier release's pickle lacks the newer settings."""

@@ -18,6 +18,7 @@ from otonakodomo_env._util.checks import brief, check_choice, check_int, check_p
 from otonakodomo_env._util.files import write_atomically
 from otonakodomo_env.engine import Array
 
+from ..legacy import stored as legacy
 from .algorithms import ALGORITHMS
 
 FORMAT = 1
@@ -118,9 +119,7 @@ def load_weights(source: str | os.PathLike[str]) -> Weights:
             raise ValueError("it holds values that are not finite numbers")
         algo = check_choice("algo", header.get("algo"), ALGORITHMS)
         return Weights(
-            "distilled"
-            if algo == "ppo" and "network" not in notes
-            else algo,  # as release 0.1 wrote
+            legacy.algorithm(algo, notes),
             Rules.from_dict(header.get("rules")),
             check_int("width", header.get("width"), 1, MAX_WIDTH),
             {

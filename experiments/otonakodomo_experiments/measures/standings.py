@@ -19,8 +19,8 @@ class Standing:
     """One agent's results. `games` counts each seat that it had.
 
     `distance_covered` and `qualified` are means of its `Progress` at the ends of its games, and
-    `took_cube` is the share in which the cube went to it. These three are None for games that
-    release 0.1 played, and so take no part in comparisons.
+    `took_cube` is the share in which the cube went to it. These three are None where a folder
+    did not keep them, and so take no part in comparisons.
 
     With `luck_adjusted`, `adjusted_win_rate` has the luck of the dice taken out, and is as precise
     as a plain rate from `luck_gain` times the games.

@@ -63,7 +63,6 @@ class Summary:
         return f"{signed(standing.elo)} ({signed(low)} to {signed(high)})" if low < high else "0"
 
     def leader(self, lead: Lead | None) -> str:
-        """Release 0.1 stored no `lead`."""
         if len(self._ratings) < 2:
             return ""
         one, two = self._ratings[:2]
@@ -104,7 +103,7 @@ def _reaches(ratings: list[Standing], wins: Matrix, draws: Matrix | None) -> Arr
 
     def scored(one: Standing, other: Standing) -> bool:
         rates = (matrix.get(one.agent, {}).get(other.agent) for matrix in (wins, draws or {}))
-        both_drew = draws is None and one.draws and other.draws  # all that release 0.1 tells
+        both_drew = draws is None and one.draws and other.draws  # perhaps with each other
         return one is other or bool(both_drew) or any(rate and rate.rate for rate in rates)
 
     reaches = np.array([[scored(one, other) for other in ratings] for one in ratings])

@@ -100,7 +100,7 @@ class _Stored(TypedDict):
 class Tally:
     steps: list[int]  # by entrant
     seconds: list[float]
-    progress: list[list[float]] | None = None  # sums by entrant; release 0.1 kept none
+    progress: list[list[float]] | None = None  # sums by entrant
     chunks: int = 0
     kinds: Counter[tuple[int, ...]] = field(default_factory=Counter)  # circle, then codes
     lengths: Counter[int] = field(default_factory=Counter)  # games, by rounds

@@ -37,6 +37,7 @@ def _environment(suffix: str) -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {
         "words": _marked_words,
         "number": "{:,}".format,

@@ -20,6 +20,7 @@ from otonakodomo_agents import Identity, identify
 from otonakodomo_env import Agent, Rules, boards
 from otonakodomo_env._util.checks import brief
 from otonakodomo_env._util.mixtures import agent_names
+from otonakodomo_env._util.text import range_name
 from otonakodomo_env.engine import Array
 
 MAX_AGENTS = 100
@@ -153,7 +154,7 @@ class Plan:
         each = math.ceil(self.deals / count)
         laps = math.ceil(each / (self.chunk_games // players))
         size = math.ceil(each / laps)
-        span = Boards(name, size * len(self.tables) * players)
+        span = Boards(range_name(boards(name)), size * len(self.tables) * players)
         return replace(self, deals=size * laps * count, boards=span)
 
     def answers_of(self, number: int) -> Path | None:

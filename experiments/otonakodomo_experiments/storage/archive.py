@@ -9,15 +9,9 @@ from typing import Any, NamedTuple
 from otonakodomo_env import Record, Rules
 
 from ..runner.plan import Boards
-from .journal import Journal
+from .journal import whole_file
 from .moves import read_moves
 from .rows import Row, read_rows
-
-
-def _file(folder: Path, name: str) -> Path:
-    """While the games are under way, the journal is the whole and unedited file."""
-    journal = Journal(folder / name)
-    return journal.hidden if journal.hidden.exists() else journal.path
 
 
 class Archive(NamedTuple):
@@ -28,10 +22,10 @@ class Archive(NamedTuple):
     boards: Boards | None = None
 
     def rows(self) -> Iterator[Row]:
-        return read_rows(_file(self.path, "games.csv"), self.names, self.rules.players)
+        return read_rows(whole_file(self.path / "games.csv"), self.names, self.rules.players)
 
     def moves(self, games: Collection[int]) -> dict[int, list[int]]:
-        return read_moves(_file(self.path, "moves.txt"), games)
+        return read_moves(whole_file(self.path / "moves.txt"), games)
 
     def ends_as(self, row: Row, record: Record) -> bool:
         game = record.game
@@ -49,7 +43,11 @@ class Archive(NamedTuple):
 
     def cause(self, row: Row) -> str:
         """Of the game's forfeit, if it had one."""
-        return "" if row.offender is None else cause_of(_file(self.path, "faults.jsonl"), row.game)
+        return (
+            ""
+            if row.offender is None
+            else cause_of(whole_file(self.path / "faults.jsonl"), row.game)
+        )
 
 
 def cause_of(faults: Path, game: int) -> str:
@@ -61,6 +59,6 @@ def cause_of(faults: Path, game: int) -> str:
 
 def replies_of(folder: Path, game: int) -> list[dict[str, Any]]:
     """What language models were asked in a game, and said."""
-    with suppress(FileNotFoundError), _file(folder, "replies.jsonl").open("rb") as file:
+    with suppress(FileNotFoundError), whole_file(folder / "replies.jsonl").open("rb") as file:
         return [json.loads(line) for line in file if line.startswith(b'{"game": %d,' % game)]
     return []

@@ -18,6 +18,7 @@ from otonakodomo_env._util.files import naming
 from otonakodomo_env._util.folder import WorkFolder, difference, reading
 
 from ..legacy import agent_difference, digests
+from ..legacy import stored as legacy
 from ..measures.results import Results
 from ..measures.scoring import summarise
 from ..measures.statistics import SequentialTest
@@ -26,15 +27,15 @@ from ..runner.plan import Boards, Chunk, Plan
 from ..runner.table import Report
 from . import losses
 from .archive import Archive
-from .games import GameLog
-from .journal import Journal
+from .games import FILES, GameLog
+from .journal import whole_file
 from .rows import rows_give
 
 Size = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Work(msgspec.Struct):
-    """Which tournament a folder holds. Fields with defaults came after release 0.1."""
+    """Which tournament a folder holds."""
 
     agents: list[tuple[str, str]]  # each one's name, and the digest of its identity
     rules: Any
@@ -60,7 +61,7 @@ class _Progress(msgspec.Struct):
 @contextmanager
 def _progress(path: Path) -> Iterator[_Progress]:
     with reading(path / "progress.json") as fields:
-        stored = msgspec.convert(fields, _Progress)
+        stored = msgspec.convert(legacy.progress(fields), _Progress)
         stored.plan.rules = Rules.from_dict(stored.plan.rules)
         yield stored
 
@@ -83,7 +84,7 @@ class Folder:
         self._folder, self._path, self._test = folder, folder.path, test
         self._log: GameLog | None = None  # there is none, once all is written
         if folder.is_new:
-            self._write_progress({"games.csv": 0})
+            self._write_progress(dict.fromkeys(FILES, 0))
             self._go_on({})
         else:
             self._resume()
@@ -148,7 +149,7 @@ class Folder:
         """Nothing is written until all has been checked."""
         with _progress(self._path) as stored:
             self.tally = Tally.from_json(stored.tally)
-            if "games.csv" not in stored.sizes:
+            if not stored.sizes.keys() >= set(FILES):
                 raise ValueError("it lacks the size of a file")
             if not len(self.tally.steps) == len(self.tally.seconds) == len(stored.plan.agents):
                 raise ValueError("its parts count different agents")
@@ -158,7 +159,7 @@ class Folder:
         self.plan = dataclasses.replace(self.plan, entrants=entrants, records=stored.plan.records)
 
         games, size = self._path / "games.csv", stored.sizes["games.csv"]
-        rows = hidden if (hidden := Journal(games).hidden).exists() else games
+        rows = whole_file(games)
         if rows == games and self._has_ended() and (stored.sha256 or self._results_agree()):
             if not games.exists() or games.stat().st_size < size:
                 warnings.warn(f"{games} is shorter than it was written", stacklevel=1)
@@ -181,9 +182,9 @@ class Folder:
         if len(stored.agents) != len(plan.entrants):
             return f"agents = {[name for name, _ in stored.agents]} and not {plan.names}"
         del asked["agents"]
-        if stored.tables is None:  # release 0.1 did not say, but its deals show them
-            met = {tuple(sorted(kind[: len(kind) // 2])) for kind in self.tally.kinds}
-            asked["tables"] = None if met == set(plan.tables[: self.tally.chunks]) else "these"
+        if stored.tables is None:
+            same = legacy.had_tables(self.tally.kinds, plan.tables[: self.tally.chunks])
+            asked["tables"] = None if same else "these"
         if stored.records:  # it goes on saving them
             del asked["records"]
         if all(entrant.identity.built_in for entrant in plan.entrants):  # it does not bind them

@@ -11,7 +11,8 @@ from .journal import Journal
 from .moves import write_moves
 from .rows import write_rows
 
-FILES = "games.csv", "moves.txt", "faults.jsonl", "replies.jsonl"
+FILES = "games.csv", "moves.txt", "faults.jsonl"
+REPLIES = "replies.jsonl"  # only where a language model plays
 
 
 def json_lines(entries: Iterable[dict[str, Any]]) -> str:
@@ -22,7 +23,7 @@ class GameLog:
     """It goes on from `sizes`, which the manifest has. What was written after those is cut off."""
 
     def __init__(self, folder: Path, sizes: dict[str, int], chats: bool) -> None:
-        names = FILES if chats or FILES[-1] in sizes else FILES[:-1]
+        names = (*FILES, REPLIES) if chats or REPLIES in sizes else FILES
         self._journals = [Journal(folder / name) for name in names]
         for journal in self._journals:
             journal.open(sizes.get(journal.path.name, 0))

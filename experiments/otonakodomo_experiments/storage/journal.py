@@ -18,7 +18,7 @@ class Journal:
 
     def open(self, size: int) -> None:
         """Go on from the first `size` bytes: the hidden file's, or without it those of `path`."""
-        source = self.hidden if self.hidden.exists() else self.path
+        source = whole_file(self.path)
         if size and (not source.is_file() or source.stat().st_size < size):
             raise ValueError(f"{source} has lost some games, so the work cannot resume")
         if size and source == self.path:
@@ -57,3 +57,8 @@ class Journal:
         with self.path.open("rb") as shown, self.hidden.open("rb") as hidden:
             blocks = iter(lambda: shown.read(BLOCK), b"")
             return all(block == hidden.read(len(block)) for block in blocks)
+
+
+def whole_file(path: Path) -> Path:
+    """Where to read a journal. While it grows, the hidden file is the whole and unedited one."""
+    return hidden if (hidden := Journal(path).hidden).exists() else path

@@ -17,6 +17,7 @@ import otonakodomo_env
 from otonakodomo_env._util.folder import WorkFolder, difference, reading
 
 from ..legacy import digests
+from ..legacy import stored as legacy
 from ..measures.ladder.protocol import RUNGS, Protocol, protocol_for
 from ..measures.tally import count_replies, deals_of
 from ..runner.plan import Chunk, Plan
@@ -69,12 +70,16 @@ class _Stored(msgspec.Struct, omit_defaults=True):
     sizes: dict[str, int] = {}  # of that file and those that go with it
 
 
+def _read(path: Path) -> _Stored:
+    with reading(path) as fields:
+        return msgspec.convert(legacy.evaluation(fields), _Stored, str_keys=True)
+
+
 def stored_protocol(folder: Path) -> Protocol | None:
     """That of the score card in a folder, if it holds one."""
     if not (path := folder / "evaluation.json").exists():
         return None
-    with reading(path) as fields:
-        name = msgspec.convert(fields, _Stored, str_keys=True).work.get("protocol")
+    name = _read(path).work.get("protocol")
     return next((p for p in map(protocol_for, (2, 3, 4)) if p.name == name), None)
 
 
@@ -95,8 +100,7 @@ class Ledger:
         self.folder, self._stored = folder, _Stored(work, {})
         self._log: GameLog | None = None  # until a game is added
         if folder and not folder.is_new:
-            with reading(folder.manifest) as fields:
-                self._stored = msgspec.convert(fields, _Stored, str_keys=True)
+            self._stored = _read(folder.manifest)
             folder.require_same(difference(self._stored.work, work))
         self._save()
 

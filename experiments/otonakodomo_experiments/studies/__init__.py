@@ -3,9 +3,9 @@
 import hashlib
 import os
 import threading
-import warnings
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
+from typing import Any
 
 from tqdm import tqdm
 
@@ -15,11 +15,13 @@ from otonakodomo_env._util.checks import check_choice, check_float, check_int, c
 from otonakodomo_env._util.files import set_aside
 from otonakodomo_env._util.folder import WorkFolder, reading
 
+from ..legacy.stored import study_jobs
 from ..measures.statistics import Rate
 from ..runner.remote import Remote
 from . import questions
 from .findings import Finding, Size, figure, to_markdown
 from .ladder import ladder
+from .questions import PLAYERS, Jobs
 
 STUDIES = {
     "leaderboard": questions.leaderboard,
@@ -46,30 +48,36 @@ def study(
     size = Size(check_float("scale", scale, 1e-6, 1e4), check_int("seed", seed, 0, 2**62), agent)
     jobs, path = STUDIES[check_choice("a study", name, STUDIES)](size), check_path("out", out)
     workers = check_int("workers", workers, 1, 1024)
-    specs = [*questions.AGENTS, agent or "td"]
-    agents = [identify(spec, Rules(p)).digest for spec in specs for p in questions.PLAYERS]
-    work = hashlib.sha256(repr([__version__, size, agents]).encode()).hexdigest()[:12]
+    agents = [(spec, Rules(n)) for spec in (*questions.AGENTS, agent or "td") for n in PLAYERS]
+    digests = [identify(*each).digest for each in agents]
+    work = hashlib.sha256(repr([__version__, size, digests]).encode()).hexdigest()[:12]
     with WorkFolder.open(path / f".{name}.json", "study", shared=True) as folder:
-        findings = _run(name, jobs, folder, work, workers)
+        files = study_jobs(path, name, size, agents)
+        found = {file.stem.rpartition("-")[2]: findings for file, findings in files.items()}
+        findings = _run(name, jobs, folder, work, found | _found(folder, work), workers)
         folder.publish(f"{name}.png", figure(findings))
         folder.publish(f"{name}.md", to_markdown(findings))
-        folder.manifest.unlink()
+        for file in (*files, folder.manifest):
+            file.unlink(missing_ok=True)
     return to_markdown(findings)
 
 
+def _found(folder: WorkFolder, work: str) -> dict[str, Any]:
+    """The findings of the jobs that are done already, by their numbers."""
+    if folder.is_new:
+        return {}
+    with suppress(ValueError), reading(folder.manifest) as stored:
+        if stored.get("work") == work and "sha256" in stored:
+            return stored["findings"]
+    set_aside(folder.manifest)
+    return {}
+
+
 def _run(
-    name: str, jobs: questions.Jobs, folder: WorkFolder, work: str, workers: int
+    name: str, jobs: Jobs, folder: WorkFolder, work: str, found: dict[str, Any], workers: int
 ) -> list[Finding]:
     """Each job's findings are kept until the study ends, so that it can resume."""
-    remotes, found, saving = list[Remote](), dict[str, list[Finding]](), threading.Lock()
-    try:
-        if not folder.is_new:
-            with reading(folder.manifest) as stored:
-                found = stored["findings"] if stored["work"] == work else {}
-            if stored["work"] != work:
-                set_aside(folder.manifest)
-    except ValueError as error:
-        warnings.warn(f"{error}; the study begins again", stacklevel=1)
+    remotes, saving = list[Remote](), threading.Lock()
 
     def run(number: int) -> list[Finding]:
         if str(number) not in found:

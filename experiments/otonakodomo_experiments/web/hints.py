@@ -1,6 +1,5 @@
 """What an agent would play now, beside the analyst's best options and its chances."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,16 +8,11 @@ import numpy as np
 from otonakodomo_env import Game, States, render
 from otonakodomo_env.render import Event
 
+from ..measures.decisions.costs import event_of
 from .analyst import Analyst
-from .choices import after
 from .session import Session
 
 SHOWN = 5  # options
-
-
-def event_of(game: Game, steps: Sequence[int]) -> Event[Game]:
-    """The event that an option's steps would make."""
-    return Event(game, steps, functools.reduce(after, steps, game))
 
 
 def suggestion(event: Event[Game]) -> dict[str, Any]:

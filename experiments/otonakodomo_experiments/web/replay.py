@@ -3,8 +3,6 @@
 import bisect
 import io
 import itertools
-import json
-import re
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
@@ -14,13 +12,15 @@ from otonakodomo_env import Game, Record, render
 from otonakodomo_env._util.files import write_atomically
 from otonakodomo_env.render import Event
 
+from ..legacy.stored import is_replay_gif
+from ..reports.render import render as render_page
 from .analyst import Analyst
 from .players import display_names, told_apart
 from .review import check_length, review
 from .view import Json
 
 MARK = "Dicemond replay"  # a page's title and a GIF's comment: by it a later replay knows its own
-_STATIC = resources.files(__package__).joinpath("static")
+STATIC = resources.files(__package__).joinpath("static")
 
 
 class Origin(NamedTuple):
@@ -92,9 +92,7 @@ def _is_replay(path: Path) -> bool:
         head = file.read(2048)
     if not head.startswith(b"GIF8"):
         return f"<title>{MARK}</title>".encode() in head
-    # Release 0.1 left no comment, and its GIFs are known by their sizes.
-    size = int.from_bytes(head[6:8], "little"), int.from_bytes(head[8:10], "little")
-    return MARK.encode() in head or size in ((512, 624), (640, 752), (768, 880), (896, 1008))
+    return MARK.encode() in head or is_replay_gif(head)
 
 
 def _gif(
@@ -127,12 +125,5 @@ def replay_page(game: dict[str, object] | None) -> str:
 
     With no game, it waits for a call of its `startReplay`.
     """
-    page = _STATIC.joinpath("replay.html").read_text("utf-8")
-
-    def inline(tags: str, template: str) -> str:
-        texts = (_STATIC.joinpath(name).read_text("utf-8") for name in re.findall(tags, page))
-        return re.sub(f"(?:{tags}\n)+", lambda _: template.replace("%s", "".join(texts), 1), page)
-
-    data = json.dumps(game, separators=(",", ":")).replace("<", "\\u003c")
-    page = inline(r'<link rel="stylesheet" href="(.+)">', "<style>\n%s</style>\n")
-    return inline(r'<script src="(.+)"></script>', f"<script>\n%svar stored = {data};\n</script>\n")
+    files = {file.name: file.read_text("utf-8") for file in STATIC.iterdir()}
+    return render_page("replay.html", files=files, game=game)

@@ -7,9 +7,9 @@ import numpy as np
 from otonakodomo_env import Game, Rules, States
 from otonakodomo_env.render import Event
 
-from ..measures.decisions.costs import ROLLOUTS, judge_event
+from ..measures.decisions.costs import ROLLOUTS, cost_of_event, event_of
 from .analyst import Analyst
-from .hints import event_of, suggestion
+from .hints import suggestion
 from .view import Json, ending, frame
 
 MARKED = 5  # mistakes, and as many lucky rolls
@@ -97,8 +97,8 @@ def _mistakes(
     """A mistake's size is its cost, as `decision_costs` has it."""
     found, best = [], {}
     for number, event in events.items():
-        if number in chances and number - 1 in chances and (judged := judge_event(event, ROLLOUTS)):
-            _, size, _, steps = judged
+        if number in chances and number - 1 in chances and (cost := cost_of_event(event, ROLLOUTS)):
+            _, size, _, steps = cost
             best[number] = event.before, steps[steps >= 0].tolist()
             seat = event.before.player
             found.append({"kind": "mistake", "frame": number, "seat": seat, "size": float(size)})

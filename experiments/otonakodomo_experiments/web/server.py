@@ -3,18 +3,15 @@
 import contextlib
 import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib import resources
 from typing import Any
 
 from otonakodomo_env._util.checks import brief
 
+from ..reports.render import render
 from .api import Api, StaleError
+from .replay import STATIC
 
 MAX_BODY = 4_000_000  # bytes: room for the longest record
-FILES = {
-    f"/{file.name}": file for file in resources.files(__package__).joinpath("static").iterdir()
-}
-FILES["/"] = FILES["/play.html"]
 KINDS = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
 
@@ -52,11 +49,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         if self._is_foreign():
             return
-        if (path := self.path.partition("?")[0]) not in FILES:
+        path = self.path.partition("?")[0]
+        if (name := "/play.html" if path == "/" else path) not in self.server.files:
             self._refuse(404, f"there is no page {brief(path)}")
             return
-        kind = KINDS.get(FILES[path].name.rpartition(".")[2], "text/plain")
-        self._send(200, FILES[path].read_bytes(), kind)
+        self._send(200, self.server.files[name], KINDS.get(name.rpartition(".")[2], "text/plain"))
 
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "0")
@@ -93,3 +90,5 @@ class Server(ThreadingHTTPServer):
         except OSError as error:
             raise OSError(f"cannot use port {port} ({error.strerror}); try --port 0") from None
         self.api, self.url = api, f"http://127.0.0.1:{self.server_port}/"
+        self.files = {f"/{file.name}": file.read_bytes() for file in STATIC.iterdir()}
+        self.files["/replay.html"] = render("replay.html", files=None).encode()

@@ -3,7 +3,7 @@
 import logging
 import os
 from contextlib import ExitStack, closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -27,6 +27,14 @@ from ..storage.games import json_lines
 
 AT_ONCE = 4 * len(KINDS)  # positions, for an agent that takes batches
 WORST = 10
+
+
+class _Answer(NamedTuple):
+    number: int
+    steps: Array
+    cost: float
+    fault: str | None
+    reply: str | None
 
 
 def audit(
@@ -77,19 +85,20 @@ def audit(
                 f"This makes {count:,} calls to {entrant.name}, and one more for each retry"
                 + (", less those that the folder has." if log and log.has_any else ".")
             )
-        decisions, said, size = list[Decision](), list[Any](), AT_ONCE if referee.batched else 1
+        decisions, said, size = list[_Answer](), list[Any](), AT_ONCE if referee.batched else 1
         with tqdm(total=count, unit=" positions", disable=not progress) as bar:
             for first in range(0, count, size):
                 decisions += _decide(referee, suite, range(first, min(count, first + size)), said)
                 bar.update(len(decisions) - first)
         costs, kinds = np.array([d.cost for d in decisions]), suite.kinds[:count]
+        worst = sorted(decisions, key=lambda decision: -decision.cost)[:WORST]
         result = Audit(
             agent=entrant.name,
             suite=name,
             positions=count,
             error=Error.of(costs, kinds),
             by_kind={k: Error.of(costs[kinds == k], kinds[kinds == k]) for k in KINDS[:count]},
-            worst=sorted((d for d in decisions if d.cost), key=lambda d: -d.cost)[:WORST],
+            worst=[_in_full(decision, suite) for decision in worst if decision.cost],
             costs=costs.tolist(),
             illegal=sum(decision.fault is not None for decision in decisions),
             replies=count_replies(said),
@@ -113,7 +122,7 @@ def _describe(folder: WorkFolder, entrant: Entrant, rules: Rules, work: dict[str
     folder.require_same(difference(stored, work), other)
 
 
-def _decide(referee: Referee, suite: Suite, numbers: range, said: list[Any]) -> list[Decision]:
+def _decide(referee: Referee, suite: Suite, numbers: range, said: list[Any]) -> list[_Answer]:
     """What a language model says is added to `said`."""
     faults, replies = dict[int, str](), dict[int, str]()
 
@@ -127,21 +136,21 @@ def _decide(referee: Referee, suite: Suite, numbers: range, said: list[Any]) -> 
                 replies[numbers[row]] = exchange["reply"]
         return actions
 
-    decisions = []
-    for number, steps in zip(numbers, whole_options(act, suite.positions[numbers]), strict=True):
-        values = suite.values[number]
-        best = best_option(suite.positions[number], values)
-        decisions.append(
-            Decision(
-                number=number,
-                kind=str(suite.kinds[number]),
-                position=suite.positions.game(number).to_text(),
-                played=steps[steps >= 0].tolist(),
-                best=best[best >= 0].tolist(),
-                value=float(values.max()),
-                cost=suite.cost(number, steps),
-                fault=faults.get(number),
-                reply=replies.get(number),
-            )
-        )
-    return decisions
+    played = zip(numbers, whole_options(act, suite.positions[numbers]), strict=True)
+    return [_Answer(n, s, suite.cost(n, s), faults.get(n), replies.get(n)) for n, s in played]
+
+
+def _in_full(answer: _Answer, suite: Suite) -> Decision:
+    number, steps = answer.number, answer.steps
+    best = best_option(suite.positions[number], suite.values[number])
+    return Decision(
+        number=number,
+        kind=str(suite.kinds[number]),
+        position=suite.positions.game(number).to_text(),
+        played=steps[steps >= 0].tolist(),
+        best=best[best >= 0].tolist(),
+        value=float(suite.values[number].max()),
+        cost=answer.cost,
+        fault=answer.fault,
+        reply=answer.reply,
+    )

@@ -18,6 +18,7 @@ from otonakodomo_env._util.folder import WorkFolder, difference, reading
 from otonakodomo_env.engine import Array
 
 from ..legacy import agent_difference
+from ..legacy.stored import dataset_games
 from ..runner.contestant import Contestant, trial_position
 from ..runner.plan import (
     Agents,
@@ -40,7 +41,7 @@ class _Shard(msgspec.Struct):
 
 
 class _Index(msgspec.Struct, kw_only=True):
-    """What dataset.json holds. Fields with defaults came after release 0.1."""
+    """What dataset.json holds."""
 
     complete: bool = True
     games: int | None = None  # once it is complete
@@ -171,12 +172,8 @@ def _open(
         index = msgspec.convert(fields, _Index)
         index.rules = Rules.from_dict(index.rules)
         known = list(zip(index.agents, index.identities or index.agents, strict=True))
-    if index.games is None:  # release 0.1 did not say, but only its last shard could be short
-        written, size = (
-            sum(s.games for s in index.shards),
-            min(500, SHARD_ROUNDS // rules.max_rounds),
-        )
-        index.games = games if games > written and not written % max(1, size) else written
+    if index.games is None:
+        index.games = dataset_games(sum(shard.games for shard in index.shards), games, rules)
     folder.require_same(
         difference(msgspec.structs.asdict(index), asked),
         f"agents = {index.agents} and not {names}" if len(known) != len(names) else None,

@@ -113,7 +113,10 @@ def match(
 def _sorted_out(
     agents: Agents, given: Mapping[str, Any], players: int | None = None
 ) -> tuple[tuple[Entrant, ...], Rules, Options]:
-    specs, own = by_name(agents), [field.name for field in dataclasses.fields(Options)][:-1]
+    specs, own = (
+        by_name(agents),
+        [f.name for f in dataclasses.fields(Options) if f.name != "boards"],
+    )
     for name in given:
         check_choice(
             "an option", name, [*own, "rules", *(f.name for f in dataclasses.fields(Rules))]
@@ -121,8 +124,7 @@ def _sorted_out(
     chosen = {name: given[name] for name in own if name in given}
     rule_options = {name: value for name, value in given.items() if name not in own}
     if len(each := boards(given.get("board"))) > 1:
-        rule_options["board"] = each[0]
-        chosen["boards"] = f"{each[0]}-{each[-1].removeprefix('random:')}"
+        rule_options["board"], chosen["boards"] = each[0], given["board"]
     rules = rules_for(players or len(specs), **rule_options)
     return entrants_from(specs, rules), rules, Options(**chosen)
 

@@ -25,6 +25,7 @@ from otonakodomo_env.engine import (
     compiled,
     count,
     has,
+    is_turning,
     kernel,
     list_options,
     lowest,
@@ -32,7 +33,7 @@ from otonakodomo_env.engine import (
     top,
 )
 
-from ...common.lookahead import first_facing, is_turning, takes_only, try_option
+from ...common.lookahead import first_facing, takes_only, try_option
 from ...td.features import NOTHING, SLOTS, row_count, write_features
 
 SKETCHES = 64  # those that save the most distance are kept

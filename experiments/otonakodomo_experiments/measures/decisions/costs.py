@@ -1,16 +1,16 @@
 """The judgement of recorded games: what each decision cost."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from otonakodomo_env import Record, States, render
+from otonakodomo_env import Game, Record, States, render
 from otonakodomo_env._util.checks import brief, check_int
 from otonakodomo_env.engine import Array
 
 from .kinds import SWAP_STEPS, kinds_of
-from .values import option_values
+from .values import first_look
 
 ROLLOUTS = 128
 DOUBTFUL = 0.01  # a choice that looks this near the best is not worth rollouts
@@ -61,14 +61,14 @@ def decision_costs(records: Record | Iterable[Record], rollouts: int = ROLLOUTS)
         if not isinstance(record, Record):
             raise ValueError(f"expected a Record, such as Record.load(path), not {brief(record)}")
         for number, event in enumerate(render.list_events(record.positions(), record.steps)):
-            if judged := judge_event(event, rollouts):
-                rows.append((game, number, event.before.player, *judged))
+            if cost := cost_of_event(event, rollouts):
+                rows.append((game, number, event.before.player, *cost))
     kinds = int, int, int, str, float, float, int
     costs = Costs._make(np.array([row[n] for row in rows], kind) for n, kind in enumerate(kinds))
     return costs._replace(best=costs.best.reshape(-1, SWAP_STEPS))
 
 
-def judge_event(event: render.Event, rollouts: int) -> tuple[str, float, float, Array] | None:
+def cost_of_event(event: render.Event, rollouts: int) -> tuple[str, float, float, Array] | None:
     """Its kind, its cost, the best option's value and steps; or None if it is no whole option."""
     if event.kind in ("roll", "forfeit"):
         return None
@@ -76,9 +76,10 @@ def judge_event(event: render.Event, rollouts: int) -> tuple[str, float, float, 
     steps = position.options().steps
     if (played := row_of(steps, event.steps)) is None:
         return None
-    values = option_values(position, 0)
+    with_rollouts = first_look(position)
+    values = with_rollouts(0, 0)
     if rollouts and values.max() - values[played] > DOUBTFUL:
-        values = option_values(position, rollouts)
+        values = with_rollouts(rollouts, 0)
     best = steps[played] if values[played] == values.max() else best_option(position, values)
     return kinds_of(position, best[None])[0], values.max() - values[played], values.max(), best
 
@@ -88,6 +89,14 @@ def best_option(position: States, values: Array) -> Array:
     options = position.options()
     idle = np.isin(options.kind, ("pass", "swap"))
     return options.steps[np.lexsort((idle, ~options.after.is_over, -values))[0]]
+
+
+def event_of(game: Game, steps: Sequence[int]) -> render.Event[Game]:
+    """The event that an option's steps would make."""
+    after = game.copy()
+    for step in steps:
+        after.apply(step)
+    return render.Event(game, steps, after)
 
 
 def row_of(options: Array, steps: Iterable[int]) -> int | None:

@@ -17,6 +17,7 @@ from otonakodomo_env.engine import Array
 from ...reports import charts, text
 from ...reports.render import render as render_page
 from .. import tables
+from .costs import event_of
 
 
 @dataclass(frozen=True)
@@ -144,10 +145,7 @@ def _drawings(decision: Decision) -> dict[str, Any]:
     game = Game.from_text(decision.position)
 
     def board(label: str, steps: list[int], chance: float) -> tuple[str, str, str]:
-        after = game.copy()
-        for step in steps:
-            after.apply(step)
-        event = render.Event(game, steps, after)
+        event = event_of(game, steps)
         return f"{label}, {chance:.1%}", render.board_svg(game, planned=event), event.advise()
 
     if decision.fault:

@@ -2,16 +2,17 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import otonakodomo_agents
 from otonakodomo_env import Options, States
-from otonakodomo_env.engine import FACES, Array
+from otonakodomo_env.engine import FACES, POSES, Array
 
-FACINGS = 4  # the first ids are the poses, so many for each top
-ROUNDS = 4  # that a rollout plays, before the network judges
+FACINGS = POSES // FACES  # the first ids are the poses, so many for each top
+ROUNDS = 4  # that a rollout plays, before the network evaluates
 STAGES = 4  # among which the rollouts are shared; each drops the worse half of the options
 MARGIN = 0.15  # an option this far below the best gets no more rollouts
 FIRST_LOOK = 10  # the first look errs about as much as the mean of this many rollouts
@@ -23,7 +24,12 @@ def _expert() -> Any:
 
 
 def option_values(position: States, rollouts: int, seed: int = 0) -> Array:
-    """The mover's chance to win after each of the `options()` of one position; float64.
+    """The mover's chance to win after each of the `options()` of one position; float64."""
+    return first_look(position)(rollouts, seed)
+
+
+def first_look(position: States) -> Callable[[int, int], Array]:
+    """Play out the round after each option. The result takes the rollouts and a seed.
 
     Options that look just alike once the round is played out share a value. Those are the same
     option with another facing, the same two actions in another order, and idle swaps.
@@ -33,15 +39,19 @@ def option_values(position: States, rollouts: int, seed: int = 0) -> Array:
     look = _expert().round_chances(ends)[:, seat].astype(float)
     order = np.argsort(options.kind == "swap", kind="stable")  # no idle swap stands for its group
     _, first, group = np.unique(look[order], return_index=True, return_inverse=True)
-    values, chosen = np.empty(len(look)), order[first]
-    seed = (int(position.keys()[0]) >> 8) + STAGES * seed
-    values[order] = _corrected(look[chosen], ends[chosen], seat, rollouts, seed)[group]
-    return values
+
+    def with_rollouts(rollouts: int, seed: int) -> Array:
+        values, chosen = np.empty(len(look)), order[first]
+        seed = (int(position.keys()[0]) >> 8) + STAGES * seed
+        values[order] = _corrected(look[chosen], ends[chosen], seat, rollouts, seed)[group]
+        return values
+
+    return with_rollouts
 
 
 def _round_ends(options: Options) -> States:
     """Where each option stands when dice are next due. Only a swap's facings matter before then."""
-    turns = (options.steps < FACINGS * FACES) & (options.kind != "swap")[:, None]
+    turns = (options.steps < POSES) & (options.kind != "swap")[:, None]
     unturned = np.where(turns, options.steps // FACINGS, options.steps)
     _, first, group = np.unique(unturned, axis=0, return_index=True, return_inverse=True)
     states, rows, ends, places = options.after[first], np.arange(len(first)), [], []
