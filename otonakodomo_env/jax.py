@@ -13,11 +13,12 @@ import numpy as np
 from ._util.checks import brief
 from ._util.extras import require
 from .core.encodings import DTYPES, Encoding, is_flat, read_only, write_flat
+from .core.packing import as_bytes
 from .core.rules import RuleOptions, Rules
 from .core.states import States
 from .engine import functional, slots
 from .engine.single import local
-from .engine.state import DICE, FACES, STATE, Array, Ending, Phase
+from .engine.state import DICE, FACES, STATE, Array
 from .engine.threads import in_threads
 from .envs.options import Reward, Shaping
 
@@ -32,7 +33,16 @@ from pgx._src.struct import dataclass  # noqa: E402
 __all__ = ["Env", "State", "make"]
 
 _ROW = 8 * (functional.WORDS + 1)  # bytes
+_ROLLS = FACES**DICE
 _ALTERED = "a state was altered, or is of other rules: give only what init and step return"
+
+
+def _words(position: Array) -> Array:
+    return position.reshape(-1, _ROW).view(np.int64)
+
+
+def _unsealed(rows: Array) -> Array:
+    return rows[:, : functional.WORDS].flatten().view(STATE)
 
 
 @dataclass
@@ -87,9 +97,17 @@ class Env(pgx.Env):
 
     def init(self, key: Any) -> State:
         """A new game. The key decides its first roll."""
-        roll = jax.random.randint(key, (), 0, FACES**DICE)
+        high, low = jax.random.bits(key, (2,), jnp.uint32) % _ROLLS  # `randint` takes twice as long
+        roll = (high * (2**32 % _ROLLS) + low) % _ROLLS
         start = jnp.asarray(self._start_of_roll.ravel(), jnp.int32)[roll]
-        return jax.tree.map(lambda field: jnp.asarray(field)[start], self._starts)
+        state = jax.tree.map(lambda field: jnp.asarray(field)[start], self._starts)
+        if self._flat:
+            return state
+        # Looking up one number a plane is several times as fast as looking up every byte.
+        planes = self._starts.observation
+        varies = (planes != planes[0]).any((0, 2, 3))[:, None, None]
+        numbers = jnp.asarray(planes[:, :, :1, :1])[start]
+        return state.replace(observation=jnp.where(varies, numbers, planes[0]))
 
     def step(self, state: Any, action: Any, key: Any = None) -> State:
         """Play an id. The key decides the dice, if any are then due."""
@@ -149,56 +167,48 @@ class Env(pgx.Env):
             np.empty((count, _ROW), np.uint8),
         )
         idle = np.zeros(count, np.int32), np.zeros(count, np.int64), np.zeros(count, bool)
-        self._write(states.records.copy(), *idle, *self._written(state))
+        rows = _words(np.pad(as_bytes(states.records), ((0, 0), (0, _ROW - STATE.itemsize))))
+        functional.seal(rows, self._salt)
+        self._write(rows, idle, *self._written(state))
         return state
 
     def _records(self, position: Array) -> Array:
         if position.shape[-1:] != (_ROW,) or position.dtype != np.uint8:
             raise ValueError(_ALTERED)
-        rows = np.ascontiguousarray(position).reshape(-1, _ROW).view(np.int64)
-        words = np.empty((len(rows), functional.WORDS), np.int64)
-        if functional.unseal(read_only(rows), self._salt, words) < len(rows):
+        rows = _words(np.ascontiguousarray(position))
+        if functional.first_altered(read_only(rows), self._salt) < len(rows):
             raise ValueError(_ALTERED)
-        return words.reshape(-1).view(STATE)
+        return _unsealed(rows)
 
-    def _advance(
-        self, _: Any, out: Any, position: Any, action: Any, key: Any, playing: Any
-    ) -> None:
+    def _advance(self, _: Any, out: Any, *given: Any) -> None:
         """Each array has the leading axes of every `vmap` around it."""
-        records, rank = self._records(np.asarray(position)), np.asarray(action).ndim
-        actions, keys, playing, *written = (
-            (array := np.asarray(each)).reshape(len(records), *array.shape[rank:])
-            for each in (action, key, playing, *out)
+        arrays = [np.asarray(each) for each in (*given, *out)]
+        count, rank = arrays[1].size, arrays[1].ndim
+        position, actions, keys, playing, *written = (
+            array.reshape(count, *array.shape[rank:]) for array in arrays
         )
-        self._write(
-            records, actions.copy(), keys.view(np.int64).flatten(), playing.copy(), *written
-        )
+        self._write(_words(position), (actions, keys.view(np.int64)[:, 0], playing), *written)
 
-    def _write(self, records: Array, *arrays: Array) -> None:
-        actions, keys, playing, player, seen, rewards, terminated, truncated, mask, position = (
-            arrays
-        )
-        tables, masks, count = self.rules.tables, mask.view(np.int8), len(records)
+    def _write(self, before: Array, inputs: tuple[Array, ...], *written: Array) -> None:
+        player, seen, rewards, terminated, truncated, mask, position = written
+        tables, masks, count = self.rules.tables, mask.view(np.int8), len(before)
         planes = np.empty((0, 0, 0), np.int8)
         if not self._flat:
             planes = seen.reshape(count, seen.shape[1], math.prod(seen.shape[2:]))
-        before = self._shaping and self._progress(records)
-        given = actions, keys, playing, self._flat, planes, masks, rewards
+        before, inputs, rows = read_only(before), tuple(map(read_only, inputs)), _words(position)
+        after = rows, position.reshape(-1).view(functional.SEALED)
+        given = inputs, self._flat, after, (player, planes, rewards, terminated, truncated, masks)
 
-        def work(first: int, last: int) -> None:
-            functional.advance(records, tables, local.scratch, *given, first, last)
+        def work(*span: int) -> bool:
+            return functional.advance(before, self._salt, tables, local.scratch, *given, *span)
 
-        in_threads(work, count, least=256)
-        player[:] = records["player"]
+        if not all(in_threads(work, count, least=256)):
+            raise ValueError(_ALTERED)
         if self._flat:
-            write_flat(records, tables, player.astype(np.int64), seen, masks)
+            write_flat(_unsealed(rows), tables, player.astype(np.int64), seen, masks)
         if self._shaping:
-            rewards += self._shaping.reward(before, self._progress(records))
-        terminated[:] = records["phase"] == Phase.OVER.value
-        truncated[:] = records["ending"] == Ending.ROUND_LIMIT.value
+            rewards += self._shaping.reward(*map(self._progress, map(_unsealed, (before, rows))))
         mask[terminated | truncated] = True
-        words = records.view(np.int64).reshape(count, functional.WORDS)
-        functional.seal(words, self._salt, position.view(np.int64))
 
     def _progress(self, records: Array) -> Array:
         out = np.empty((len(records), self.rules.players), np.float32)

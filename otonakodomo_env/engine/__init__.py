@@ -16,7 +16,6 @@ from .moves import find_arrivals
 from .observation import colours_seen, cube_seen, seat_seen, write_planes
 from .options import MAX_OPTIONS, OPTION, Kind, Option, list_options, next_step, play_option
 from .rules import (
-    NO_DIE,
     areas_held,
     centre_is_open,
     dice_to_roll,
@@ -29,6 +28,7 @@ from .state import (
     COLOURS,
     DICE,
     FACES,
+    NO_DIE,
     NOWHERE,
     ON_CENTRE,
     POSES,

@@ -4,21 +4,22 @@ It counts tumbles on an empty board, plus TRIP for each die that still has to mo
 even a short move takes an action and the right purple die.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from .bits import has
+from .bits import has, wide
 from .jit import compiled
-from .state import COLOURS, DICE, EMPTY, NOBODY, NOWHERE, ON_CENTRE, State, Tables
+from .state import COLOURS, DICE, EMPTY, NO_DIE, NOBODY, NOWHERE, ON_CENTRE, State, Tables
 
 TRIP = 3
 FAR = 1000
 
-
-@compiled
-def trip(tables: Tables, square: int, goal: int) -> int:
-    return tables.distance[square, goal] + TRIP * (square != goal)
+#: The least that some dice cost: with all on fronts; with one on the left side; with one on the
+#: right; and complete, which is with both sides held or with one die left idle.
+Plans: TypeAlias = tuple[int, int, int, int]
+#: Their plans without a runner and with one, and their least trips to the corner and the centre.
+Team: TypeAlias = tuple[Plans, Plans, int, int]
 
 
 @compiled
@@ -26,6 +27,63 @@ def standing(state: State, tables: Tables, die: int) -> int:
     """A die's square, or the start square that awaits it."""
     square = state.square[die]
     return tables.starts[die // DICE, die % DICE] if square == NOWHERE else square
+
+
+@compiled
+def with_holder(plans: Plans, front: int, left: int, right: int) -> Plans:
+    """After one more die, which is not the runner, at these costs."""
+    fronts, with_left, with_right, complete = plans
+    return (
+        fronts + front,
+        min(with_left + front, fronts + left),
+        min(with_right + front, fronts + right),
+        min(complete + front, fronts, with_left + right, with_right + left),
+    )
+
+
+@compiled(inline=True)
+def joined(team: Team, state: State, tables: Tables, colour: int, square: int, lifted: int) -> Team:
+    """With one more die, on `square`. Die `lifted` is in nobody's way."""
+    trips = tables.trips[colour, square]
+    front = to_corner = wide(trips[0])
+    for index in range(1, 4):
+        occupant = state.occupant[tables.fronts[colour, index]]
+        taken = (occupant != EMPTY) & (occupant != lifted) & (trips[index] != 0)
+        front = min(front, FAR if taken else wide(trips[index]))
+    left, right, run = wide(trips[4]), wide(trips[5]), wide(trips[6])
+    holders, with_runner, nearest_corner, nearest_centre = team
+    holds = with_holder(with_runner, front, left, right)
+    holds_or_runs = (
+        min(holds[0], holders[0] + run),
+        min(holds[1], holders[1] + run),
+        min(holds[2], holders[2] + run),
+        min(holds[3], holders[3] + run),
+    )
+    holders = with_holder(holders, front, left, right)
+    return holders, holds_or_runs, min(nearest_corner, to_corner), min(nearest_centre, run)
+
+
+@compiled
+def team_of(state: State, tables: Tables, colour: int, lifted: int) -> Team:
+    """A colour's dice, but for die `lifted`, which may be NO_DIE."""
+    team = (0, FAR, FAR, FAR), (FAR, FAR, FAR, FAR), FAR, FAR
+    for die in range(DICE * colour, DICE * (colour + 1)):
+        if die != lifted:
+            team = joined(team, state, tables, colour, standing(state, tables, die), lifted)
+    return team
+
+
+@compiled(inline=True)
+def team_distance(team: Team, state: State, tables: Tables, colour: int) -> int:
+    """Of all five dice."""
+    _, (_, _, _, complete), to_corner, to_centre = team
+    qualified = has(state.qualified, colour)
+    total = to_centre if qualified and not tables.held else complete
+    rival_qualified = state.qualified & ~tables.owned[tables.owner[colour]] != 0
+    comes_with_entry = rival_qualified and not qualified
+    if state.cube == ON_CENTRE and not comes_with_entry:
+        total += (to_corner + 1) // 2
+    return total
 
 
 @compiled
@@ -39,54 +97,7 @@ def colour_distance(state: State, tables: Tables, colour: int) -> int:
         before = colour_distance(state, tables, die // DICE)
         ```
     """
-    corner, to_corner, to_centre = tables.fronts[colour, 0], FAR, FAR
-    front = left = right = run = 0  # what each job costs, with a byte for each die
-    for index in range(DICE):
-        square = standing(state, tables, DICE * colour + index)
-        to_front = trip(tables, square, corner)
-        to_corner = min(to_corner, to_front)
-        to_centre = min(to_centre, trip(tables, square, tables.centre))
-        for other in range(1, 4):
-            goal = tables.fronts[colour, other]
-            taken = (goal != square) & (state.occupant[goal] != EMPTY)
-            to_front = min(to_front, trip(tables, square, goal) + FAR * taken)
-        front |= to_front << 8 * index
-        left |= trip(tables, square, tables.sides[colour, 0]) << 8 * index
-        right |= trip(tables, square, tables.sides[colour, 1]) << 8 * index
-        run |= trip(tables, square, tables.centre) << 8 * index
-
-    qualified = has(state.qualified, colour)
-    total = to_centre if qualified and not tables.held else shorter_route(front, left, right, run)
-    rival_qualified = state.qualified & ~tables.owned[tables.owner[colour]] != 0
-    comes_with_entry = rival_qualified and not qualified
-    if state.cube == ON_CENTRE and not comes_with_entry:
-        total += 0 if state.occupant[corner] // DICE == colour else (to_corner + 1) // 2
-    return total
-
-
-@compiled
-def cost(costs: int, index: int) -> int:
-    return (costs >> 8 * index) & 255
-
-
-@compiled
-def shorter_route(front: int, left: int, right: int, run: int) -> int:
-    """The cheapest way to give the dice their jobs: a runner, and either entry formation."""
-    all_to_fronts = 0
-    for index in range(DICE):
-        all_to_fronts += cost(front, index)
-    best = FAR
-    for runner in range(DICE):
-        base = all_to_fronts - cost(front, runner) + cost(run, runner)
-        for second in range(DICE):
-            if second != runner:
-                three_fronts = base - cost(front, second)
-                best = min(best, three_fronts)
-                for third in range(DICE):
-                    if third != runner and third != second:
-                        sides = cost(left, second) + cost(right, third)
-                        best = min(best, three_fronts - cost(front, third) + sides)
-    return best
+    return team_distance(team_of(state, tables, colour, NO_DIE), state, tables, colour)
 
 
 @compiled

@@ -1,14 +1,14 @@
 """Writes the observations of the flat encoding. docs/flat.md says what each field holds."""
 
 from .bits import has, top, wide
-from .distance import colour_distance
+from .distance import colour_distance, team_of
 from .flat_ids import place_of, write_flat_mask
 from .flat_layout import SCALES, Colour, Die, Field, Position, Square
 from .flat_reach import could_win, find_targets, is_cube_move_open, saving
 from .jit import compiled
 from .observation import cube_seen, has_chosen_die, has_chosen_target, seat_seen
-from .rules import NO_DIE, areas_held, centre_is_open, next_player
-from .state import DICE, EMPTY, FACES, NOWHERE, Array, Phase, Scratch, State, Tables
+from .rules import areas_held, centre_is_open, next_player
+from .state import DICE, EMPTY, FACES, NO_DIE, NOWHERE, Array, Phase, Scratch, State, Tables
 
 
 @compiled
@@ -20,9 +20,8 @@ def colour_seen(tables: Tables, observer: int, colour: int) -> int:
 @compiled
 def write_coordinates(tables: Tables, colour: int, square: int, out: Array, at: int) -> None:
     """File and rank in a colour's frame, from -1 to 1."""
-    half, seen = tables.width // 2, tables.square_in_frame[colour, square]
-    rank = seen // tables.width
-    out[at], out[at + 1] = (seen - rank * tables.width) / half - 1, rank / half - 1
+    seen = tables.square_in_frame[colour, square]
+    out[at], out[at + 1] = tables.coordinates[seen, 0], tables.coordinates[seen, 1]
 
 
 @compiled
@@ -77,17 +76,19 @@ def write_reach(
     trial: State, tables: Tables, scratch: Scratch, die: int, before: int, out: Array, at: int
 ) -> None:
     """What an own die can reach: with the purple dice left, or by the cube move."""
-    colour = die // DICE
+    colour, origin, best = die // DICE, trial.square[die], 0.0
     find_targets(trial, tables, scratch, die)
+    if not scratch.reached_count:
+        return
+    others, front, side = team_of(trial, tables, colour, die), False, False
     for index in range(scratch.reached_count):
         square = scratch.reached[index]
-        if square != trial.square[die]:
-            saved = saving(trial, tables, die, square, before)
-            out[at + Die.SAVING] = max(out[at + Die.SAVING], saved)
-            if is_front(tables, colour, square):
-                out[at + Die.REACHES_FRONT] = 1
-            if is_side(tables, colour, square):
-                out[at + Die.REACHES_SIDE] = 1
+        if square != origin:
+            best = max(best, saving(trial, tables, die, square, before, others))
+            front |= is_front(tables, colour, square)
+            side |= is_side(tables, colour, square)
+    out[at + Die.SAVING] = best
+    out[at + Die.REACHES_FRONT], out[at + Die.REACHES_SIDE] = front, side
     out[at + Die.REACHES_CORNER] = scratch.arrivals[tables.fronts[colour, 0]] != 0
     out[at + Die.REACHES_CENTRE] = scratch.arrivals[tables.centre] != 0
 
@@ -164,12 +165,12 @@ def write_choice(trial: State, tables: Tables, scratch: Scratch, observer: int, 
     else:
         write_square(trial, tables, colour, square, out, Field.CHOSEN_DIE + Die.SQUARE)
     if phase == Phase.DIE or phase == Phase.CUBE_TARGET:
-        before = colour_distance(trial, tables, colour)
+        before, others = colour_distance(trial, tables, colour), team_of(trial, tables, colour, die)
         find_targets(trial, tables, scratch, die)
         for index in range(scratch.reached_count):
             target = scratch.reached[index]
             at = Field.TARGET_SAVINGS + tables.square_in_frame[colour, target]
-            out[at] = saving(trial, tables, die, target, before)
+            out[at] = saving(trial, tables, die, target, before, others)
     if centre_is_open(trial, tables, die):
         square = trial.target if phase == Phase.LAND or phase == Phase.CUBE_POSE else square
         for face in range(FACES):

@@ -17,21 +17,22 @@ NO_ID = -1
 
 
 @compiled
-def lag(state: State, tables: Tables, die: int) -> int:
+def lag(state: State, tables: Tables, colour: int, index: int) -> int:
     """Orders a colour's dice: by distance to its corner, then by square. Unplaced ones are last."""
-    colour, square = die // DICE, state.square[die]
+    square = state.square[DICE * colour + index]
     if square == NOWHERE:
-        return (1 << 16) + die
+        return (1 << 16) + index
     behind = wide(tables.distance[square, tables.fronts[colour, 0]])
     return (behind << 8) + wide(tables.square_in_frame[colour, square])
 
 
-@compiled
+@compiled(inline=True)
 def place_of(state: State, tables: Tables, die: int) -> int:
     """How many dice of its colour are ahead of a die."""
-    own, ahead = lag(state, tables, die), 0
-    for other in range(die - die % DICE, die - die % DICE + DICE):
-        ahead += lag(state, tables, other) < own
+    colour, ahead = die // DICE, 0
+    own = lag(state, tables, colour, die - DICE * colour)
+    for index in range(DICE):
+        ahead += lag(state, tables, colour, index) < own
     return ahead
 
 

@@ -3,20 +3,31 @@
 Each function changes `trial` to ask "what if", and leaves it as it was.
 """
 
-from .distance import colour_distance
+from .distance import Team, colour_distance, joined, team_distance
 from .jit import compiled
-from .moves import arrive, find_arrivals
+from .moves import arrive, find_moves
 from .rules import may_cube_move_to, note_entry, put
 from .state import DICE, Phase, Scratch, State, Tables
 
 UNIT = 4  # of distance. It makes savings the largest inputs, which are learned from first
 
 
+@compiled(inline=True)
+def saving(trial: State, tables: Tables, die: int, square: int, before: int, others: Team) -> float:
+    """By how much a colour's distance falls from `before` if a die goes to a square.
+
+    `others` is the `team_of` the rest, which a move to a neutral square leaves as it is.
+    """
+    if tables.neutral[square]:
+        team = joined(others, trial, tables, die // DICE, square, die)
+        return (before - team_distance(team, trial, tables, die // DICE)) / UNIT
+    return (before - distance_after(trial, tables, die, square)) / UNIT
+
+
 @compiled
-def saving(trial: State, tables: Tables, die: int, square: int, before: int) -> float:
-    """By how much a colour's distance falls from `before` if a die goes to a square."""
+def distance_after(trial: State, tables: Tables, die: int, square: int) -> int:
     if square == tables.centre:
-        return before / UNIT
+        return 0
     origin, qualified, cube = trial.square[die], trial.qualified, trial.cube
     on_centre = trial.occupant[tables.centre]
     put(trial, die, square, trial.pose[die])
@@ -24,7 +35,7 @@ def saving(trial: State, tables: Tables, die: int, square: int, before: int) -> 
     after = colour_distance(trial, tables, die // DICE)
     put(trial, die, origin, trial.pose[die])
     trial.qualified, trial.cube, trial.occupant[tables.centre] = qualified, cube, on_centre
-    return (before - after) / UNIT
+    return after
 
 
 @compiled
@@ -35,7 +46,7 @@ def could_win(
     origin, pose, left, warp = trial.square[die], trial.pose[die], trial.pool[face - 1], trial.warp
     put(trial, die, square, 4 * (face - 1))
     trial.pool[face - 1], trial.warp = 1, False
-    find_arrivals(trial, tables, scratch, die)
+    find_moves(trial, tables, scratch, die, False)
     put(trial, die, origin, pose)
     trial.pool[face - 1], trial.warp = left, warp
     return scratch.arrivals[tables.centre] != 0
@@ -50,8 +61,8 @@ def is_cube_move_open(state: State) -> bool:
 
 @compiled
 def find_targets(trial: State, tables: Tables, scratch: Scratch, die: int) -> None:
-    """As `find_arrivals`, and where the cube move is open, that move's squares."""
-    find_arrivals(trial, tables, scratch, die)  # with no purple dice, it only clears the last
+    """The squares that a die can move to, and where the cube move is open, that move's squares."""
+    find_moves(trial, tables, scratch, die, False)  # with no purple dice, it only clears the last
     if is_cube_move_open(trial):
         for square in range(tables.cells):
             if may_cube_move_to(trial, tables, square):

@@ -10,9 +10,10 @@ from . import chance, flat_ids, rules, steps
 from .bits import is_legal
 from .jit import compiled, kernel
 from .observation import write_mask, write_planes
-from .state import STATE, Array, Ending
+from .state import STATE, Array, Ending, Phase
 
 WORDS = STATE.itemsize // 8
+SEALED = np.dtype([("state", STATE), ("checksum", np.int64)])
 _FACTORS = np.random.SeedSequence(0).generate_state(WORDS, np.uint64) | np.uint64(1)
 
 
@@ -26,47 +27,47 @@ def checksum(words: Array, salt: int) -> int:
 
 
 @kernel
-def seal(words: Array, salt: int, rows: Array) -> None:
-    """`words` are the records, int64 (n, WORDS)."""
+def seal(rows: Array, salt: int) -> None:
     for row in range(len(rows)):
-        for index in range(WORDS):
-            rows[row, index] = words[row, index]
-        rows[row, WORDS] = checksum(words[row], salt)
+        rows[row, WORDS] = checksum(rows[row], salt)
 
 
 @kernel
-def unseal(rows: Array, salt: int, words: Array) -> int:
-    """Returns the first row that is not as `seal` left it, or the number of rows."""
+def first_altered(rows: Array, salt: int) -> int:
+    """The first row that is not as `seal` left it, or the number of rows."""
     for row in range(len(rows)):
-        for index in range(WORDS):
-            words[row, index] = rows[row, index]
-        if rows[row, WORDS] != checksum(words[row], salt):
+        if rows[row, WORDS] != checksum(rows[row], salt):
             return row
     return len(rows)
 
 
 @kernel
 def advance(
-    states: Array,
+    before: Array,
+    salt: int,
     tables: Array,
     scratch: Array,
-    actions: Array,
-    keys: Array,
-    playing: Array,
+    inputs: tuple[Array, ...],
     flat: bool,
-    planes: Array,
-    masks: Array,
-    rewards: Array,
+    after: tuple[Array, Array],
+    results: tuple[Array, ...],
     first: int,
     last: int,
-) -> None:
-    """In place: play an id where a game is `playing`, and roll. An illegal id forfeits.
+) -> bool:
+    """Play an id where a game is playing, and roll. An illegal id forfeits.
 
-    With `flat` ids, the planes and the masks are left to the caller.
+    `after` is one buffer, as rows of int64 and as SEALED. With `flat` ids, the observations and the
+    masks are left to the caller. Returns False at once if a row has been altered.
     """
-    table = tables[0]
+    (actions, keys, playing), (rows, sealed), table = inputs, after, tables[0]
+    player, planes, rewards, terminated, truncated, masks = results
     for row in range(first, last):
-        state, plays = states[row], playing[row] and states[row].ending == Ending.NONE
+        for index in range(WORDS):
+            rows[row, index] = before[row, index]
+        if checksum(rows[row], salt) != before[row, WORDS]:
+            return False
+        state = sealed[row].state
+        plays = playing[row] and state.ending == Ending.NONE
         if plays:
             action = flat_ids.from_flat(state, table, actions[row]) if flat else actions[row]
             if is_legal(state, action):
@@ -77,6 +78,10 @@ def advance(
             steps.list_legal(state, table, scratch[0])
         for seat in range(table.players):
             rewards[row, seat] = rules.reward(state, table, seat) * plays
+        player[row], terminated[row] = state.player, state.phase == Phase.OVER
+        truncated[row] = state.ending == Ending.ROUND_LIMIT
         if not flat:
             write_mask(state, masks[row])
             write_planes(state, table, state.player, planes[row])
+        rows[row, WORDS] = checksum(rows[row], salt)
+    return True

@@ -5,10 +5,13 @@ with the squares in reach and not with the number of paths. Inner loops multiply
 conditions, as a processor could not predict a branch on them.
 """
 
-from .bits import facings, lowest, top
+from .bits import facings, lowest, top, wide
 from .jit import compiled
 from .rules import centre_is_open, warp_face
-from .state import DICE, EMPTY, HEADINGS, NOWHERE, Scratch, State, Tables
+from .state import DICE, EMPTY, HEADINGS, SQUARES, Scratch, State, Tables
+
+OPEN, HURDLE = 1, 2
+SLOT = 255  # `queue[index & SLOT]` spares Numba's test for an index from the end
 
 
 @compiled
@@ -24,13 +27,19 @@ def find_arrivals(state: State, tables: Tables, scratch: Scratch, die: int) -> N
         can_win = scratch.arrivals[tables.centre] != 0
         ```
     """
+    find_moves(state, tables, scratch, die, True)
+
+
+@compiled
+def find_moves(state: State, tables: Tables, scratch: Scratch, die: int, posed: bool) -> None:
+    """Unless `posed`, which takes longer, an arrival only says that its square is reached."""
     for index in range(scratch.reached_count):
         scratch.arrivals[scratch.reached[index]] = 0
     scratch.reached_count = 0
     if state.pool[top(state.pose[die]) - 1]:
-        closed = NOWHERE if centre_is_open(state, tables, die) else tables.centre
-        tumble(state, tables, scratch, die, closed)
-        jump(state, tables, scratch, die, closed)
+        mark_squares(state, tables, scratch, die)
+        tumble(tables, scratch, state.square[die], state.pose[die], posed)
+        jump(tables, scratch)
         drop_foreign(tables, scratch, tables.owner[die // DICE])
     if state.warp:  # [R9]
         poses = facings(warp_face(state))
@@ -47,14 +56,18 @@ def arrive(scratch: Scratch, square: int, poses: int) -> None:
 
 
 @compiled
-def is_vacant(state: State, die: int, square: int) -> bool:
-    """Whether `square` is empty once `die` is lifted."""
-    return (state.occupant[square] == EMPTY) | (state.occupant[square] == die)
+def mark_squares(state: State, tables: Tables, scratch: Scratch, die: int) -> None:
+    """Each is OPEN or a HURDLE once `die` is lifted. An empty centre that is closed is neither."""
+    for square in range(SQUARES):
+        scratch.marks[square] = OPEN if state.occupant[square] == EMPTY else HURDLE
+    scratch.marks[state.square[die]] = OPEN
+    if not centre_is_open(state, tables, die):
+        scratch.marks[tables.centre] &= HURDLE
 
 
 @compiled
 def tumbled(tables: Tables, poses: int, heading: int) -> int:
-    return (
+    return wide(
         tables.tumbled[heading, 0, poses & 255]
         | tables.tumbled[heading, 1, (poses >> 8) & 255]
         | tables.tumbled[heading, 2, (poses >> 16) & 255]
@@ -68,44 +81,47 @@ def rolling_on(scratch: Scratch, square: int) -> int:
 
 
 @compiled
-def tumble(state: State, tables: Tables, scratch: Scratch, die: int, closed: int) -> None:
+def tumble(tables: Tables, scratch: Scratch, origin: int, pose: int, posed: bool) -> None:
     """Tumble as many squares as the top face shows, never straight back [R5] [R6].
 
     Each step changes the square's colour on a chessboard, so one table holds both the poses
     before a step and those after it.
     """
     rolling, queue, queued = scratch.rolling, scratch.queue, scratch.queued
-    queue[0] = state.square[die]
+    queue[0] = origin
     for heading in range(HEADINGS):
-        rolling[queue[0], heading] = 1 << state.pose[die]
+        rolling[origin, heading] = 1 << pose
     first, last = 0, 1
-    for _ in range(top(state.pose[die])):
+    for _ in range(top(pose)):
         begin, first = first, last
         for index in range(begin, first):
-            square = queue[index]
+            square = queue[index & SLOT]
             queued[square] = 0
             north, east = rolling[square, 0], rolling[square, 1]
             south, west = rolling[square, 2], rolling[square, 3]
+            for heading in range(HEADINGS):
+                rolling[square, heading] = 0
             across, along = east | west, north | south
             onward = north | across, east | along, south | across, west | along
             for heading in range(HEADINGS):
                 ahead = tables.neighbour[square, heading]
-                poses = onward[heading] * ((ahead != closed) & is_vacant(state, die, ahead))
-                queue[last] = ahead
-                last += (poses != 0) & (queued[ahead] == 0)
-                queued[ahead] |= poses != 0
-                rolling[ahead, heading] = tumbled(tables, poses, heading)
-            for heading in range(HEADINGS):
-                rolling[square, heading] = 0
+                poses = wide(onward[heading]) * (scratch.marks[ahead] & OPEN)
+                queue[last & SLOT] = ahead
+                entered = wide(poses != 0) & ~wide(queued[ahead])
+                last += entered
+                queued[ahead] += entered
+                rolling[ahead, heading] = tumbled(tables, poses, heading) if posed else poses
     for index in range(first, last):
-        queued[queue[index]] = 0
-        arrive(scratch, queue[index], rolling_on(scratch, queue[index]))
+        square = queue[index & SLOT]
+        queued[square], scratch.reached[index - first & SLOT] = 0, square
+        scratch.arrivals[square] = rolling_on(scratch, square)
         for heading in range(HEADINGS):
-            rolling[queue[index], heading] = 0
+            rolling[square, heading] = 0
+    scratch.reached_count = last - first
 
 
 @compiled
-def jump(state: State, tables: Tables, scratch: Scratch, die: int, closed: int) -> None:
+def jump(tables: Tables, scratch: Scratch) -> None:
     """Spread the arrivals along chains of jumps, which keep the pose [R7].
 
     Jumping straight back would only return to a square already reached, so it needs no ban.
@@ -116,20 +132,19 @@ def jump(state: State, tables: Tables, scratch: Scratch, die: int, closed: int) 
         queued[stack[index]] = 1
     while height:
         height -= 1
-        square = stack[height]
+        square = stack[height & SLOT]
         queued[square], poses, headings = 0, scratch.arrivals[square], 0
         for heading in range(HEADINGS):
             over = tables.neighbour[square, heading]
             beyond = tables.neighbour[over, heading]
-            clear = (beyond != closed) & is_vacant(state, die, beyond)
-            fresh = poses & ~scratch.arrivals[beyond] != 0
-            headings |= (clear & fresh & (not is_vacant(state, die, over))) << heading
+            clear = scratch.marks[over] // HURDLE & scratch.marks[beyond]
+            headings |= (clear & (poses & ~scratch.arrivals[beyond] != 0)) << heading
         while headings:
             heading = lowest(headings)
             headings &= headings - 1
             beyond = tables.neighbour[tables.neighbour[square, heading], heading]
             arrive(scratch, beyond, poses)
-            stack[height] = beyond
+            stack[height & SLOT] = beyond
             height += 1 - queued[beyond]
             queued[beyond] = 1
 

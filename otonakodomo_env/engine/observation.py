@@ -171,11 +171,12 @@ def write_dice(state: State, tables: Tables, observer: int, planes: Array) -> No
     first = tables.first_colour[observer]
     for colour in range(tables.colours):
         for die in range(DICE * colour, DICE * (colour + 1)):
-            if state.square[die] != NOWHERE:
-                cell, pose = seen[state.square[die]], poses[state.pose[die]]
+            square, pose = state.square[die], state.pose[die]
+            if square != NOWHERE:
+                cell, north = seen[square], tables.north[poses[pose]]
                 planes[Plane.DIE_COLOUR.value, cell] = 1 + ((colour - first) & 3)
                 planes[Plane.DIE_TOP.value, cell] = top(pose)
-                planes[Plane.DIE_NORTH.value, cell] = tables.north[pose]
+                planes[Plane.DIE_NORTH.value, cell] = north
     if state.phase == Phase.SETUP:
         start = tables.starts[state.die // DICE, state.die % DICE]
         planes[Plane.CHOSEN.value, seen[start]] = CHOSEN_TARGET

@@ -13,6 +13,7 @@ from .state import (
     EDGE,
     EMPTY,
     FACES,
+    NO_DIE,
     NOBODY,
     NOWHERE,
     ON_CENTRE,
@@ -22,8 +23,6 @@ from .state import (
     State,
     Tables,
 )
-
-NO_DIE = -1
 
 
 @compiled

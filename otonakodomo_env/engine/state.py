@@ -36,6 +36,7 @@ ON_CENTRE = -1
 SPENT = -2
 
 NOBODY = -1  # in place of a winner
+NO_DIE = -1
 
 
 class Phase(IntEnum):
@@ -169,6 +170,8 @@ TABLES = np.dtype(
         ("ground_colour", np.int8, (COLOURS, SQUARES)),  # likewise; 1 is the player's first
         ("square_in_frame", np.uint8, (COLOURS, SQUARES)),  # by colour: board frame to its own
         ("pose_in_frame", np.uint8, (COLOURS, POSES)),
+        ("trips", np.uint8, (COLOURS, SQUARES, 7)),  # to its fronts, its sides and the centre
+        ("coordinates", np.float32, (SQUARES, 2)),  # file and rank, from -1 to 1
     ],
     align=True,
 )
@@ -182,6 +185,7 @@ SCRATCH = np.dtype(
         ("reached_count", np.int32),
         ("queue", np.uint8, 256),
         ("queued", np.uint8, SQUARES),  # 1 for a square in `queue`; zero between uses
+        ("marks", np.uint8, SQUARES),  # what each square is to the moving die
     ],
     align=True,
 )

@@ -5,7 +5,7 @@ import numpy as np
 from . import rules
 from .bits import WORDS, allow, facings, lowest, top
 from .jit import compiled
-from .moves import find_arrivals
+from .moves import find_arrivals, find_moves
 from .state import (
     CUBE_MOVE,
     DICE,
@@ -77,7 +77,7 @@ def list_legal(state: State, tables: Tables, scratch: Scratch) -> None:
         dice = rules.dice_of(state.may_act)
     elif phase == Phase.DIE:
         words = pool_poses(state)  # [R16]
-        find_arrivals(state, tables, scratch, state.die)
+        find_moves(state, tables, scratch, state.die, False)
         for index in range(scratch.reached_count):
             allow_square(state, tables, scratch.reached[index])
     elif phase == Phase.LAND:

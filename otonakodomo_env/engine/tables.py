@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .distance import TRIP
 from .poses import POSE_FACES, tumble, turn
 from .state import COLOURS, HEADINGS, NOWHERE, POSES, TABLES, Array, Ground
 
@@ -34,6 +35,7 @@ def _fill_grid(table: Array, size: int) -> None:
     table["width"], table["cells"], table["centre"] = size, cells, cells // 2
     rank, file = np.divmod(np.arange(cells), size)
     table["distance"][:cells, :cells] = abs(rank[:, None] - rank) + abs(file[:, None] - file)
+    table["coordinates"][:cells] = np.stack([file, rank], 1) / (size // 2) - 1
     padded = np.pad(np.arange(cells).reshape(size, size), 1, constant_values=NOWHERE)
     table["neighbour"] = NOWHERE
     for heading, (north, east) in enumerate([(1, 0), (0, 1), (-1, 0), (0, -1)]):
@@ -56,6 +58,10 @@ def _fill_players(table: Array, marks: Array) -> None:
     table["starts"] = turned[:, marks == "S"]
     table["fronts"] = turned[:, marks == "F"][:, ::-1]
     table["sides"] = turned[:, marks == "X"]
+
+    goals = np.hstack([table["fronts"], table["sides"], np.full((COLOURS, 1), centre)])
+    tumbles = table["distance"][goals].swapaxes(1, 2)
+    table["trips"] = tumbles + TRIP * (tumbles > 0)
 
     ground, colour_of = np.zeros(cells, int), np.full(cells, -1)
     for colour in range(players * each):

@@ -59,6 +59,10 @@ class CpuSlots:
         source = self.finished if finished else self.states
         return as_records(as_bytes(source).take(slots, 0))
 
+    def _selected(self, slots: Array, finished: bool = False) -> Array:
+        """As `records`, for reading only."""
+        return self.states if slots is self.all and not finished else self.records(slots, finished)
+
     def fetch_counters(self) -> Array:
         return self.counters
 
@@ -94,7 +98,7 @@ class CpuSlots:
         return bad
 
     def translate(self, slots: Array, ids: Array, to_flat: bool) -> Array:
-        return translate(self.records(slots), self.tables, ids, to_flat)
+        return translate(self._selected(slots), self.tables, ids, to_flat)
 
     def random_actions(self, seed: int, draw: int) -> Array:
         actions = np.empty(len(self.states), np.int64)
@@ -110,7 +114,7 @@ class CpuSlots:
     ) -> None:
         """The shape of `out` tells the encoding."""
         if out.ndim == 2:
-            records = self.records(slots, finished)
+            records = self._selected(slots, finished)
             write_flat(records, self.tables, observers, out, masks, self._threads)
         else:
             source = self.finished if finished else self.states
