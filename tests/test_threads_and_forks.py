@@ -99,3 +99,13 @@ assert settings() == before, settings()[:3]
 def test_the_users_process_is_left_as_it_was():
     done = subprocess.run([sys.executable, "-c", UNTOUCHED], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_an_error_in_a_helper_is_raised_to_the_caller():
+    def work(thread):
+        if thread:
+            raise IndexError("out of bounds")
+        return False
+
+    with pytest.raises(IndexError, match="out of bounds"):
+        with_helpers(work, 2)

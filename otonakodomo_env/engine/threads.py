@@ -42,7 +42,7 @@ class _Share:
                 self._lock.release()
 
 
-class _Pool:
+class _Helpers:
     def __init__(self) -> None:
         self.waiting: queue.SimpleQueue[_Share] = queue.SimpleQueue()
         self.size = 0
@@ -60,9 +60,9 @@ class _Pool:
             self.waiting.get().finish(wait=False)
 
 
-_pool = _Pool()
+_helpers = _Helpers()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.__init__)  # type: ignore[misc]
+    os.register_at_fork(after_in_child=_helpers.__init__)  # type: ignore[misc]
 
 
 def in_threads(
@@ -87,14 +87,12 @@ def in_threads(
     edges = [0, *range(rows - each * (threads - 1), rows + 1, each)]
     shares = [_Share(work, edges[number], edges[number + 1]) for number in range(threads)]
     try:
-        _pool.offer(shares[1:])
+        _helpers.offer(shares[1:])
         shares[0].finish(wait=True)
     finally:  # even after Ctrl-C, no row is left out
         for share in shares[1:]:
             share.finish(wait=True)
-    for share in shares:
-        if share.error:
-            raise share.error
+    _raise_any(shares)
     return [share.result for share in shares]
 
 
@@ -105,7 +103,7 @@ def with_helpers(work: Callable[[int], bool], threads: int) -> None:
     """
     shares, done = [_Share(work, thread) for thread in range(1, threads)], False
     try:
-        _pool.offer(shares)
+        _helpers.offer(shares)
         done = work(0)
     finally:
         for share in shares:
@@ -113,3 +111,10 @@ def with_helpers(work: Callable[[int], bool], threads: int) -> None:
                 share.cancel()
             else:  # even after Ctrl-C, no row is left out
                 share.finish(wait=True)
+    _raise_any(shares)
+
+
+def _raise_any(shares: list[_Share]) -> None:
+    for share in shares:
+        if share.error:
+            raise share.error
