@@ -11,6 +11,7 @@ import pytest
 
 from otonakodomo_agents import make
 from otonakodomo_env import BatchEnv, env
+from otonakodomo_env.engine.threads import with_helpers
 
 SPECS = ["greedy:epsilon=0.3", "blocker", "mcts:simulations=8", "td", "search:budget=300"]
 SPECS += ["expert:budget=200", "ppo", "ppo-flat", "distilled"]
