@@ -1,7 +1,11 @@
 """Positions and games for tests."""
 
+import itertools
 import random
+from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
 
 import otonakodomo_agents
 from otonakodomo_env import Game, Record, Rules
@@ -98,3 +102,19 @@ def damaged(text, rng):
         elsewhere = text[rng.randrange(len(text) + 1) :][: rng.choice([1, 1, 2, 7])]
         text = text[:at] + rng.choice([elsewhere, rng.choice(pieces)]) + text[at + span :]
     return text
+
+
+@contextmanager
+def interrupted(pattern, after):
+    """Ctrl-C comes just before a file is put in its place, once `after` such files have been."""
+    count, replace = itertools.count(), Path.replace
+
+    def replacing(path, target):
+        if target.match(pattern) and next(count) == after:
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("otonakodomo_env._util.folder.SAVE_EVERY", -1)
+        patch.setattr(Path, "replace", replacing)
+        yield

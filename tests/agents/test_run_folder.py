@@ -10,7 +10,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from helpers import DATA
 from otonakodomo_agents import Settings, resume, train
-from otonakodomo_agents.training.run import Run
 
 TINY = Settings(
     algo="td",
@@ -116,16 +115,14 @@ def test_a_table_held_open_does_not_end_the_run(tmp_path, monkeypatch):
     assert not list(tmp_path.glob("*kept*"))
 
 
-def test_tensorboard_has_each_interval_at_once(tmp_path, monkeypatch):
-    seen, publish = [], Run.publish
+def test_tensorboard_has_each_interval_at_once(tmp_path):
+    seen = []
 
-    def look(run, model, last):
+    def look(row):
         events = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("games")
         seen.append([event.value for event in events])
-        publish(run, model, last)
 
-    monkeypatch.setattr(Run, "publish", look)
-    train(TINY, tmp_path, progress=False)
+    train(TINY, tmp_path, callback=look, progress=False)
     assert seen == [[10], [10, 20], [10, 20, 30]]
 
 

@@ -5,11 +5,10 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from helpers import damaged
+from helpers import damaged, interrupted
 from otonakodomo_agents import Settings, make, resume, train
 from otonakodomo_agents.legacy.distilled.rollout import Transition, advantages
 from otonakodomo_agents.playing import win_and_draw_rates
-from otonakodomo_agents.training.run import Run
 from otonakodomo_env import Rules
 from otonakodomo_experiments.cli import main
 
@@ -49,16 +48,9 @@ def test_a_seed_decides_the_run(algo, tmp_path):
 
 
 @pytest.mark.parametrize("algo", TINY)
-def test_an_interrupted_run_resumes(algo, tmp_path, monkeypatch):
-    whole, save = train(tiny(algo), tmp_path / "whole", progress=False), Run.save
-
-    def interrupted(run, *arguments):
-        if len(run.rows) == 2:
-            raise KeyboardInterrupt
-        save(run, *arguments)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Run, "save", interrupted)
+def test_an_interrupted_run_resumes(algo, tmp_path):
+    whole = train(tiny(algo), tmp_path / "whole", progress=False)
+    with interrupted("checkpoints/*", 2):
         train(tiny(algo), tmp_path / "cut", progress=False)
     before = metrics(tmp_path / "cut")
     model, unit = resume(tmp_path / "cut", progress=False), next(iter(TINY[algo]))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import user_agents
-from helpers import DATA
+from helpers import DATA, interrupted
 from otonakodomo_agents import Settings, identify, make, play_games, train
 from otonakodomo_env import States, __version__
 from otonakodomo_experiments import ScoreCard, evaluate, match
@@ -18,7 +18,6 @@ from otonakodomo_experiments.measures.ladder.protocol import RUNGS, protocol_for
 from otonakodomo_experiments.measures.ladder.rating import Score, rating_from
 from otonakodomo_experiments.runner.table import Table
 from otonakodomo_experiments.storage import ledger as ledgers
-from otonakodomo_experiments.storage.ledger import Ledger
 
 WEAK, QUICK = "greedy:epsilon=0.4", {"margin": 70}
 
@@ -70,19 +69,12 @@ def test_the_command_gives_the_card_in_every_form(tmp_path, capsys):
 
 
 def test_neither_workers_nor_company_nor_an_interruption_change_a_rating(tmp_path, monkeypatch):
-    alone, add, play, played = evaluate(WEAK, workers=2, **QUICK), Ledger.add, Table.play, []
-
-    def interrupted(ledger, *arguments):
-        if len(played) == 3:
-            raise KeyboardInterrupt
-        add(ledger, *arguments)
-
+    alone, play, played = evaluate(WEAK, workers=2, **QUICK), Table.play, []
     monkeypatch.setattr(Table, "play", lambda table, n: played.append(n) or play(table, n))
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Ledger, "add", interrupted)
+    with interrupted("evaluation.json", 3):
         evaluate(WEAK, out=tmp_path, **QUICK)
     assert evaluate(WEAK, out=tmp_path, **QUICK) == alone
-    assert len(played) == 1 + alone.agents[0].games // 48
+    assert len(played) == alone.agents[0].games // 48
 
     with pytest.warns(UserWarning, match="is kept as card.kept-1"):
         card = evaluate(["greedy:epsilon=0.45", WEAK], against="greedy", out=tmp_path, **QUICK)
@@ -90,7 +82,7 @@ def test_neither_workers_nor_company_nor_an_interruption_change_a_rating(tmp_pat
     assert card.rating.elo == pytest.approx(np.mean([agent.rating.elo for agent in card.agents]))
     assert card.comparison.lead.elo == pytest.approx(card.rating.elo - card.against.rating.elo)
     assert card.comparison.chance_better < 0.3 and ScoreCard.load(tmp_path) == card
-    assert len(played) == 1 + sum(a.games for a in [*card.agents, *card.against.agents]) // 48
+    assert len(played) == sum(a.games for a in [*card.agents, *card.against.agents]) // 48
 
 
 def test_a_folder_of_other_work_is_left_alone(tmp_path):

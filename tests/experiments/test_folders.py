@@ -3,21 +3,18 @@
 import errno
 import json
 import shutil
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import released
-from helpers import DATA
+from helpers import DATA, interrupted
 from otonakodomo_agents import identity
 from otonakodomo_agents.training.weights import load_weights
-from otonakodomo_env._util import folder
 from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import Results, dataset, exploit, match, studies, tournament
 from otonakodomo_experiments.measures.statistics import Rate
-from otonakodomo_experiments.storage.folder import Folder
 from otonakodomo_experiments.studies.findings import Finding
 from otonakodomo_experiments.workflows import dataset as datasets
 from otonakodomo_experiments.workflows import exploit as exploiting
@@ -40,22 +37,6 @@ def add_column(path):
     return edited
 
 
-@contextmanager
-def interrupted(owner, name, after):
-    """Ctrl-C comes once a function has been called `after` times."""
-    calls, function = iter(range(after)), getattr(owner, name)
-
-    def counted(*arguments, **named):
-        if next(calls, None) is None:
-            raise KeyboardInterrupt
-        return function(*arguments, **named)
-
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(folder, "SAVE_EVERY", -1)
-        patch.setattr(owner, name, counted)
-        yield
-
-
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
     match(AGENTS, games=16, out=(path := tmp_path_factory.mktemp("whole")))
@@ -64,7 +45,7 @@ def whole(tmp_path_factory):
 
 @pytest.fixture
 def half(tmp_path):
-    with interrupted(Folder, "add", 4):
+    with interrupted("progress.json", 5):
         match(AGENTS, games=16, out=tmp_path / "half")
     assert not (tmp_path / "half" / "results.json").exists()
     return tmp_path / "half"
@@ -185,7 +166,7 @@ def test_a_dataset_says_that_it_is_unfinished_and_resumes(agent, tmp_path, monke
     monkeypatch.setattr(datasets, "SHARD_ROUNDS", 6)
     options, cut = {"agents": ["greedy", agent], "games": 7, "max_rounds": 3}, tmp_path / "cut"
     steps = dataset(**options, out=tmp_path / "whole")
-    with interrupted(datasets, "_play", 2):
+    with interrupted("*.npz", 2):
         dataset(**options, out=cut)
     about = json.loads((cut / "dataset.json").read_text())
     assert (about["complete"], about["games"], len(about["shards"])) == (False, 7, 2)
@@ -211,7 +192,7 @@ def test_the_released_dataset_is_known_and_is_what_its_seed_still_gives(tmp_path
 
 def test_an_exploit_resumes_without_learning_again(tmp_path, monkeypatch):
     options = {"train_games": 2, "games": 8, "max_rounds": 2, "out": tmp_path}
-    with interrupted(Folder, "add", 2):
+    with interrupted("progress.json", 3):
         exploit("greedy", **options)
     monkeypatch.delattr(exploiting, "best_response")
     with pytest.raises(FileExistsError, match="its greedy had other"):
@@ -227,7 +208,7 @@ def test_a_study_resumes_and_keeps_what_it_would_replace(tmp_path, monkeypatch):
         return [Finding("a", "b", "c", Rate(0.5, 0.4, 0.6))]
 
     monkeypatch.setitem(studies.STUDIES, "seats", lambda size: [job] * 3)
-    with interrupted(folder.WorkFolder, "save", 2):
+    with interrupted(".seats.json", 2):
         studies.study("seats", tmp_path, 1.0, 1, 0)
     (tmp_path / "seats.md").write_text("my notes")
     with pytest.warns(UserWarning, match="kept as"):

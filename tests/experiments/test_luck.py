@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 import user_agents
-from helpers import DATA
+from helpers import DATA, interrupted
 from otonakodomo_agents import make, play_games
 from otonakodomo_env import Rules, States
 from otonakodomo_experiments import Results, match, tournament
 from otonakodomo_experiments.cli import main
 from otonakodomo_experiments.measures.statistics import adjusted_rate, luck_sums, rate
 from otonakodomo_experiments.runner.luck import Luck, luck_of
-from otonakodomo_experiments.storage.folder import Folder
 
 
 class Judge(user_agents.First):
@@ -103,19 +102,13 @@ def test_a_perfect_score_is_left_as_it_is(capsys):
 
 
 @pytest.mark.slow
-def test_workers_and_an_interruption_change_nothing(tmp_path, monkeypatch):
+def test_workers_and_an_interruption_change_nothing(tmp_path):
     agents = ["greedy", "greedy:epsilon=0.1", user_agents.FaultyBatch("illegal")]
     options = {"games": 16, "max_rounds": 12, "judge": DATA / "v0" / "td", "time_limit": None}
-    expected, add = tournament(agents, workers=2, **options), Folder.add
+    expected = tournament(agents, workers=2, **options)
     assert expected["FaultyBatch"].forfeits
 
-    def interrupted(folder, chunk, report):
-        if chunk.number == 7:
-            raise KeyboardInterrupt
-        add(folder, chunk, report)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Folder, "add", interrupted)
+    with interrupted("progress.json", 8):
         tournament(agents, out=tmp_path, **options)
     for other, cause in ((None, "luck_adjusted = True and not False"), ("td", "another judge")):
         with pytest.raises(ValueError, match=cause):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import user_agents
-from helpers import damaged
+from helpers import damaged, interrupted
 from otonakodomo_agents import make
 from otonakodomo_agents.training.weights import shipped_weights
 from otonakodomo_env import Game, Progress, Record, Rules, States
@@ -17,7 +17,6 @@ from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import Results, SequentialTest, exploit, match, tournament
 from otonakodomo_experiments.runner import workers
 from otonakodomo_experiments.runner.plan import Plan, balanced_tables, by_name, entrants_from
-from otonakodomo_experiments.storage.folder import Folder
 
 
 def games_in(folder):
@@ -104,17 +103,11 @@ def test_results_do_not_depend_on_the_workers(tmp_path, capfd):
     assert capfd.readouterr().out == ""
 
 
-def test_an_interrupted_tournament_resumes_with_no_game_lost_or_repeated(tmp_path, monkeypatch):
-    options, add = {"agents": ["greedy", "random", "greedy"], "games": 32}, Folder.add
+def test_an_interrupted_tournament_resumes_with_no_game_lost_or_repeated(tmp_path):
+    options = {"agents": ["greedy", "random", "greedy"], "games": 32}
     whole = tournament(**options, out=tmp_path / "whole")
 
-    def interrupted(folder, chunk, report):
-        add(folder, chunk, report)  # rows that progress.json does not count
-        if chunk.number == 5:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Folder, "add", interrupted)
+    with interrupted("progress.json", 6):  # which leaves rows that it does not count
         tournament(**options, out=tmp_path / "cut")
     with pytest.raises(ValueError, match="another tournament, with seed = 0"):
         tournament(**options, seed=1, out=tmp_path / "cut")

@@ -2,6 +2,8 @@
 
 import json
 import re
+import tomllib
+from importlib.resources import files
 
 import nbformat
 import pytest
@@ -13,6 +15,14 @@ from otonakodomo_experiments.cli import main
 from otonakodomo_experiments.studies import STUDIES
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+MEASURED = tomllib.loads(
+    files("otonakodomo_experiments").joinpath("measured.toml").read_text("utf-8")
+)
+#: The rows that the docs put into one table, and so name in full.
+REWORDED = {f"wins of player {seat}": f"player {seat}" for seat in range(4)} | {
+    "same winner as `greedy` on the same dice, beyond chance": "td",
+    "upsets by one `greedy`": "greedy among td",
+}
 
 
 def rows_of(path):
@@ -28,15 +38,15 @@ def test_a_notebook_is_saved_with_outputs_and_runs(path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", STUDIES)
-def test_a_study_has_rows_that_the_docs_publish(name, tmp_path):
+def test_a_study_has_every_row_that_the_docs_publish(name, tmp_path):
     workers = "2" if name == "seats" else "1"
     assert (
         main(["study", name, "--scale", "0.002", "--workers", workers, "--out", str(tmp_path)]) == 0
     )
     labels = {line.split("|")[1].strip() for line in rows_of(tmp_path / f"{name}.md")}
-    page = ROOT / "docs" / ("evaluation.md" if name == "ladder" else "studies.md")
-    published = {line.split("|")[1].strip().removeprefix("wins of ") for line in rows_of(page)}
-    assert len(labels & published) >= 3
+    tables = [table for table in MEASURED.values() if table["command"].endswith(f"study {name}")]
+    published = {REWORDED.get(row[0], row[0]) for table in tables for row in table["rows"][1:]}
+    assert len(published) >= 3 and published <= labels
     with Image.open(tmp_path / f"{name}.png") as figure:
         assert len(figure.convert("L").getcolors()) > 10
 
