@@ -16,7 +16,7 @@ from .state import Array
 
 CLAIM = 16  # rows
 LINE = 16  # counters lie this many int64 apart, so that no two share a cache line
-PATIENCE = 200_000  # looks at a counter, some 50 microseconds, before a thread goes to sleep
+PATIENCE = 300_000  # looks at a counter, some 50 microseconds, before a thread goes to sleep
 
 
 def new_counters(threads: int) -> Array:
