@@ -13,6 +13,7 @@ import pytest
 
 import otonakodomo_agents as agents
 import released
+from otonakodomo_env.engine import OPTION, SCRATCH, STATE
 from otonakodomo_experiments import Results, ScoreCard
 from otonakodomo_experiments.cli import main
 
@@ -45,6 +46,11 @@ def test_every_name_parameter_default_and_flag_is_still_there(enter):
     for group, name, value in stored["entry_points"]:
         then = importlib.metadata.EntryPoint(name, value, group)
         assert importlib.metadata.entry_points(group=group)[name].load() is then.load()
+
+
+def test_the_engines_records_keep_their_sizes():
+    """Users keep arrays of them in their own agents, and pickle those."""
+    assert [record.itemsize for record in (STATE, SCRATCH, OPTION)] == [272, 4004, 8]
 
 
 def test_specs_keep_their_digests(enter):

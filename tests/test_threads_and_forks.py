@@ -97,6 +97,7 @@ assert settings() == before, settings()[:3]
 """
 
 
+@pytest.mark.slow
 def test_the_users_process_is_left_as_it_was():
     done = subprocess.run([sys.executable, "-c", UNTOUCHED], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

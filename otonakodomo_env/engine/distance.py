@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .bits import has, wide
+from .bits import has
 from .jit import compiled
 from .state import COLOURS, DICE, EMPTY, NO_DIE, NOBODY, NOWHERE, ON_CENTRE, State, Tables
 
@@ -20,6 +20,11 @@ FAR = 1000
 Plans: TypeAlias = tuple[int, int, int, int]
 #: Their plans without a runner and with one, and their least trips to the corner and the centre.
 Team: TypeAlias = tuple[Plans, Plans, int, int]
+
+
+@compiled
+def trip(tables: Tables, square: int, goal: int) -> int:
+    return tables.distance[square, goal] + TRIP * (square != goal)
 
 
 @compiled
@@ -44,13 +49,14 @@ def with_holder(plans: Plans, front: int, left: int, right: int) -> Plans:
 @compiled(inline=True)
 def joined(team: Team, state: State, tables: Tables, colour: int, square: int, lifted: int) -> Team:
     """With one more die, on `square`. Die `lifted` is in nobody's way."""
-    trips = tables.trips[colour, square]
-    front = to_corner = wide(trips[0])
+    front = to_corner = trip(tables, square, tables.fronts[colour, 0])
     for index in range(1, 4):
-        occupant = state.occupant[tables.fronts[colour, index]]
-        taken = (occupant != EMPTY) & (occupant != lifted) & (trips[index] != 0)
-        front = min(front, FAR if taken else wide(trips[index]))
-    left, right, run = wide(trips[4]), wide(trips[5]), wide(trips[6])
+        goal = tables.fronts[colour, index]
+        taken = (state.occupant[goal] != EMPTY) & (state.occupant[goal] != lifted)
+        front = min(front, trip(tables, square, goal) + FAR * (taken & (goal != square)))
+    left = trip(tables, square, tables.sides[colour, 0])
+    right = trip(tables, square, tables.sides[colour, 1])
+    run = trip(tables, square, tables.centre)
     holders, with_runner, nearest_corner, nearest_centre = team
     holds = with_holder(with_runner, front, left, right)
     holds_or_runs = (

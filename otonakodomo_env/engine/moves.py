@@ -10,8 +10,8 @@ from .jit import compiled
 from .rules import centre_is_open, warp_face
 from .state import DICE, EMPTY, HEADINGS, SQUARES, Scratch, State, Tables
 
-OPEN, HURDLE = 1, 2
-SLOT = 255  # `queue[index & SLOT]` spares Numba's test for an index from the end
+OPEN, HURDLE, QUEUED = 1, 2, 4  # a square's flags
+BYTE = 255  # an index into `queue` that is masked with this needs no test for being negative
 
 
 @compiled
@@ -59,10 +59,10 @@ def arrive(scratch: Scratch, square: int, poses: int) -> None:
 def mark_squares(state: State, tables: Tables, scratch: Scratch, die: int) -> None:
     """Each is OPEN or a HURDLE once `die` is lifted. An empty centre that is closed is neither."""
     for square in range(SQUARES):
-        scratch.marks[square] = OPEN if state.occupant[square] == EMPTY else HURDLE
-    scratch.marks[state.square[die]] = OPEN
+        scratch.queued[square] = OPEN if state.occupant[square] == EMPTY else HURDLE
+    scratch.queued[state.square[die]] = OPEN
     if not centre_is_open(state, tables, die):
-        scratch.marks[tables.centre] &= HURDLE
+        scratch.queued[tables.centre] &= HURDLE
 
 
 @compiled
@@ -87,7 +87,7 @@ def tumble(tables: Tables, scratch: Scratch, origin: int, pose: int, posed: bool
     Each step changes the square's colour on a chessboard, so one table holds both the poses
     before a step and those after it.
     """
-    rolling, queue, queued = scratch.rolling, scratch.queue, scratch.queued
+    rolling, queue, flags = scratch.rolling, scratch.queue, scratch.queued
     queue[0] = origin
     for heading in range(HEADINGS):
         rolling[origin, heading] = 1 << pose
@@ -95,8 +95,8 @@ def tumble(tables: Tables, scratch: Scratch, origin: int, pose: int, posed: bool
     for _ in range(top(pose)):
         begin, first = first, last
         for index in range(begin, first):
-            square = queue[index & SLOT]
-            queued[square] = 0
+            square = queue[index & BYTE]
+            flags[square] = OPEN
             north, east = rolling[square, 0], rolling[square, 1]
             south, west = rolling[square, 2], rolling[square, 3]
             for heading in range(HEADINGS):
@@ -105,15 +105,15 @@ def tumble(tables: Tables, scratch: Scratch, origin: int, pose: int, posed: bool
             onward = north | across, east | along, south | across, west | along
             for heading in range(HEADINGS):
                 ahead = tables.neighbour[square, heading]
-                poses = wide(onward[heading]) * (scratch.marks[ahead] & OPEN)
-                queue[last & SLOT] = ahead
-                entered = wide(poses != 0) & ~wide(queued[ahead])
+                found = wide(flags[ahead])
+                poses = wide(onward[heading]) & -(found & OPEN)
+                entered = wide(poses != 0) & ~(found // QUEUED)
+                queue[last & BYTE], flags[ahead] = ahead, found | QUEUED * entered
                 last += entered
-                queued[ahead] += entered
                 rolling[ahead, heading] = tumbled(tables, poses, heading) if posed else poses
     for index in range(first, last):
-        square = queue[index & SLOT]
-        queued[square], scratch.reached[index - first & SLOT] = 0, square
+        square = queue[index & BYTE]
+        scratch.reached[index - first & BYTE] = square
         scratch.arrivals[square] = rolling_on(scratch, square)
         for heading in range(HEADINGS):
             rolling[square, heading] = 0
@@ -124,29 +124,29 @@ def tumble(tables: Tables, scratch: Scratch, origin: int, pose: int, posed: bool
 def jump(tables: Tables, scratch: Scratch) -> None:
     """Spread the arrivals along chains of jumps, which keep the pose [R7].
 
-    Jumping straight back would only return to a square already reached, so it needs no ban.
+    Jumping straight back would only return to a square already reached, so it needs no ban. The
+    squares that tumbling reached are still QUEUED.
     """
-    stack, queued, height = scratch.queue, scratch.queued, scratch.reached_count
+    stack, flags, height = scratch.queue, scratch.queued, scratch.reached_count
     for index in range(height):
         stack[index] = scratch.reached[index]
-        queued[stack[index]] = 1
     while height:
         height -= 1
-        square = stack[height & SLOT]
-        queued[square], poses, headings = 0, scratch.arrivals[square], 0
+        square = stack[height & BYTE]
+        flags[square], poses, headings = OPEN, scratch.arrivals[square], 0
         for heading in range(HEADINGS):
             over = tables.neighbour[square, heading]
             beyond = tables.neighbour[over, heading]
-            clear = scratch.marks[over] // HURDLE & scratch.marks[beyond]
+            clear = flags[over] // HURDLE & flags[beyond] & OPEN
             headings |= (clear & (poses & ~scratch.arrivals[beyond] != 0)) << heading
         while headings:
             heading = lowest(headings)
             headings &= headings - 1
             beyond = tables.neighbour[tables.neighbour[square, heading], heading]
             arrive(scratch, beyond, poses)
-            stack[height & SLOT] = beyond
-            height += 1 - queued[beyond]
-            queued[beyond] = 1
+            stack[height & BYTE] = beyond
+            height += flags[beyond] == OPEN
+            flags[beyond] = OPEN | QUEUED
 
 
 @compiled

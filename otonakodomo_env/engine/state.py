@@ -170,7 +170,6 @@ TABLES = np.dtype(
         ("ground_colour", np.int8, (COLOURS, SQUARES)),  # likewise; 1 is the player's first
         ("square_in_frame", np.uint8, (COLOURS, SQUARES)),  # by colour: board frame to its own
         ("pose_in_frame", np.uint8, (COLOURS, POSES)),
-        ("trips", np.uint8, (COLOURS, SQUARES, 7)),  # to its fronts, its sides and the centre
         ("coordinates", np.float32, (SQUARES, 2)),  # file and rank, from -1 to 1
     ],
     align=True,
@@ -184,8 +183,7 @@ SCRATCH = np.dtype(
         ("reached", np.uint8, SQUARES),  # the squares with arrivals
         ("reached_count", np.int32),
         ("queue", np.uint8, 256),
-        ("queued", np.uint8, SQUARES),  # 1 for a square in `queue`; zero between uses
-        ("marks", np.uint8, SQUARES),  # what each square is to the moving die
+        ("queued", np.uint8, SQUARES),  # flags: whether a square is in `queue`, open or a hurdle
     ],
     align=True,
 )

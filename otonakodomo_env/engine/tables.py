@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from .distance import TRIP
 from .poses import POSE_FACES, tumble, turn
 from .state import COLOURS, HEADINGS, NOWHERE, POSES, TABLES, Array, Ground
 
@@ -58,10 +57,6 @@ def _fill_players(table: Array, marks: Array) -> None:
     table["starts"] = turned[:, marks == "S"]
     table["fronts"] = turned[:, marks == "F"][:, ::-1]
     table["sides"] = turned[:, marks == "X"]
-
-    goals = np.hstack([table["fronts"], table["sides"], np.full((COLOURS, 1), centre)])
-    tumbles = table["distance"][goals].swapaxes(1, 2)
-    table["trips"] = tumbles + TRIP * (tumbles > 0)
 
     ground, colour_of = np.zeros(cells, int), np.full(cells, -1)
     for colour in range(players * each):

@@ -237,5 +237,6 @@ assert os.wait()[1] == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forking is only safe on Linux")
+@pytest.mark.slow
 def test_a_forked_child_plays_after_its_parent_has_used_threads():
     subprocess.run([sys.executable, "-c", FORKING], check=True, timeout=300)

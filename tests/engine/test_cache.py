@@ -130,6 +130,7 @@ def test_a_damaged_file_is_made_anew(damage, folder, caplog):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs ulimit")
+@pytest.mark.slow
 def test_a_script_goes_on_with_a_full_disk_and_never_runs_old_code(tmp_path):
     (tmp_path / "main.py").write_text(
         "import other\nfrom otonakodomo_env import engine\n"

@@ -166,6 +166,7 @@ def test_a_comparison_names_the_better_method_and_tells_the_two_apart(tmp_path):
     assert ScoreCard.load(tmp_path) == card
 
 
+@pytest.mark.slow
 def test_another_releases_games_count_only_if_they_repeat(tmp_path, monkeypatch):
     first, play, played = evaluate(WEAK, out=tmp_path), Table.play, []
     monkeypatch.setattr(Table, "play", lambda table, n: played.append(n) or play(table, n))

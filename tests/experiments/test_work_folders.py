@@ -94,7 +94,9 @@ TROUBLES = {
 
 
 @pytest.mark.parametrize("kind", WORK)
-@pytest.mark.parametrize("trouble", TROUBLES)
+@pytest.mark.parametrize(
+    "trouble", [pytest.param(t, marks=[] if t == "kill" else pytest.mark.slow) for t in TROUBLES]
+)
 @pytest.mark.filterwarnings("ignore:.*read-only or open")
 def test_trouble_at_any_write_stops_the_work_and_the_same_call_ends_it(kind, trouble, tmp_path):
     call, _, result = WORK[kind]
