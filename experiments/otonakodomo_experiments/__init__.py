@@ -1,17 +1,17 @@
 """Matches, tournaments and ratings for otonakodomo-env, and the `otonakodomo` command."""
 
 from . import legacy  # noqa: F401
-from .measures.decisions.costs import Costs, decision_costs
-from .measures.decisions.result import Audit
-from .measures.decisions.suite import Suite
-from .measures.ladder.score_card import ScoreCard
-from .measures.results import Results
-from .measures.statistics import SequentialTest
-from .workflows.audit import audit
-from .workflows.dataset import dataset
-from .workflows.evaluate import evaluate
-from .workflows.exploit import exploit
-from .workflows.tournament import match, tournament
+from .audits.audit import audit
+from .audits.result import Audit
+from .audits.suite import Suite
+from .datasets import dataset
+from .evaluation.evaluate import evaluate
+from .evaluation.score_card import ScoreCard
+from .exploits import exploit
+from .judge.costs import Costs, decision_costs
+from .statistics import SequentialTest
+from .tournaments.results import Results
+from .tournaments.tournament import match, tournament
 
 __all__ = [
     "Audit",

@@ -8,11 +8,11 @@ import pytest
 from otonakodomo_agents import make
 from otonakodomo_env import Game, States
 from otonakodomo_experiments import Audit, audit
+from otonakodomo_experiments.audits.result import Error
+from otonakodomo_experiments.audits.suite import shipped_suite
 from otonakodomo_experiments.cli import main
-from otonakodomo_experiments.measures.decisions.kinds import KINDS
-from otonakodomo_experiments.measures.decisions.result import Error
-from otonakodomo_experiments.measures.decisions.suite import shipped_suite
-from otonakodomo_experiments.measures.decisions.values import ROUNDS
+from otonakodomo_experiments.judge.kinds import KINDS
+from otonakodomo_experiments.judge.values import ROUNDS
 from otonakodomo_experiments.studies.suites import ROLLOUTS, make_suite
 
 FROZEN = {2: "71e192c555c0", 3: "4722f9fa656b", 4: "56f5c909409c"}
@@ -20,7 +20,7 @@ FROZEN = {2: "71e192c555c0", 3: "4722f9fa656b", 4: "56f5c909409c"}
 
 @pytest.mark.parametrize("players", FROZEN)
 def test_a_suite_is_frozen_balanced_and_has_every_option(players):
-    folder = resources.files("otonakodomo_experiments.measures.decisions")
+    folder = resources.files("otonakodomo_experiments.audits")
     data, suite = (folder / f"decisions-{players}p-v1.npz").read_bytes(), shipped_suite(players)
     assert hashlib.sha256(data).hexdigest()[:12] == FROZEN[players]
     assert suite.kinds.tolist() == list(KINDS) * (len(suite.kinds) // len(KINDS))

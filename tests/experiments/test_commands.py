@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from otonakodomo_env import Game, Record, Rules
-from otonakodomo_experiments import SequentialTest, match
+from otonakodomo_experiments import SequentialTest, datasets, match
 from otonakodomo_experiments.cli import COMMANDS, main
-from otonakodomo_experiments.workflows import dataset as datasets
 
 
 def run(capsys, *arguments):

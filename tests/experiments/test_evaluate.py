@@ -14,10 +14,10 @@ from otonakodomo_agents import Settings, identify, make, play_games, train
 from otonakodomo_env import States, __version__
 from otonakodomo_experiments import ScoreCard, evaluate, match
 from otonakodomo_experiments.cli import main
-from otonakodomo_experiments.measures.ladder.protocol import RUNGS, protocol_for
-from otonakodomo_experiments.measures.ladder.rating import Score, rating_from
+from otonakodomo_experiments.evaluation import ledger as ledgers
+from otonakodomo_experiments.evaluation.protocol import RUNGS, protocol_for
+from otonakodomo_experiments.evaluation.rating import Score, rating_from
 from otonakodomo_experiments.runner.table import Table
-from otonakodomo_experiments.storage import ledger as ledgers
 
 WEAK, QUICK = "greedy:epsilon=0.4", {"margin": 70}
 

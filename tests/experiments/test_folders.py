@@ -13,11 +13,10 @@ from helpers import DATA, interrupted
 from otonakodomo_agents import identity
 from otonakodomo_agents.training.weights import load_weights
 from otonakodomo_env._util.files import locked
-from otonakodomo_experiments import Results, dataset, exploit, match, studies, tournament
-from otonakodomo_experiments.measures.statistics import Rate
+from otonakodomo_experiments import Results, dataset, datasets, exploit, match, studies, tournament
+from otonakodomo_experiments import exploits as exploiting
+from otonakodomo_experiments.statistics import Rate
 from otonakodomo_experiments.studies.findings import Finding
-from otonakodomo_experiments.workflows import dataset as datasets
-from otonakodomo_experiments.workflows import exploit as exploiting
 
 V0 = DATA / "v0"
 AGENTS = ["greedy", "random"]

@@ -9,8 +9,8 @@ from otonakodomo_agents import make, play_games
 from otonakodomo_env import Rules, States
 from otonakodomo_experiments import Results, match, tournament
 from otonakodomo_experiments.cli import main
-from otonakodomo_experiments.measures.statistics import adjusted_rate, luck_sums, rate
 from otonakodomo_experiments.runner.luck import Luck, luck_of
+from otonakodomo_experiments.statistics import adjusted_rate, luck_sums, rate
 
 
 class Judge(user_agents.First):

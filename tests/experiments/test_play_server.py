@@ -8,10 +8,10 @@ import pytest
 
 from helpers import damaged, record_of
 from otonakodomo_env import Game, Record, Rules, render
-from otonakodomo_experiments.web.api import Api, StaleError
-from otonakodomo_experiments.web.lessons import LESSONS
-from otonakodomo_experiments.web.opening import first_dealer, in_words
-from otonakodomo_experiments.web.server import Server
+from otonakodomo_experiments.play.api import Api, StaleError
+from otonakodomo_experiments.play.lessons import LESSONS
+from otonakodomo_experiments.play.opening import first_dealer, in_words
+from otonakodomo_experiments.play.server import Server
 
 
 @pytest.fixture

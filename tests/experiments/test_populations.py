@@ -11,7 +11,7 @@ from otonakodomo_agents import Settings, make, play_games, resume, train
 from otonakodomo_agents.ppo.arena import Arena
 from otonakodomo_env import Rules, boards
 from otonakodomo_experiments import Results, dataset, exploit, match, tournament
-from otonakodomo_experiments.workflows.lookup import stored_game
+from otonakodomo_experiments.cli.lookup import stored_game
 
 
 def rows_of(folder):

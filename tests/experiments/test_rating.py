@@ -5,15 +5,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from otonakodomo_experiments.measures.ladder.protocol import CHUNK_GAMES, RUNGS, protocol_for
-from otonakodomo_experiments.measures.ladder.rating import (
+from otonakodomo_experiments.evaluation.protocol import CHUNK_GAMES, RUNGS, protocol_for
+from otonakodomo_experiments.evaluation.rating import (
     Rating,
     Score,
     is_off_the_ladder,
     next_rungs,
     rating_from,
 )
-from otonakodomo_experiments.measures.ladder.seeds import across_seeds, compare
+from otonakodomo_experiments.evaluation.seeds import across_seeds, compare
 
 
 def chance(lead, players):

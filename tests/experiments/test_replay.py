@@ -10,8 +10,8 @@ from otonakodomo_agents import make, play_games
 from otonakodomo_env import Game, Record, Rules, States, render
 from otonakodomo_experiments import decision_costs, match
 from otonakodomo_experiments.cli import main
-from otonakodomo_experiments.web.analyst import Analyst
-from otonakodomo_experiments.web.api import Api
+from otonakodomo_experiments.play.analyst import Analyst
+from otonakodomo_experiments.play.api import Api
 
 
 def replay(source, *flags):

@@ -14,7 +14,7 @@ from helpers import DATA
 from otonakodomo_env import Record
 from otonakodomo_experiments import Results, match, tournament
 from otonakodomo_experiments.cli import main
-from otonakodomo_experiments.workflows.lookup import stored_game
+from otonakodomo_experiments.cli.lookup import stored_game
 
 V0 = DATA / "v0"
 

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from otonakodomo_experiments.measures.statistics import ELO, SequentialTest, rate, ratings
+from otonakodomo_experiments.statistics import ELO, SequentialTest, rate, ratings
 
 
 def simulate(elos, players, deals, rng, stickiness=0.5):

@@ -16,9 +16,9 @@ from otonakodomo_agents.training.weights import SHIPPED, load_weights
 from otonakodomo_env._util import folder
 from otonakodomo_env._util.files import locked
 from otonakodomo_experiments import audit, dataset, evaluate, exploit, match
+from otonakodomo_experiments import exploits as exploiting
 from otonakodomo_experiments.cli import main
 from otonakodomo_experiments.studies import study
-from otonakodomo_experiments.workflows import exploit as exploiting
 
 
 def run(out, agent="greedy"):

@@ -12,7 +12,7 @@ import ray
 import user_agents
 from helpers import DATA, ROOT
 from otonakodomo_experiments import evaluate, tournament
-from otonakodomo_experiments.storage.folder import Folder
+from otonakodomo_experiments.tournaments.folder import Folder
 
 MINE = """
 from helper import INDEX

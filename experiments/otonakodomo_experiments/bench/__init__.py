@@ -11,7 +11,7 @@ from typing import Any
 from otonakodomo_env._util.checks import check_choice
 from otonakodomo_env._util.extras import versions
 
-from ..reports.text import aligned
+from ..pages.text import aligned
 from . import parts
 
 PARTS = {

@@ -22,7 +22,7 @@ from otonakodomo_env._util.extras import require
 from otonakodomo_env.engine import MAX_OPTIONS, OPTION, SCRATCH, STATE
 
 from ..runner.remote import Remote
-from ..workflows.tournament import match
+from ..tournaments.tournament import match
 from . import peers
 from .kernels import play_out, write_all_planes
 from .timing import Work, aec_work, rates

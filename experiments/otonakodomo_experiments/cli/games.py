@@ -5,8 +5,8 @@ import sys
 from typing import Any
 
 from .. import dataset, exploit, match, tournament
+from ..exploits import TRAIN_GAMES, finding
 from ..runner.options import Options
-from ..workflows.exploit import TRAIN_GAMES, finding
 from .flags import AGENT, Given, Parser, declare_games
 
 RESUMES = "the same command resumes from it"

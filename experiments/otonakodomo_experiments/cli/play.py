@@ -8,10 +8,10 @@ from pathlib import Path
 from otonakodomo_env import Record
 from otonakodomo_env._util.checks import check_float, check_int
 
+from ..play.replay import Origin, write_replay
 from ..storage.archive import cause_of, replies_of
-from ..web.replay import Origin, write_replay
-from ..workflows.lookup import stored_game
 from .flags import AGENT, Given, Parser, declare_rules, declare_trust, take_rules
+from .lookup import stored_game
 
 
 def declare_replay(parser: Parser) -> None:
@@ -80,8 +80,8 @@ def declare_play(parser: Parser) -> None:
 
 
 def run_play(given: Given) -> None:
-    from ..web.api import Api
-    from ..web.server import Server
+    from ..play.api import Api
+    from ..play.server import Server
 
     rules, port = take_rules(given), check_int("--port", given["port"], 0, 65535)
     if sys.stderr.isatty():

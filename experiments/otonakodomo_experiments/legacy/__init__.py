@@ -21,23 +21,10 @@ keep_importable(
     "otonakodomo_experiments",
     {
         "_cli": "cli",
-        "_statistics": "measures.statistics",
-        "_tournament": "workflows.tournament",
-        "_tournament.results": "measures.results measures.standings",
+        "_statistics": "statistics",
+        "_tournament": "tournaments.tournament",
+        "_tournament.results": "tournaments.results tournaments.standings",
         "_tournament.table": "runner.table",
-        "datasets": "workflows.dataset",
-        "statistics": "measures.statistics",
-        "evaluation": "workflows.evaluate",
-        "evaluation.evaluate": "workflows.evaluate",
-        "evaluation.exploit": "workflows.exploit",
-        **{
-            f"evaluation.{name}": f"measures.ladder.{name}"
-            for name in ("card", "protocol", "rating", "score_card", "seeds")
-        },
-        "tournaments": "workflows.tournament",
-        "tournaments.results": "measures.results",
-        "tournaments.run": "workflows.tournament",
-        "tournaments.standings": "measures.standings runner.table",
     },
 )
 

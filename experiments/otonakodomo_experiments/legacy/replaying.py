@@ -24,8 +24,8 @@ from ..runner.plan import (
 )
 from ..runner.table import Table
 from ..storage.archive import Archive
-from ..storage.folder import Work
 from ..storage.rows import Row
+from ..tournaments.folder import Work
 from . import agent_difference, released_spec
 
 #: These choose by the position and their seed alone, so one game can be played by itself.

@@ -11,9 +11,9 @@ import numpy as np
 
 from otonakodomo_env._util.text import spreadsheet_text
 
-from ..measures.tally import Tally
 from ..runner.plan import Chunk, Plan
 from ..runner.table import DRAW, FORFEIT, Report
+from ..runner.tally import Tally
 
 
 class Row(NamedTuple):

@@ -16,8 +16,8 @@ from otonakodomo_env._util.files import set_aside
 from otonakodomo_env._util.folder import WorkFolder, reading
 
 from ..legacy.stored import study_jobs
-from ..measures.statistics import Rate
 from ..runner.remote import Remote
+from ..statistics import Rate
 from . import questions
 from .findings import Finding, Size, figure, to_markdown
 from .ladder import ladder

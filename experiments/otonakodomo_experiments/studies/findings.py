@@ -4,7 +4,7 @@ import io
 import math
 from typing import Any, NamedTuple
 
-from ..measures.statistics import Rate
+from ..statistics import Rate
 
 ELO, PERCENT, ROUNDS = "Elo", "%", "rounds"
 

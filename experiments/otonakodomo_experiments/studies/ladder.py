@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from ..measures.ladder.protocol import RUNGS, Protocol, protocol_for
-from ..measures.ladder.rating import Score, Z
-from ..measures.statistics import Rate
-from ..workflows.tournament import match
+from ..evaluation.protocol import RUNGS, Protocol, protocol_for
+from ..evaluation.rating import Score, Z
+from ..statistics import Rate
+from ..tournaments.tournament import match
 from .findings import ELO, Finding, Size
 from .questions import PLAYERS, Jobs
 

@@ -13,9 +13,9 @@ from otonakodomo_env import Game, Rules, States
 from otonakodomo_env._util.checks import check_choice
 from otonakodomo_env.engine import Array
 
-from ..measures.statistics import Rate, rate
-from ..workflows.exploit import RESPONSE, exploit
-from ..workflows.tournament import match, tournament
+from ..exploits import RESPONSE, exploit
+from ..statistics import Rate, rate
+from ..tournaments.tournament import match, tournament
 from .findings import ELO, ROUNDS, Finding, Size
 from .observed import CUBE_MOVE, ROLL_EXTRA, SWAP, self_play
 

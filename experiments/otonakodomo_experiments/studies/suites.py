@@ -9,9 +9,9 @@ from tqdm import tqdm
 from otonakodomo_env import Rules
 from otonakodomo_env._util.files import write_keeping
 
-from ..measures.decisions.positions import choose_positions
-from ..measures.decisions.suite import Suite
-from ..measures.decisions.values import option_values
+from ..audits.positions import choose_positions
+from ..audits.suite import Suite
+from ..judge.values import option_values
 
 EACH = {2: 150, 3: 50, 4: 50}  # positions of each kind, by players
 ROLLOUTS = 1024  # for each position

@@ -1,0 +1,1 @@
+"""`audit`: what an agent's decisions cost, with its result and its page."""

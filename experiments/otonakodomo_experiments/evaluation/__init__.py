@@ -1,0 +1,1 @@
+"""`evaluate`: ratings on the frozen ladder, and the score card that holds them."""

@@ -1,1 +1,0 @@
-"""Ratings on the frozen ladder, and the score card that holds them."""

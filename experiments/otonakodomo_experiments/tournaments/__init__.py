@@ -1,0 +1,1 @@
+"""`match` and `tournament`, with their folder, their results and their report."""

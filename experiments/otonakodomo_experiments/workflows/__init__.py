@@ -1,1 +1,0 @@
-"""A file for each public function, which has games played, stored and measured."""
