@@ -10,6 +10,7 @@ from . import (
     engine,
     legacy,  # noqa: F401
 )
+from .core.encodings import PlanesId
 from .core.errors import IllegalActionError, MalformedActionError
 from .core.game import Game, Observation, Option
 from .core.progress import Progress
@@ -37,6 +38,7 @@ __all__ = [
     "Options",
     "Outcome",
     "Plane",
+    "PlanesId",
     "Progress",
     "Record",
     "Rolls",

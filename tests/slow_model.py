@@ -35,8 +35,8 @@ def name(thing):
 
 
 class Model:
-    def __init__(self, rows, players, entry, max_rounds, limit="draw"):
-        self.limit = limit
+    def __init__(self, rows, players, entry, max_rounds, limit="draw", without=()):
+        self.limit, self.without = limit, without
         self.size, self.players, self.entry, self.max_rounds = len(rows), players, entry, max_rounds
         self.colours = COLOURS[: 3 if players == 3 else 4]
         self.squares = [(file, rank) for rank in range(self.size) for file in range(self.size)]
@@ -48,6 +48,10 @@ class Model:
             red = {m: [(rank, self.size - 1 - file) for file, rank in red[m]] for m in red}
         self.board, self.pool, self.qualified = {}, [], set()
         self.cube, self.rounds, self.winner = "centre", 0, None
+        if "cube" in without:
+            self.cube = "spent"
+        if "entry" in without:
+            self.qualified = set(self.colours)
         self.script = self.play()
         self.waiting_for = next(self.script)  # a number of dice, a dict of options, or None
 
@@ -67,6 +71,8 @@ class Model:
         return [square for square, die in self.board.items() if die[0] in colours]
 
     def meets_entry(self, colour, without=None):
+        if "entry" in self.without:
+            return True
         held = set(self.dice([colour])) - {without}
         fronts, sides = (len(held & set(self.marked[colour][mark])) for mark in "FX")
         return fronts >= 3 or (fronts == 2 and sides == 2)
@@ -76,17 +82,18 @@ class Model:
         pieces = set(self.board) - {origin} | ({self.centre} if self.cube == "centre" else set())
         entered = colour in self.qualified
         is_open = entered if self.entry == "latched" else self.meets_entry(colour, origin)
+        slides = "tumble" in self.without
         free = set(self.squares) - pieces - (set() if is_open else {self.centre})
         walkers = [(origin, tuple(pose), (0, 0))]
         for _ in range(pose[0]):
             walkers = [
-                ((x + dx, y + dy), tumbled(faces, (dx, dy)), (dx, dy))
+                ((x + dx, y + dy), faces if slides else tumbled(faces, (dx, dy)), (dx, dy))
                 for (x, y), faces, came in walkers
                 for dx, dy in DIRECTIONS
                 if (-dx, -dy) != came and (x + dx, y + dy) in free
             ]
         ends = {(square, faces, (0, 0)) for square, faces, _ in walkers}
-        while (
+        while "jump" not in self.without and (
             further := {
                 ((x + 2 * dx, y + 2 * dy), faces, (dx, dy))
                 for (x, y), faces, came in ends
@@ -122,6 +129,7 @@ class Model:
         return {
             " ".join(["swap", *map(name, choice)]): ("swap", *choice)
             for colour in colours
+            if "swap" not in self.without
             for first in set(self.dice([colour])) & set(self.marked[colour]["X"])
             for other in set(self.dice([colour])) - {first}
             for poses in itertools.product(*(facings(self.board[s][1]) for s in (other, first)))
@@ -158,7 +166,7 @@ class Model:
         )
         corner, qualified = fronts[-1], colour in self.qualified
         total = min(trip(die, self.centre) for die in dice)
-        if not qualified or self.entry == "held":
+        if not qualified or (self.entry == "held" and "entry" not in self.without):
             total = min(
                 trip(runner, self.centre)
                 + to_front(a)
@@ -209,7 +217,7 @@ class Model:
             self.move(*lead)
             return
         self.pool = list((yield len(self.colours) + (lead == "roll+1")))
-        alike = len(set(self.pool)) == 1
+        alike = len(set(self.pool)) == 1 and "warp" not in self.without
         for turn in range(self.players):
             self.player = (dealer + turn) % self.players
             yield from self.turn(warp=alike and turn == 0)

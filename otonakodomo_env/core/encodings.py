@@ -14,6 +14,21 @@ Encoding: TypeAlias = Literal["planes", "flat"]
 DTYPES = {"planes": "int8", "flat": "float32"}  # of an observation
 
 
+class PlanesId(int):
+    """An id of the planes that says so, which is what an agent's `act` returns.
+
+    It is an `int` in every way, but a flat environment plays it as the move that the agent meant.
+    Your own agent can return one too.
+
+    Examples:
+        >>> game = Game()
+        >>> game.roll([3, 3, 1, 6, 2])
+        >>> game.apply(PlanesId(game.action_id("3n1")), encoding="flat")
+    """
+
+    __slots__ = ()
+
+
 def is_flat(encoding: Any) -> bool:
     return check_choice("encoding", encoding, DTYPES) == "flat"
 

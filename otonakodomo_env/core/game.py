@@ -17,7 +17,7 @@ from ..engine.state import FACES, STATE, Array
 from ..formats import position_text
 from ..formats.position import Position
 from ..render import diagram, scene, svg, words
-from .encodings import Encoding, is_flat, translate, write_flat
+from .encodings import Encoding, PlanesId, is_flat, translate, write_flat
 from .errors import IllegalActionError, MalformedActionError
 from .rules import RULE_NAMES, Rules, action_names
 from .successors import KINDS, list_afterstates, rolls_of
@@ -185,17 +185,25 @@ class Game(Position):
         return mask.nonzero()[0].tolist()
 
     def apply(self, action: int | Option, *, encoding: Encoding = "planes") -> None:
-        """Play one step, given by its id; or all the steps of one of `options()`."""
+        """Play one step, given by its id; or all the steps of one of `options()`.
+
+        `encoding` is that of a plain integer. A `PlanesId`, which agents return, knows its own.
+        """
         flat = encoding != "planes" and is_flat(encoding)
         if isinstance(action, Option):
             self._apply_option(action)
             return
-        action = self.from_flat(action) if flat else action
-        action = self._action_id(action)
+        if flat and not isinstance(action, PlanesId):
+            action = self.from_flat(action)
+        try:
+            action = self._action_id(action)
+        except MalformedActionError as error:
+            raise MalformedActionError(f"{error}{self._mix_up(action, 'planes')}") from None
         status = single.apply(self._state, self._tables, local.scratch, action)
         if status == ILLEGAL:
             chosen = f"{action} ({self.action_name(action)})"
-            raise IllegalActionError(f"action {chosen} is illegal: {self._situation()}")
+            cause = self._situation() + self._mix_up(action, "planes")
+            raise IllegalActionError(f"action {chosen} is illegal: {cause}")
         self._status = status
 
     def _apply_option(self, option: Option) -> None:
@@ -217,13 +225,16 @@ class Game(Position):
 
     def from_flat(self, action: int) -> int:
         """The id that `apply`, agents and records use for a legal flat id."""
+        if isinstance(action, PlanesId):
+            raise MalformedActionError(f"an agent's id, {action}, is already one of the planes")
         try:
             flat_id = check_int("a flat id", action, 0, self._rules.shapes("flat")[1] - 1)
         except ValueError as error:
             raise MalformedActionError(f"{error}: {self._situation(flat=True)}") from None
         action = translate(self._state, self._tables, np.array([flat_id]), to_flat=False).item()
         if action < 0:
-            raise IllegalActionError(f"flat id {flat_id} is illegal: {self._situation(flat=True)}")
+            cause = self._situation(flat=True) + self._mix_up(flat_id, "flat")
+            raise IllegalActionError(f"flat id {flat_id} is illegal: {cause}")
         return action
 
     def forfeit(self) -> None:
@@ -284,7 +295,7 @@ class Game(Position):
             ) from None
 
     def _action_id(self, action: Any) -> int:
-        if type(action) in (int, np.int64) and 0 <= action < self._rules.num_actions:
+        if type(action) in (int, PlanesId, np.int64) and 0 <= action < self._rules.num_actions:
             return int(action)
         try:
             return check_int("an action", action, 0, self._rules.num_actions - 1)
@@ -301,6 +312,22 @@ class Game(Position):
         names = map(self.action_name, map(self.from_flat, ids) if flat else ids)
         legal = ", ".join(f"{action} ({name})" for action, name in zip(ids, names, strict=True))
         return f"player {self.player} is at the {self.phase} step, and the legal ids are {legal}"
+
+    def _mix_up(self, action: Any, encoding: Encoding) -> str:
+        """A sentence for an error message, if a refused id is legal in the other encoding."""
+        if not isinstance(action, int | np.integer) or not 0 <= action < 256:
+            return ""
+        if translate(self._state, self._tables, np.array([int(action)]), encoding == "flat") < 0:
+            return ""
+        if encoding == "flat":
+            return (
+                f". {action} is legal as an id of the planes, which agents and records use: "
+                f"pass what agent.act(game) returned as it is, or game.to_flat({action})"
+            )
+        return (
+            f". {action} is legal as a flat id: pass game.from_flat({action}), "
+            'or use encoding="flat"'
+        )
 
     # Copies, text and pictures
 

@@ -13,6 +13,7 @@ from .._util.checks import brief
 from ..engine import bulk
 from ..engine.single import local
 from ..engine.state import COLOURS, DICE, NOWHERE, POSES, STATE, Array, Ending, Phase
+from ..formats.board import BUILT_IN
 from .rules import Rules
 from .successors import check_size
 
@@ -45,7 +46,9 @@ WIDTH = 80  # bytes: the fields, zeros, and 8 for the checksum
 
 def _checksums(rows: Array, rules: Rules) -> Array:
     sums = np.empty(len(rows), np.int64)
-    bulk.write_checksums(rows.view(np.int64)[:, :-1], zlib.crc32(rules.to_text().encode()), sums)
+    # Rows may have been stored when that board was only a diagram, and had no name.
+    text = rules.to_text().replace("board=7x7", f"board={BUILT_IN['7x7']}")
+    bulk.write_checksums(rows.view(np.int64)[:, :-1], zlib.crc32(text.encode()), sums)
     return sums
 
 

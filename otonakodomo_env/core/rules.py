@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, get_args
@@ -10,6 +10,7 @@ from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, get_args
 import numpy as np
 
 from .._util.checks import brief, check_choice, check_int
+from .._util.text import normalise
 from ..engine.flat_ids import FIRST_TARGET
 from ..engine.flat_layout import SCALES, Field, list_fields
 from ..engine.observation import PLANES
@@ -21,6 +22,8 @@ from .encodings import Encoding, is_flat
 
 Entry: TypeAlias = Literal["latched", "held"]
 Limit: TypeAlias = Literal["draw", "nearest"]
+#: The parts of the game that `Rules.without` can leave out.
+PARTS = ("jump", "tumble", "swap", "warp", "cube", "entry")
 
 
 class RuleOptions(TypedDict, total=False):
@@ -37,6 +40,7 @@ class RuleOptions(TypedDict, total=False):
     max_rounds: int
     board: str | os.PathLike[str]
     limit: Limit
+    without: str | Iterable[str]
 
 
 def _option(default: Any, check: Callable[[str, Any], Any], text: str, **more: bool) -> Any:
@@ -51,6 +55,16 @@ def _check_board(name: str, board: Any) -> str:
     return board if isinstance(board, str) and board in BUILT_IN else read_board(board)
 
 
+def _check_parts(name: str, parts: Any) -> tuple[str, ...]:
+    """In the order of PARTS, from any collection of them or from text such as "jump,swap"."""
+    if isinstance(parts, str):
+        parts = normalise(parts).replace(",", " ").split()
+    if not isinstance(parts, Iterable) or isinstance(parts, Mapping):
+        raise ValueError(f"{name} must be a list of {', '.join(PARTS)}, not {brief(parts)}")
+    named = {check_choice(f"each part of {name}", part, PARTS) for part in parts}
+    return tuple(part for part in PARTS if part in named)
+
+
 @dataclass(frozen=True)
 class Rules:
     """The options of a game. Equal options compare equal, however the board was typed.
@@ -60,14 +74,18 @@ class Rules:
         entry: "latched" opens the centre to a colour that has ever met the entry condition;
             "held" only to a die whose four fellows meet it now.
         max_rounds: the game stops after this many rounds.
-        board: "9x9", "11x11", "random:17" for the 9×9 board of that seed, a diagram of red's
-            squares, or the path of one. It is kept as text.
+        board: "7x7", "9x9", "11x11", "random:17" for the 9×9 board of that seed, a diagram of
+            red's squares, or the path of one. It is kept as text.
         limit: who wins at the round limit: with "draw" nobody, and with "nearest" the one player
             with the least distance still to go.
+        without: the parts of the game to leave out: any of "jump", "tumble", "swap", "warp", "cube"
+            and "entry", as a list or as text such as "jump,swap". It is kept as a tuple.
 
     Examples:
         >>> Rules(players=3, board="11x11").observation_shape
         (24, 11, 11)
+        >>> Rules(without="entry,cube").without
+        ('cube', 'entry')
     """
 
     players: int = _option(2, partial(check_int, low=2, high=4), "2, 3 or 4")
@@ -75,12 +93,15 @@ class Rules:
         "latched", partial(check_choice, choices=get_args(Entry)), "latched or held"
     )
     max_rounds: int = _option(100, partial(check_int, low=1, high=1_000_000), "the round limit")
-    board: Any = _option("9x9", _check_board, "9x9, 11x11, random:SEED or a diagram's file")
+    board: Any = _option("9x9", _check_board, "7x7, 9x9, 11x11, random:SEED or a diagram's file")
     limit: Limit = _option(
         "draw",
         partial(check_choice, choices=get_args(Limit)),
         "at the round limit: a draw, or the player nearest to the goal wins (draw or nearest)",
         added=True,
+    )
+    without: Any = _option(
+        (), _check_parts, f"parts of the game to leave out: any of {','.join(PARTS)}", added=True
     )
 
     def __post_init__(self) -> None:
@@ -103,7 +124,7 @@ class Rules:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        """The inverse of `dataclasses.asdict`, for what was read from a file.
+        """The inverse of `to_dict`, for what was read from a file.
 
         Numbers may be text, and a missing option has its default. No other file is ever opened.
         """
@@ -115,16 +136,32 @@ class Rules:
                 options[name] = int(value)
         board = options.get("board", "9x9")
         if not isinstance(board, str) or not is_stored_form(board):
-            raise ValueError(f"board must be 9x9, 11x11 or rows joined by '/', not {brief(board)}")
+            names = ", ".join(BUILT_IN)
+            raise ValueError(f"board must be {names} or rows joined by '/', not {brief(board)}")
         return cls.of(**options)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The options as files store them. `without` is there only if it names something.
+
+        Examples:
+            >>> Rules(without="jump").to_dict()["without"], "without" in Rules().to_dict()
+            (['jump'], False)
+        """
+        stored = {name: getattr(self, name) for name in RULE_NAMES if name != "without"}
+        if self.without:
+            stored["without"] = list(self.without)
+        return stored
 
     def to_text(self) -> str:
         """As in positions and records: "players=2 entry=latched max_rounds=100 board=9x9"."""
-        return " ".join(
-            f"{option.name}={getattr(self, option.name)}"
-            for option in fields(self)
-            if not option.metadata.get("added") or getattr(self, option.name) != option.default
-        )
+        words = []
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if option.metadata.get("added") and value == option.default:
+                continue
+            text = ",".join(value) if isinstance(value, tuple) else value
+            words.append(f"{option.name}={text}")
+        return " ".join(words)
 
     @functools.cached_property
     def size(self) -> int:
@@ -174,7 +211,10 @@ class Rules:
         return np.pad(SCALES, (0, self.size**2), constant_values=1)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in RULE_NAMES}  # without what is cached
+        return self.to_dict()  # and nothing that is cached
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(vars(self.from_dict({n: stored[n] for n in RULE_NAMES if n in stored})))
 
     @functools.cached_property
     def tables(self) -> Array:

@@ -39,7 +39,8 @@ def find_moves(state: State, tables: Tables, scratch: Scratch, die: int, posed: 
     if state.pool[top(state.pose[die]) - 1]:
         mark_squares(state, tables, scratch, die)
         tumble(tables, scratch, state.square[die], state.pose[die], posed)
-        jump(tables, scratch)
+        if tables.jumps:
+            jump(tables, scratch)
         drop_foreign(tables, scratch, tables.owner[die // DICE])
     if state.warp:  # [R9]
         poses = facings(warp_face(state))

@@ -27,9 +27,12 @@ from .state import (
 
 @compiled
 def start_game(state: State, tables: Tables) -> None:
-    state.rounds = state.player = state.dealer = state.qualified = state.actions_left = 0
+    state.rounds = state.player = state.dealer = state.actions_left = 0
     state.swapped = state.warp = state.extra = False
-    state.phase, state.ending, state.cube = Phase.SETUP_ROLL, Ending.NONE, ON_CENTRE
+    state.phase = Phase.SETUP_ROLL
+    state.ending = Ending.NONE
+    state.cube = tables.cube_at_start
+    state.qualified = tables.qualified_at_start
     state.may_act, state.die = 1, 0
     state.target = state.trail.origin = NOWHERE
     for face in range(FACES):
@@ -75,7 +78,7 @@ def accept_roll(state: State, tables: Tables) -> None:
     rolled = dice_to_roll(state, tables)
     for face in range(FACES):
         if state.pool[face] == rolled:
-            state.warp = True
+            state.warp = tables.warps
     start_turn(state, tables, state.dealer)
 
 
@@ -337,9 +340,11 @@ def centre_is_open(state: State, tables: Tables, die: int) -> bool:
 @compiled
 def swappers(state: State, tables: Tables) -> int:
     """The set of dice that can start a swap: on their own side square, and free to act."""
+    if state.swapped or not tables.swaps:
+        return 0
     dice = 0
     for colour in range(COLOURS):
-        if has(state.may_act, colour) and not state.swapped:
+        if has(state.may_act, colour):
             for index in range(2):
                 if holds(state, tables.sides[colour, index], colour, NO_DIE):
                     dice |= 1 << state.occupant[tables.sides[colour, index]]

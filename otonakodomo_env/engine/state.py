@@ -147,6 +147,12 @@ TABLES = np.dtype(
         ("actions", np.uint8),  # in a turn
         ("held", np.bool_),  # the entry reading
         ("nearest", np.bool_),  # the round limit has a winner
+        ("jumps", np.bool_),  # these four are false where `Rules.without` names them
+        ("tumbles", np.bool_),
+        ("swaps", np.bool_),
+        ("warps", np.bool_),
+        ("cube_at_start", np.int8),  # as `State.cube`: SPENT in a game without the cube
+        ("qualified_at_start", np.uint8),  # as `State.qualified`: all in a game without entry
         ("width", np.uint8),
         ("cells", np.uint8),
         ("centre", np.uint8),

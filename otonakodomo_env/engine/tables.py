@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .poses import POSE_FACES, tumble, turn
-from .state import COLOURS, HEADINGS, NOWHERE, POSES, TABLES, Array, Ground
+from .state import COLOURS, HEADINGS, NOWHERE, ON_CENTRE, POSES, SPENT, TABLES, Array, Ground
 
 
 def turned_squares(size: int) -> Array:
@@ -19,14 +19,29 @@ def build_tables(rows: Sequence[str], rules: Any) -> Array:
     """A one-element TABLES array. `rows` is a valid diagram of red's squares, north first."""
     tables = np.zeros(1, TABLES)
     table = tables[0]
-    table["players"], table["max_rounds"] = rules.players, rules.max_rounds
-    table["held"], table["nearest"] = rules.entry == "held", rules.limit == "nearest"
-    table["colours"], table["actions"] = (4, 2) if rules.players == 2 else (rules.players, 1)
+    _fill_options(table, rules)
     _fill_grid(table, len(rows))
     _fill_poses(table)
     _fill_players(table, np.array(list("".join(reversed(rows)))))
     tables.flags.writeable = False
     return tables
+
+
+def _fill_options(table: Array, rules: Any) -> None:
+    actions = 2 if rules.players == 2 else 1
+    colours = actions * rules.players
+    table["players"] = rules.players
+    table["actions"] = actions
+    table["colours"] = colours
+    table["max_rounds"] = rules.max_rounds
+    table["nearest"] = rules.limit == "nearest"
+    table["held"] = rules.entry == "held" and "entry" not in rules.without
+    table["jumps"] = "jump" not in rules.without
+    table["tumbles"] = "tumble" not in rules.without
+    table["swaps"] = "swap" not in rules.without
+    table["warps"] = "warp" not in rules.without
+    table["cube_at_start"] = SPENT if "cube" in rules.without else ON_CENTRE
+    table["qualified_at_start"] = 2**colours - 1 if "entry" in rules.without else 0
 
 
 def _fill_grid(table: Array, size: int) -> None:
@@ -45,7 +60,8 @@ def _fill_poses(table: Array) -> None:
     table["north"] = [north for _, north, _ in POSE_FACES]
     members = (np.arange(256)[:, None] >> np.arange(8)) & 1
     for heading in range(HEADINGS):
-        images = np.array([1 << tumble(pose, heading) for pose in range(POSES)])
+        after = [tumble(pose, heading) if table["tumbles"] else pose for pose in range(POSES)]
+        images = 1 << np.array(after)
         table["tumbled"][heading] = images.reshape(3, 8) @ members.T
 
 

@@ -9,6 +9,7 @@ from ..engine.state import (
     DICE,
     NOWHERE,
     ON_CENTRE,
+    SPENT,
     SQUARE,
     SWAP,
     Array,
@@ -24,6 +25,7 @@ def check(states: Array, tables: Array) -> None:
     """Raise ValueError with the cause. Each field must already be within its range."""
     state, table = states.view(np.recarray)[0], tables.view(np.recarray)[0]
     _check_ending(state, table)
+    _check_parts_left_out(state, table)
     forfeited_early = state.ending == Ending.FORFEIT and state.die < DICE * table.colours
     if state.phase <= Phase.SETUP or forfeited_early:
         _check_setup(state, table)
@@ -59,6 +61,14 @@ def _check_ending(state: State, table: Tables) -> None:
     _need(state.dealer == dealer, f"after {state.rounds} rounds the dealer is player {dealer}")
 
 
+def _check_parts_left_out(state: State, table: Tables) -> None:
+    _need(table.cube_at_start != SPENT or state.cube == SPENT, "without=cube goes with cube=spent")
+    unqualified = table.qualified_at_start & ~state.qualified
+    _need(not unqualified, "without=entry has every colour qualified")
+    _need(table.swaps or not state.swapped, "without=swap has no flags=swapped")
+    _need(table.warps or not state.warp, "without=warp has no flags=warp")
+
+
 def _check_setup(state: State, table: Tables) -> None:
     placed, dice = int(state.die), DICE * int(table.colours)
     _need(placed < dice, "the set-up is over once every die is placed")
@@ -69,7 +79,8 @@ def _check_setup(state: State, table: Tables) -> None:
         (np.sort(state.square.reshape(-1, DICE)) == np.sort(expected.reshape(-1, DICE))).all(),
         "during the set-up dice fill the start squares, in order",
     )
-    begun = state.rounds or state.qualified or state.cube != ON_CENTRE or state.actions_left
+    entered = state.qualified != table.qualified_at_start or state.cube != table.cube_at_start
+    begun = state.rounds or entered or state.actions_left
     _need(not (begun or state.swapped or state.warp or state.extra), "the set-up is not over")
     _need(state.player == table.owner[colour], f"it is for {COLOUR_NAMES[colour]} to set up")
     if state.phase != Phase.OVER:
@@ -97,12 +108,12 @@ def _check_dice(state: State, table: Tables) -> None:
 
 def _check_entry(states: Array, tables: Array) -> None:
     state, table = states.view(np.recarray)[0], tables.view(np.recarray)[0]
-    qualified_players = set()
+    qualified_players = set()  # by their own play
     for colour in range(table.colours):
         name = COLOUR_NAMES[colour]
-        if state.qualified >> colour & 1:
+        if (state.qualified & ~table.qualified_at_start) >> colour & 1:
             qualified_players.add(table.owner[colour])
-        else:
+        elif not state.qualified >> colour & 1:
             meets = single.meets_entry(states, tables, colour)
             _need(not meets, f"{name} meets the entry condition, but is not listed as qualified")
         framed = state.occupant[table.fronts[colour, 0]] // DICE == colour
@@ -150,7 +161,8 @@ def _check_turn(state: State, table: Tables) -> None:
         _need(left < actions or state.may_act == owned, "every own colour is free at first")
     alike = dealing and state.pool.max() == purple
     _need(alike or not state.warp, "only the dealer may warp, and only if all purple dice agree")
-    _need(state.warp or not alike or left < actions, "all purple dice agree: add flags=warp")
+    if table.warps and alike and left == actions:
+        _need(state.warp, "all purple dice agree: add flags=warp")
 
 
 def _check_choices(states: Array, tables: Array) -> None:

@@ -121,10 +121,10 @@ def _colours(fields: dict[str, str], key: str, table: Tables) -> int:
 
 
 def _read_dice(fields: dict[str, str], table: Tables, state: State) -> None:
-    cube = check_choice(
-        "cube", fields.get("cube", "centre"), [*_CUBE, *map(str, range(table.players))]
-    )
-    state.cube = _CUBE[cube] if cube in _CUBE else int(cube)
+    """The cube and the qualified colours are as at the start, unless they are given."""
+    if "cube" in fields:
+        cube = check_choice("cube", fields["cube"], [*_CUBE, *map(str, range(table.players))])
+        state.cube = _CUBE[cube] if cube in _CUBE else int(cube)
     if state.cube != ON_CENTRE:
         state.occupant[table.centre] = EMPTY
     for colour, name in enumerate(COLOUR_NAMES):
@@ -138,7 +138,8 @@ def _read_dice(fields: dict[str, str], table: Tables, state: State) -> None:
                 raise ValueError(f"two pieces stand on {where}")
             state.square[die], state.pose[die] = square, pose_number(pose)
             state.occupant[square] = die
-    state.qualified = _colours(fields, "qualified", table)
+    if "qualified" in fields:
+        state.qualified = _colours(fields, "qualified", table)
 
 
 def _read_turn(fields: dict[str, str], table: Tables, state: State) -> None:

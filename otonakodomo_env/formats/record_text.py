@@ -56,6 +56,7 @@ def _read(previous: str, words: list[str], line: str) -> tuple[Any, ...]:
     if previous == "end":
         raise ValueError("nothing may follow the 'end' line")
     if previous == "header":
+        rest = re.sub(r" ?, (?=\w+(?![\w=]))", ",", " ".join(rest)).split()  # without=jump, swap
         fields = dict(word.rstrip(",").partition("=")[::2] for word in rest)
         if first != "rules" or len(fields) != len(rest):
             raise ValueError("expected the rules, each once, such as 'rules players=2'")

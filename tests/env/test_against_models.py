@@ -7,7 +7,8 @@ import random
 import pytest
 
 from helpers import BOARDS, DATA, after, steps_of
-from otonakodomo_env import Game, Rules
+from otonakodomo_env import Game, Record, Rules
+from otonakodomo_env.core.rules import PARTS
 from otonakodomo_env.formats.board import rows_of
 from slow_model import Model, name
 
@@ -45,10 +46,30 @@ def test_the_engine_agrees_with_the_slow_model(players, entry, board):
     replay_in_both(rules, steps_of(rules, seed=players, noise=0.15), checked=0.4)
 
 
+def mixture(seed):
+    """The first six leave out one part each, and the rest any parts."""
+    rng = random.Random(seed)
+    without = PARTS[seed : seed + 1] or rng.sample(PARTS, rng.randint(2, len(PARTS)))
+    players, entry = rng.choice([2, 3, 4]), rng.choice(["latched", "held"])
+    return Rules(players, entry, 20, rng.choice(["7x7", "9x9"]), "nearest", without)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_engine_agrees_with_the_slow_model_without_parts_of_the_game(seed):
+    rules = mixture(seed)
+    steps = list(steps_of(rules, seed, noise=0.15))
+    replay_in_both(rules, steps, checked=0.2)
+    record = Record(rules, steps)
+    assert Record.from_text(record.to_text()) == record
+    for game in list(record.positions())[::5]:
+        assert Game.from_text(game.to_text()) == game
+
+
 def replay_in_both(rules, steps, checked):
     """`checked` is the share of the choices at which all options are compared."""
     game, names, rng = Game(rules), [], random.Random(0)
-    model = Model(rows_of(rules.board), rules.players, rules.entry, rules.max_rounds, rules.limit)
+    options = rules.players, rules.entry, rules.max_rounds, rules.limit, rules.without
+    model = Model(rows_of(rules.board), *options)
     for step in steps:
         if isinstance(step, list):
             assert game.dice_to_roll == model.waiting_for

@@ -77,6 +77,7 @@ class Settings:
     max_rounds: int = _rule("max_rounds")
     board: Any = _rule("board")
     limit: Literal["draw", "nearest"] = _rule("limit")
+    without: Any = _rule("without")
     seed: int = _count("decides the whole run", 0, 2**63 - 1, 0)
     steps: int = _count("how many steps to train for")
     games: int = _count("how many games to train for")
