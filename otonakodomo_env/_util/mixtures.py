@@ -1,38 +1,43 @@
-"""A mixture: a dict from agents to weights, from which one agent is drawn for each game."""
+"""A mixture: a mapping from agents to weights, from which one agent is drawn for each game."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .checks import brief, check_float
 
 
-def check_mixture(mixture: Mapping[Any, Any]) -> tuple[list[Any], np.ndarray[Any, Any]]:
-    """Its members, and each one's share of the games."""
+def check_mixture(mixture: Mapping[Any, Any]) -> tuple[list[Any], NDArray[np.float64]]:
+    """The members that can be drawn, and each one's share of the games.
+
+    A member with a weight of 0 is left out, so that a sweep over weights may reach 0.
+    """
     if not mixture:
         raise ValueError('the mixture is empty: give agents and weights, as in {"td": 1}')
+    members = []
     weights = []
-    for member, weight in mixture.items():
-        try:
-            weights.append(check_float("a weight", weight, low=1e-300))
-        except ValueError:
-            raise ValueError(
-                f"a mixture's weights must be positive numbers, and that of {brief(member)} is "
-                f"{brief(weight)}"
-            ) from None
-    return list(mixture), np.divide(weights, sum(weights))
+    for member, given in mixture.items():
+        weight = check_float(f"in a mixture, the weight of {brief(member)}", given)
+        if weight > 0:
+            members.append(member)
+            weights.append(weight)
+    if not members:
+        raise ValueError("a mixture needs a weight above 0, and all of these are 0")
+    return members, np.divide(weights, sum(weights))
 
 
-def agent_names(agents: list[Any]) -> list[str]:
+def agent_names(agents: Iterable[object]) -> list[str]:
     """A spec is its own name, and an object has its class's. Repeats get "#2" and so on."""
     names: list[str] = []
     for agent in agents:
-        is_spec = isinstance(agent, str | os.PathLike)
-        base = name = os.fspath(agent) if is_spec else type(agent).__name__
+        base = os.fspath(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
+        name = base
         repeat = 1
         while name in names:
-            name = f"{base}#{(repeat := repeat + 1)}"
+            repeat += 1
+            name = f"{base}#{repeat}"
         names.append(name)
     return names
