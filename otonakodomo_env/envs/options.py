@@ -144,16 +144,28 @@ class IllegalPolicy:
         self.mode = check_choice("illegal", mode, ("raise", "forfeit", "random"))
         self._warned = False
 
-    def warn(self, stacklevel: int = 4) -> None:
-        if not self._warned:
-            effect = "loses the game" if self.mode == "forfeit" else "is replaced by a random one"
-            warnings.warn(
-                f"An illegal action was chosen, which with illegal={self.mode!r} {effect}. Few ids "
-                "are legal at any step: use the action mask, for example with MaskablePPO. "
-                "This environment will not warn again.",
-                stacklevel=stacklevel,
+    @property
+    def has_warned(self) -> bool:
+        return self._warned
+
+    def warn(self, stacklevel: int = 4, hint: str = "") -> None:
+        """`hint` starts with ". ", and says what to do if the id is one of the other encoding."""
+        if self._warned:
+            return
+        effect = "loses the game" if self.mode == "forfeit" else "is replaced by a random one"
+        if hint:
+            advice = f"{hint}. If a learner chose it, give that the action mask."
+        else:
+            advice = (
+                ". Few ids are legal at any step: use the action mask, for example with "
+                "MaskablePPO."
             )
-            self._warned = True
+        warnings.warn(
+            f"An illegal action was chosen, which with illegal={self.mode!r} {effect}{advice} "
+            "This environment will not warn again.",
+            stacklevel=stacklevel,
+        )
+        self._warned = True
 
 
 class Shaping(NamedTuple):
