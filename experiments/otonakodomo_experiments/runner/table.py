@@ -9,10 +9,10 @@ from otonakodomo_env import Progress, Record, States
 from otonakodomo_env.engine import Array
 
 from .answers import AnswerLog
-from .contestant import Contestant, trial_position
+from .guarded import GuardedAgent
 from .luck import Judge, Luck
 from .plan import Entrant, Plan, agent_seed
-from .referee import Referee
+from .seated import SeatedAgent, trial_position
 
 DRAW = -1  # a game's code is this, the winner's seat, or `FORFEIT - seat`
 FORFEIT = -2
@@ -63,7 +63,7 @@ class Table:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._referees = [
-            Referee(e, plan) for e in plan.entrants for _ in range(plan.rules.players)
+            GuardedAgent(e, plan) for e in plan.entrants for _ in range(plan.rules.players)
         ]
 
     def check(self) -> None:
@@ -75,7 +75,7 @@ class Table:
 
     def _judge(self, judge: Entrant, seed: int) -> Judge:
         judge.check_unchanged(modules=False)
-        return Contestant(judge, seed, self.plan.rules, self.plan.trust_pickle).judge
+        return SeatedAgent(judge, seed, self.plan.rules, self.plan.trust_pickle).judge
 
     def play(self, number: int) -> Report:
         plan, chunk, players = self.plan, self.plan.chunk(number), self.plan.rules.players
