@@ -9,8 +9,16 @@ from otonakodomo_env._util.checks import check_bool, check_choice, check_int
 from otonakodomo_env.engine import Array
 
 from ..base import BuiltInAgent
-from ..common.inference import ENCODINGS, Encoding, Policy, as_policy, choose, infer
-from ..gumbel import MAX_SIMULATIONS, gumbel_search
+from ..common.inference import (
+    ENCODINGS,
+    Encoding,
+    Policy,
+    as_policy,
+    choose,
+    infer_logits,
+    naming_a_wrong_encoding,
+)
+from ..gumbel import MAX_SIMULATIONS, gumbel_search, sample_by_search
 
 
 class PolicyAgent(BuiltInAgent):
@@ -46,17 +54,26 @@ class PolicyAgent(BuiltInAgent):
         return self.policy
 
     def _choose(self, states: States) -> Array:
-        policy, encoding = self._policy_for(states.rules), self.encoding
+        policy = self._policy_for(states.rules)
         if self._simulations:
-            noise = self._rng is not None
-            actions = gumbel_search(
-                policy, states, self._simulations, encoding=encoding, seed=self._seed, noise=noise
-            ).actions
+            actions = self._search(policy, states)
         else:
-            seen = states.observe(encoding=encoding)
-            logits, values = infer(policy, seen["observation"], seen["action_mask"], states.rules)
-            actions = choose(logits, values, seen["action_mask"], self._rng)[0]
-        return states.from_flat(actions) if encoding == "flat" else actions
+            actions = self._follow_logits(policy, states)
+        return states.from_flat(actions) if self.encoding == "flat" else actions
+
+    def _follow_logits(self, policy: Policy, states: States) -> Array:
+        seen = states.observe(encoding=self.encoding)
+        with naming_a_wrong_encoding(policy, states, self.encoding):
+            logits = infer_logits(policy, seen["observation"], seen["action_mask"])
+        actions, _ = choose(logits, None, seen["action_mask"], self._rng)
+        return actions
+
+    def _search(self, policy: Policy, states: States) -> Array:
+        if self._rng is not None:
+            return sample_by_search(policy, states, self._simulations, self.encoding, self._rng)
+        return gumbel_search(
+            policy, states, self._simulations, encoding=self.encoding, seed=self._seed
+        ).actions
 
 
 def from_policy(
@@ -71,21 +88,23 @@ def from_policy(
 
     Args:
         policy: a torch module, or a function of NumPy arrays. It takes the observations and the
-            masks, int8 (n, ids). It returns logits, (n, ids), and values, (n, players) in turn
-            order from the observer.
+            masks, int8 (n, ids). It returns logits, (n, ids), or a tuple that starts with them.
+            Only a search reads the second, the values: (n, players) in turn order from the
+            observer.
         encoding: that of the policy's observations and ids: "planes", int8 (n, planes, size, size),
-            or "flat", float32 (n, features). The agent's own ids are always the planes'.
+            or "flat", float32 (n, features). The agent plays in environments of either.
         simulations: of `gumbel_search`, for each step; 0 plays the logits as they are.
         seed: decides the samples, and the rolls that a search looks at.
-        deterministic: play the most likely legal id, and not a sample; or search with no noise.
+        deterministic: play the most likely legal id, or the best that the search finds. If
+            false, each call samples anew.
 
     Examples:
-        >>> from otonakodomo_env import BatchEnv
-        >>> def uniform(observation, action_mask):
-        ...     return np.zeros(action_mask.shape), np.zeros((len(observation), 2))
-        >>> batch = BatchEnv(8)
-        >>> step = batch.reset()
-        >>> step = batch.step(from_policy(uniform, deterministic=False).act_batch(batch))
-        >>> step = batch.step(from_policy(uniform, simulations=32, seed=0).act_batch(batch))
+        >>> import otonakodomo_env
+        >>> def uniform(observations, masks):
+        ...     return np.zeros(masks.shape)
+        >>> agent = from_policy(uniform, encoding="flat", deterministic=False)
+        >>> env = otonakodomo_env.env(encoding="flat")
+        >>> env.reset(seed=0)
+        >>> env.step(agent.act(env.unwrapped.game))
     """
     return PolicyAgent(as_policy(policy), seed, deterministic, simulations, encoding)

@@ -6,32 +6,40 @@ name for the latter.
 """
 
 import copy
-import dataclasses
 import math
 import warnings
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import gymnasium
 import numpy as np
-from numpy.typing import NDArray
 
 from otonakodomo_env import Game, Plane, Rules, raw_env
+from otonakodomo_env.engine import Array, Phase
 
 from ..common.inference import Encoding
+from ..common.observed import rules_shown
 
+#: An algorithm, or what `load_zip` reads of one. Which attributes it has depends on its kind.
+Model: TypeAlias = Any
+#: Its `policy`, likewise.
+SB3Policy: TypeAlias = Any
+
+_KEPT = 64  # the most observations that an agent keeps of its model's training
 _FIELDS = Rules().flat_fields
-_NO_CHOICE = 0, 3, 15  # the phases setup_roll, roll and over
-_NO_POOL = 2, 11, 12, 13  # lead, and the steps of the cube move
+_OTHER_FLAT_IDS = Rules().shapes("flat")[1] - Rules().size ** 2  # beside one for each square
+_GROUND = [Plane.GROUND, Plane.GROUND_COLOUR]
+_NO_CHOICE = Phase.SETUP_ROLL, Phase.ROLL, Phase.OVER
+_NO_POOL = Phase.LEAD, Phase.CUBE_DIE, Phase.CUBE_TARGET, Phase.CUBE_POSE
 
 
-def encoding_of(policy: Any) -> Encoding:
-    """The ids tell: beside the words, the planes have one for each square, and flat ten more."""
-    squares = int(getattr(policy.action_space, "n", 0)) - 44
+def encoding_of(policy: SB3Policy) -> Encoding:
+    """The number of ids tells: no board has as many in one encoding as any has in the other."""
+    squares = int(getattr(policy.action_space, "n", 0)) - _OTHER_FLAT_IDS
     return "flat" if squares > 0 and math.isqrt(squares) ** 2 == squares else "planes"
 
 
-def observation_trained_on(model: Any) -> NDArray[Any] | None:
-    """One observation from a model's training, if it has any. Changed observations are refused."""
+def observations_trained_on(model: Model) -> Array | None:
+    """A model's last observations, if it has any. Observations that were changed are refused."""
     flat = encoding_of(model.policy) == "flat"
     if change := _change_in(model, flat):
         raise ValueError(
@@ -41,38 +49,46 @@ def observation_trained_on(model: Any) -> NDArray[Any] | None:
             "transform=vec_normalize.normalize_obs"
         )
     last = getattr(model, "_last_obs", None)
-    return None if last is None else np.array(last[0], np.float32 if flat else np.int8)
+    return None if last is None else np.array(last[:_KEPT], np.float32 if flat else np.int8)
 
 
-def _change_in(model: Any, flat: bool) -> str | None:
-    space, last = model.policy.observation_space, getattr(model, "_last_obs", None)
+# Whether a wrapper changed the observations
+
+
+def _change_in(model: Model, flat: bool) -> str | None:
+    """How the model's observations differ from the environment's, if any sign of it can be seen."""
+    space = model.policy.observation_space
     shape: tuple[int, ...] = space.shape or ()
-    game = raw_env(encoding="flat" if flat else "planes")
-    usual = cast(Any, game.observation_space("player_0"))["observation"]
-    if flat:
-        wanted = (usual.shape[0] + int(model.policy.action_space.n) - Rules().shapes("flat")[1],)
-        fits, low, high = shape == wanted, usual.low[0], usual.high[0]
+    env = raw_env(encoding="flat" if flat else "planes")
+    usual = cast(Any, env.observation_space("player_0"))["observation"]
+    if flat:  # each square of a board adds one feature and one id
+        more_squares = int(model.policy.action_space.n) - Rules().shapes("flat")[1]
+        wanted = (usual.shape[0] + more_squares,)
+        if shape != wanted:
+            return f"its observations are {shape or type(space).__name__}, not {wanted}"
+        low = usual.low[0]
+        high = usual.high[0]
     else:
-        fits = len(shape) == 3 and shape == (len(Plane), shape[1], shape[1])
-        low, high = 0, usual.high[:, :1, :1]
-    if not fits:
-        expected = wanted if flat else "(24, size, size)"
-        return f"its observations are {shape or type(space).__name__}, not {expected}"
+        if len(shape) != 3 or shape != (len(Plane), shape[1], shape[1]):
+            return f"its observations are {shape or type(space).__name__}, not (24, size, size)"
+        low = 0
+        high = usual.high[:, :1, :1]
     is_box = isinstance(space, gymnasium.spaces.Box)
     if not is_box or (space.low != low).any() or (space.high != high).any():
         return "its observations have other bounds"
     if _is_normalised(model, flat):
         return "it was trained under VecNormalize"
-    sample = np.random.default_rng(0).uniform(low, high + (not flat), shape).astype(usual.dtype)
-    if wrapper := _changing_wrapper(model, sample):
+    sample = np.random.default_rng(0).uniform(low, high if flat else high + 1, shape)
+    if wrapper := _changing_wrapper(model, sample.astype(usual.dtype)):
         return f"it was trained under {wrapper}"
+    last = getattr(model, "_last_obs", None)
     if last is not None and not (_are_flat(last) if flat else _are_positions(last, high)):
         hint = ", as under VecNormalize" if flat else ""
         return f"the last observations that it saw were of no position{hint}"
     return None
 
 
-def _is_normalised(model: Any, flat: bool) -> bool:
+def _is_normalised(model: Model, flat: bool) -> bool:
     if hasattr(model, "get_vec_normalize_env") and (normaliser := model.get_vec_normalize_env()):
         return bool(normaliser.norm_obs)
     # Off-policy models keep originals always, and the others only under VecNormalize.
@@ -81,18 +97,20 @@ def _is_normalised(model: Any, flat: bool) -> bool:
     return model._last_obs is None or not _are_whole(model._last_obs)
 
 
-def _are_flat(vectors: NDArray[Any]) -> bool:
-    """Whether each one-hot field of some flat observations is one."""
-    names = "phase", "actor", "dealer", "cube", "players"
-    marks = (np.sort(vectors[:, _FIELDS[name]]) for name in names)
-    return all((each[:, -1] == 1).all() and not each[:, :-1].any() for each in marks)
+def _are_flat(vectors: Array) -> bool:
+    """Whether the one-hot fields of some flat observations are still one-hot."""
+    for name in ("phase", "actor", "dealer", "cube", "players"):
+        ascending = np.sort(vectors[:, _FIELDS[name]])
+        if (ascending[:, -1] != 1).any() or ascending[:, :-1].any():
+            return False
+    return True
 
 
-def _are_whole(planes: NDArray[Any]) -> bool:
+def _are_whole(planes: Array) -> bool:
     return bool((planes == planes.round()).all())
 
 
-def _changing_wrapper(model: Any, sample: NDArray[Any]) -> str | None:
+def _changing_wrapper(model: Model, sample: Array) -> str | None:
     """The name of a Gymnasium wrapper, in this process, that changes an observation's values."""
     vector = getattr(getattr(model, "env", None), "unwrapped", None)
     env = getattr(vector, "envs", [None])[0]
@@ -109,19 +127,21 @@ def _changing_wrapper(model: Any, sample: NDArray[Any]) -> str | None:
     return None
 
 
-def _are_positions(planes: NDArray[Any], high: Any) -> bool:
+def _are_positions(observations: Array, high: Array) -> bool:
     """Whether observations (games, planes, size, size) could be those of players about to act."""
-    if not _are_whole(planes) or (planes < 0).any() or (planes > high).any():
+    if not _are_whole(observations) or (observations < 0).any() or (observations > high).any():
         return False
-    plane = planes.swapaxes(0, 1)
-    numbers, dice = plane[:, :, 0, 0], plane[Plane.DIE_COLOUR] > 0
+    planes = observations.swapaxes(0, 1)
+    numbers = planes[:, :, 0, 0]  # from POOL_1 on, a plane has one number on all its squares
+    dice = planes[Plane.DIE_COLOUR] > 0
     has_pool = numbers[Plane.POOL_1 : Plane.POOL_6 + 1].any(0)
+    centres = (planes[Plane.GROUND] == high[Plane.GROUND]).sum((1, 2))
     facts = [
-        plane[Plane.POOL_1 :] == numbers[Plane.POOL_1 :, :, None, None],
-        (plane[Plane.GROUND] == high[Plane.GROUND]).sum((1, 2)) == 1,
-        dice == (plane[Plane.DIE_TOP] > 0),
-        dice == (plane[Plane.DIE_NORTH] > 0),
-        (plane[Plane.DIE_TOP] != plane[Plane.DIE_NORTH]) | ~dice,
+        planes[Plane.POOL_1 :] == numbers[Plane.POOL_1 :, :, None, None],
+        centres == 1,
+        dice == (planes[Plane.DIE_TOP] > 0),
+        dice == (planes[Plane.DIE_NORTH] > 0),
+        (planes[Plane.DIE_TOP] != planes[Plane.DIE_NORTH]) | ~dice,
         ~np.isin(numbers[Plane.PHASE], _NO_CHOICE),
         has_pool != np.isin(numbers[Plane.PHASE], _NO_POOL),
         numbers[Plane.ACTOR] == 0,
@@ -130,8 +150,11 @@ def _are_positions(planes: NDArray[Any], high: Any) -> bool:
     return all(fact.all() for fact in facts)
 
 
-def check_fit(policy: Any, trained_on: NDArray[Any] | None, rules: Rules) -> None:
-    """Refuse another board, and warn of another number of players or entry reading."""
+# Whether it learned these rules
+
+
+def check_fit(policy: SB3Policy, trained_on: Array | None, rules: Rules) -> None:
+    """Refuse a board that the model cannot play, and warn of other rules than it learned."""
     encoding = encoding_of(policy)
     shape, ids = rules.shapes(encoding)
     if policy.action_space != gymnasium.spaces.Discrete(ids):
@@ -140,26 +163,34 @@ def check_fit(policy: Any, trained_on: NDArray[Any] | None, rules: Rules) -> Non
             f"{policy.observation_space.shape} and plays {policy.action_space}, but that board has "
             f"{encoding} {shape} and {ids} ids"
         )
+    own_rules = getattr(policy, "rules", None)  # as `NetworkPolicy` has
+    if isinstance(own_rules, Rules) and own_rules.without != rules.without:
+        warnings.warn(
+            f"the model was trained with {own_rules.to_text()}, but plays {rules.to_text()}",
+            stacklevel=2,
+        )
     if trained_on is None:
         return
-    if encoding == "flat":  # which describes squares by the board's goals, so any board will do
-        players, held = (
-            2 + int(trained_on[_FIELDS["players"]].argmax()),
-            trained_on[_FIELDS["held"]],
-        )
-    else:
-        players, held = trained_on[[Plane.PLAYERS, Plane.HELD], 0, 0].tolist()
-    trained = dataclasses.replace(rules, players=players, entry="held" if held else "latched")
-    ground = [Plane.GROUND, Plane.GROUND_COLOUR]
-    views = (Game(trained).observe(seat)["observation"][ground] for seat in range(players))
-    if encoding == "planes" and not any(np.array_equal(view, trained_on[ground]) for view in views):
+    observations = trained_on.reshape(-1, *shape)
+    trained = rules_shown(observations[0], rules, encoding)
+    # The flat encoding describes squares by the board's goals, so there any board will do.
+    if encoding == "planes" and not _learned_the_board(observations, trained):
         raise ValueError(
             f"the model does not fit {rules.to_text()}: it was trained on another board, or under "
-            "a wrapper that turned the planes, which from_sb3(model, transform=...) can repeat"
+            "a wrapper that turned the planes, which from_sb3(model, transform=...) can repeat. "
+            "To play it here all the same, give transform=lambda planes: planes"
         )
     if trained != rules:
         warnings.warn(
-            f"the model was trained with players={players} entry={trained.entry}, "
+            f"the model was trained with players={trained.players} entry={trained.entry}, "
             f"but plays players={rules.players} entry={rules.entry}",
             stacklevel=2,
         )
+
+
+def _learned_the_board(observations: Array, rules: Rules) -> bool:
+    """Whether some planes show the board of `rules`, or else several boards, as in a range."""
+    game = Game(rules)
+    views = {game.observe(seat)["observation"][_GROUND].tobytes() for seat in range(rules.players)}
+    seen = {planes[_GROUND].tobytes() for planes in observations}
+    return bool(seen & views) or len(seen) > len(views)

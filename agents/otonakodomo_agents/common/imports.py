@@ -3,8 +3,14 @@
 import importlib
 import re
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
+#: How a user names a network: "module:attribute", a class or function that takes the rules, or a
+#: torch module to copy. None is the built-in one.
+NetworkSource: TypeAlias = str | Callable[..., Any] | None
+
+#: "module:attribute", either of which may have dots.
 IMPORTED = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
 
 
@@ -21,9 +27,9 @@ def import_attribute(module: str, attribute: str) -> Any:
     return found
 
 
-def name_of(code: Any) -> str:
+def name_of(code: object) -> str:
     """What a run records of a class, a function or an instance. It is shown, and never imported."""
     if isinstance(code, str):
         return code
-    named = code if hasattr(code, "__qualname__") else type(code)
+    named: Any = code if hasattr(code, "__qualname__") else type(code)
     return f"{named.__module__}:{named.__qualname__}"

@@ -5,13 +5,19 @@ import copy
 import itertools
 import multiprocessing
 import os
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from otonakodomo_env._util.checks import brief
 from otonakodomo_env._util.locks import fork_safe_lock
+from otonakodomo_env.engine import Array
+
+if TYPE_CHECKING:
+    import torch
+
+_Module = TypeVar("_Module", bound="torch.nn.Module")
 
 FEW_POSITIONS = 2048  # are evaluated sooner on one thread
 _FIRST_PROCESS = os.getpid()
@@ -44,7 +50,7 @@ def fork_safe_torch() -> contextlib.AbstractContextManager[None]:
 
 
 @contextlib.contextmanager
-def seeded(*key: int, device: Any = None) -> Iterator[None]:
+def seeded(*key: int, device: "torch.device | None" = None) -> Iterator[None]:
     """For a while, the CPU's generator and the device's follow from `key`."""
     import torch
 
@@ -67,7 +73,7 @@ def playing(positions: int) -> Iterator[None]:
         yield
 
 
-def choose_device(name: str, gpu_pays: bool) -> Any:
+def choose_device(name: str, gpu_pays: bool) -> "torch.device":
     """`auto` is a GPU if there is one, and the work is large enough to be quicker there."""
     import torch
 
@@ -83,23 +89,34 @@ def choose_device(name: str, gpu_pays: bool) -> Any:
     return torch.device(kind, int(number) if number else torch.cuda.current_device())
 
 
-def inputs_for(module: Any, *arrays: Any) -> list[Any]:
+def inputs_for(module: "torch.nn.Module", *arrays: Array) -> "list[torch.Tensor]":
     """As tensors where the module's weights are, and floats in their precision."""
     import torch
 
-    own = itertools.chain(module.parameters(), module.buffers(), [torch.empty(0)])
-    like = next(tensor for tensor in own if tensor.is_floating_point())
-    tensors = map(torch.from_numpy, arrays)
-    return [t.to(like.device, like.dtype if t.is_floating_point() else None) for t in tensors]
+    weights = itertools.chain(module.parameters(), module.buffers())
+    like = next((tensor for tensor in weights if tensor.is_floating_point()), torch.empty(0))
+    inputs = []
+    for array in arrays:
+        tensor = torch.from_numpy(array)
+        dtype = like.dtype if tensor.is_floating_point() else tensor.dtype
+        inputs.append(tensor.to(like.device, dtype))
+    return inputs
 
 
-def copied(module: Any, without: Any = ()) -> Any:
-    """A deep copy, in which None stands for each of `without`.
+def uncompiled(module: _Module) -> _Module:
+    """The module that `torch.compile` wrapped, which shares its weights; any other as it is."""
+    return getattr(module, "_orig_mod", module)
 
-    `weight_norm`, `spectral_norm` and pruning keep computed tensors, which torch will not copy.
-    """
+
+def copied(module: _Module, without: Iterable[object] = ()) -> _Module:
+    """A deep copy, in which None stands for each of `without`."""
     import torch
 
-    kept = (value for part in module.modules() for value in vars(part).values())
-    known = {id(t): t.detach().clone() for t in kept if torch.is_tensor(t) and not t.is_leaf}
-    return copy.deepcopy(module, known | {id(part): None for part in without if part is not None})
+    # `deepcopy` takes what this holds for an object's id in place of copying the object.
+    stand_ins: dict[int, object] = {id(part): None for part in without if part is not None}
+    for part in module.modules():
+        for value in vars(part).values():
+            # `weight_norm`, `spectral_norm` and pruning keep tensors that torch will not copy.
+            if torch.is_tensor(value) and not value.is_leaf:
+                stand_ins[id(value)] = value.detach().clone()
+    return copy.deepcopy(module, stand_ins)

@@ -8,31 +8,35 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from otonakodomo_env import Rules, States
+from otonakodomo_env import Agent, Rules, States, act_many
 from otonakodomo_env._util.checks import check_path, seed_key
 from otonakodomo_env._util.extras import require
 from otonakodomo_env._util.files import write_atomically
+from otonakodomo_env.engine import Array
 
 from ..adapters.onnx import INPUTS, OUTPUTS, RULES_KEY, OnnxPolicy, rules_note
 from ..adapters.policy import PolicyAgent
 from ..adapters.sb3 import SB3Agent
-from ..common.inference import Encoding, ModulePolicy
-from ..common.torch_state import copied, playing
+from ..common.inference import Encoding, ModulePolicy, infer, logits_in
+from ..common.torch_state import copied, playing, uncompiled
 from ..playing import play_games
 from ..ppo.agent import PPOAgent
 from ..ppo.flat_agent import FlatAgent
 from ..registry import make
+
+if TYPE_CHECKING:
+    from .modules import Outputs, Scores
 
 CHECKED_GAMES = 4
 TOLERANCE = 1e-3  # of a logit or a value, absolute and relative
 
 
 def export(
-    agent: Any,
+    agent: Agent | str | os.PathLike[str],
     out: str | os.PathLike[str],
     *,
     rules: Rules | None = None,
@@ -44,7 +48,8 @@ def export(
 
     Args:
         agent: what `make` takes, or an agent from `make`, `from_policy` or `from_sb3`. Its network
-            must be a torch module that is only tensor operations.
+            must be a torch module that is only tensor operations. Its values are written too, if
+            it gives one for each player.
         out: the file, whose name ends in `.onnx`.
         rules: those that the file is for; by default a run's own, or else the default rules.
         trust_pickle: allow a Stable-Baselines3 `.zip`.
@@ -55,7 +60,8 @@ def export(
     path = check_path("out", out)
     if path.suffix.lower() != ".onnx":
         raise ValueError(f"make knows the file by its name, which must end in .onnx, not {path}")
-    require("torch", "train"), require("onnxscript", "onnx")
+    require("torch", "train")
+    require("onnxscript", "onnx")
     if isinstance(agent, str | os.PathLike):
         agent = make(agent, trust_pickle=trust_pickle)
     if rules is None and isinstance(agent, FlatAgent | PPOAgent):
@@ -64,24 +70,33 @@ def export(
     states = _positions(rules)
     if isinstance(agent, PolicyAgent):
         agent.act_many(states[:2])  # which gives lazy layers their weights
-    module, encoding = _network_of(agent, rules)
+    module, encoding = _network_of(agent, states[:2])
     seen = states.observe(encoding=encoding)
-    inputs = seen["observation"], seen["action_mask"]
-    content = _traced(module, [array[:2] for array in inputs], rules)
+    observations = seen["observation"]
+    masks = seen["action_mask"]
+    content = _traced(module, [observations[:2], masks[:2]], rules)
+
+    # The file must give the module's numbers...
     with tempfile.TemporaryDirectory() as folder:
-        (trial := Path(folder, path.name)).write_bytes(content)
-        written = OnnxPolicy(trial)(*inputs)
-    _check_same(written, ModulePolicy(module)(*inputs), inputs[1] > 0)
-    chosen = (
-        states.to_flat(agent.act_many(states)) if encoding == "flat" else agent.act_many(states)
-    )
-    logits = np.where(inputs[1], written[0], -np.inf)
-    _check_same([logits[np.arange(len(states)), chosen]], [logits.max(1)], slice(None))
+        trial = Path(folder, path.name)
+        trial.write_bytes(content)
+        written = OnnxPolicy(trial)(observations, masks)
+    meant = ModulePolicy(module)(observations, masks)
+    logits = np.where(masks, logits_in(written), -np.inf)
+    _check_same("logits", logits[masks > 0], meant[0][masks > 0])
+    if module.outputs == 2:
+        _check_same("values", written[1], meant[1])
+
+    # ...and the ids that the agent plays must be its favourites.
+    chosen = act_many(agent, states)
+    if encoding == "flat":
+        chosen = states.to_flat(chosen)
+    _check_same("logits", logits[np.arange(len(states)), chosen], logits.max(1))
     write_atomically(path, content)
     return path
 
 
-def _network_of(agent: Any, rules: Rules) -> tuple[Any, Encoding]:
+def _network_of(agent: Agent, sample: States) -> tuple["Outputs | Scores", Encoding]:
     """A module on the CPU that returns the logits and, if they are expected rewards, the values."""
     from .modules import Outputs, Scores
 
@@ -90,20 +105,33 @@ def _network_of(agent: Any, rules: Rules) -> tuple[Any, Encoding]:
     if not getattr(agent, "_deterministic", True):
         raise ValueError("a file holds only the logits: give deterministic= to the file's agent")
     if isinstance(agent, SB3Agent):
-        return Scores(agent.network(rules)).cpu().eval(), agent.encoding
+        return Scores(agent.network(sample.rules)).cpu().eval(), agent.encoding
     if isinstance(agent, FlatAgent):
-        module, outputs = agent.policy.module(rules), 2
-    elif isinstance(agent, PPOAgent):  # the engine completes its values
-        module, outputs = agent.policy.under(rules).module, 1
+        module = agent.policy.module(sample.rules)
+        has_values = True
+    elif isinstance(agent, PPOAgent):
+        module = agent.policy.under(sample.rules).module
+        has_values = False  # the engine completes them
     elif isinstance(agent, PolicyAgent) and isinstance(agent.policy, ModulePolicy):
-        module, outputs = agent.policy.module, 2
+        module = uncompiled(agent.policy.module)
+        has_values = _has_values(agent, sample)
     else:
         raise ValueError(
             f"{type(agent).__name__} is not a torch network that is only tensor operations. What "
             "can be exported is ppo-flat and its runs, a Stable-Baselines3 model, and a module "
             "in from_policy"
         )
-    return Outputs(copied(module), outputs).cpu().float().eval(), agent.encoding
+    return Outputs(copied(module), 2 if has_values else 1).cpu().float().eval(), agent.encoding
+
+
+def _has_values(agent: PolicyAgent, sample: States) -> bool:
+    """Whether its policy gives the values that a search needs."""
+    seen = sample.observe(encoding=agent.encoding)
+    try:
+        infer(agent.policy, seen["observation"], seen["action_mask"], sample.rules)
+    except ValueError:
+        return False
+    return True
 
 
 def _positions(rules: Rules) -> States:
@@ -111,11 +139,11 @@ def _positions(rules: Rules) -> States:
     seen: list[States] = []
     seating = np.zeros((CHECKED_GAMES, rules.players), int)
     agents = [make("greedy", epsilon=0.2)]
-    play_games(agents, seating, rules, seed_key(None), None, lambda states, *_: seen.append(states))
+    play_games(agents, seating, rules, seed_key(None), watch=lambda states, *_: seen.append(states))
     return States.concatenate(seen)
 
 
-def _traced(module: Any, example: list[Any], rules: Rules) -> bytes:
+def _traced(module: "Outputs | Scores", example: list[Array], rules: Rules) -> bytes:
     import torch
 
     rows = torch.export.Dim("n")
@@ -152,12 +180,10 @@ def _quietly() -> Iterator[None]:
         logging.disable(before)
 
 
-def _check_same(written: Any, meant: Any, legal: Any) -> None:
-    for name, found, wanted in zip(OUTPUTS, written, meant, strict=False):
-        where = legal if name == "logits" else slice(None)
-        if not np.allclose(found[where], wanted[where], TOLERANCE, TOLERANCE):
-            raise ValueError(
-                f"the policy is not only tensor operations: on new positions, the exported {name} "
-                "do not give its own play. Whatever passes through NumPy or Python's numbers is "
-                "exported as a constant"
-            )
+def _check_same(name: str, written: Array, meant: Array) -> None:
+    if not np.allclose(written, meant, rtol=TOLERANCE, atol=TOLERANCE):
+        raise ValueError(
+            f"the policy is not only tensor operations: on new positions, the exported {name} "
+            "do not give its own play. Whatever passes through NumPy or Python's numbers is "
+            "exported as a constant"
+        )

@@ -1,22 +1,26 @@
 """Gives networks the inputs and the outputs that an exported file has."""
 
-from typing import Any
-
 from stable_baselines3.common.policies import BaseModel
 from torch import Tensor, nn
 
 from ..adapters.sb3 import scores_of
+from ..adapters.sb3_inputs import SB3Policy
+from ..common.inference import logits_in
 
 
 class Outputs(nn.Module):
-    """The first of a policy's outputs, or both."""
+    """A policy's logits and, if `outputs` is 2, its values."""
 
     def __init__(self, network: nn.Module, outputs: int) -> None:
         super().__init__()
-        self.network, self.outputs = network, outputs
+        self.network = network
+        self.outputs = outputs
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.network(observation, action_mask))[: self.outputs]
+        returned = self.network(observation, action_mask)
+        if self.outputs == 1:
+            return (logits_in(returned),)
+        return tuple(returned)
 
 
 class Scores(nn.Module):
@@ -24,7 +28,7 @@ class Scores(nn.Module):
 
     outputs = 1
 
-    def __init__(self, policy: Any) -> None:
+    def __init__(self, policy: SB3Policy) -> None:
         super().__init__()
         self.policy = policy
 

@@ -1,6 +1,6 @@
 """`gumbel_search`: passes leaves from the compiled trees to the policy, and its answers back."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -15,13 +15,22 @@ from otonakodomo_env._util.checks import (
 )
 from otonakodomo_env.engine import SCRATCH, Array
 
-from ..common.inference import ENCODINGS, Encoding, Policy, as_policy, infer, refuse_not_finite
+from ..common.inference import (
+    ENCODINGS,
+    Encoding,
+    Policy,
+    as_policy,
+    infer,
+    naming_a_wrong_encoding,
+    refuse_not_finite,
+)
 from .flat import evaluate_leaves
 from .forest import Forest, grow, harvest, new_forest, plant
 from .tree import NONE
 
 MAX_SIMULATIONS = 1_000_000
 MAX_NODES = 2**20  # at once, which take about 500 MB
+VALUE_SCALE = 100.0
 
 
 class Searched(NamedTuple):
@@ -46,6 +55,17 @@ class Searched(NamedTuple):
     values: Array
 
 
+class _Settings(NamedTuple):
+    """The arguments of `gumbel_search`, once they are checked."""
+
+    simulations: int
+    encoding: Encoding
+    seed: int
+    noise: bool
+    considered: int
+    value_scale: float
+
+
 def gumbel_search(
     policy: Policy,
     states: States,
@@ -55,7 +75,7 @@ def gumbel_search(
     seed: int | None = None,
     noise: bool = False,
     considered: int | None = None,
-    value_scale: float = 100.0,
+    value_scale: float = VALUE_SCALE,
 ) -> Searched:
     """Gumbel search with sequential halving, chance nodes and a value for each seat.
 
@@ -84,51 +104,94 @@ def gumbel_search(
     if not isinstance(states, States):
         raise ValueError(f"expected States, such as States.of(games), not {brief(states)}")
     simulations = check_int("simulations", simulations, 1, MAX_SIMULATIONS)
-    considered = max(4, simulations // 6) if considered is None else considered
-    considered = check_int("considered", considered, 1, MAX_SIMULATIONS)
-    value_scale = check_float("value_scale", value_scale, 0, 1e6)
-    seed, noise = seed_key(seed), check_bool("noise", noise)
-    flat = check_choice("encoding", encoding, ENCODINGS) == "flat"
-    count, rules = len(states), states.rules
-    found = Searched(
-        np.full(count, NONE, np.int64),
-        np.zeros((count, rules.num_actions), np.float32),
-        np.empty((count, rules.players), np.float32),
+    if considered is None:
+        considered = _usually_considered(simulations)
+    settings = _Settings(
+        simulations=simulations,
+        encoding=cast(Encoding, check_choice("encoding", encoding, ENCODINGS)),
+        seed=seed_key(seed),
+        noise=check_bool("noise", noise),
+        considered=check_int("considered", considered, 1, MAX_SIMULATIONS),
+        value_scale=check_float("value_scale", value_scale, 0, 1e6),
     )
-    keys, at_once = states.keys().view(np.int64), MAX_NODES // (1 + simulations)
-    for first in range(0, count, at_once):
-        rows = slice(first, first + at_once)
+    return _search(policy, states, states.keys().view(np.int64), settings)
+
+
+def sample_by_search(
+    policy: Policy, states: States, simulations: int, encoding: Encoding, rng: np.random.Generator
+) -> Array:
+    """The ids of a search with noise, in which even equal positions get samples of their own."""
+    settings = _Settings(
+        simulations=simulations,
+        encoding=encoding,
+        seed=0,
+        noise=True,
+        considered=_usually_considered(simulations),
+        value_scale=VALUE_SCALE,
+    )
+    return _search(policy, states, rng.integers(2**63, size=len(states)), settings).actions
+
+
+def _usually_considered(simulations: int) -> int:
+    return max(4, simulations // 6)
+
+
+def _search(policy: Policy, states: States, keys: Array, settings: _Settings) -> Searched:
+    """With the seed, each position's key, int64 (n,), decides its noise and its order of rolls."""
+    rules = states.rules
+    found = Searched(
+        actions=np.full(len(states), NONE, np.int64),
+        policy=np.zeros((len(states), rules.num_actions), np.float32),
+        values=np.empty((len(states), rules.players), np.float32),
+    )
+    trees_at_once = MAX_NODES // (1 + settings.simulations)
+    for first in range(0, len(states), trees_at_once):
+        rows = slice(first, first + trees_at_once)
+        roots = states[rows]
         forest = new_forest(
-            len(keys[rows]), simulations, rules.num_actions, considered, value_scale
+            len(roots),
+            settings.simulations,
+            rules.num_actions,
+            settings.considered,
+            settings.value_scale,
         )
-        plant(forest, states.records[rows], keys[rows], seed)
-        _grow_fully(forest, policy, rules, noise, flat)
-        harvest(forest, *(field[rows] for field in found))
-    return _in_flat_ids(found, states) if flat else found
+        plant(forest, roots.records, keys[rows], settings.seed)
+        with naming_a_wrong_encoding(policy, roots, settings.encoding):
+            _grow_fully(forest, policy, rules, settings)
+        harvest(forest, found.actions[rows], found.policy[rows], found.values[rows])
+    return _in_flat_ids(found, states) if settings.encoding == "flat" else found
+
+
+def _grow_fully(forest: Forest, policy: Policy, rules: Rules, settings: _Settings) -> None:
+    """The trees and the policy take turns, until no tree has a leaf to ask about."""
+    scratch = np.zeros(1, SCRATCH)
+    leaves = len(forest.trees)
+    logits = values = last_masks = np.empty((0, 0), np.float32)  # nothing has been asked yet
+    while True:
+        # These are new arrays each time, as the policy may keep them.
+        planes = np.empty((leaves, rules.observation_shape[0], rules.size**2), np.int8)
+        masks = np.zeros((leaves, rules.num_actions), np.int8)
+        leaves, bad_row = grow(
+            forest, rules.tables, scratch, settings.noise, logits, values, planes, masks
+        )
+        if bad_row != NONE:
+            refuse_not_finite(logits, values, last_masks, bad_row)
+        if not leaves:
+            return
+        if settings.encoding == "flat":
+            logits, values = evaluate_leaves(policy, forest, rules, scratch)
+        else:
+            observations = planes[:leaves].reshape(leaves, *rules.observation_shape)
+            logits, values = infer(policy, observations, masks[:leaves], rules)
+        last_masks = masks
 
 
 def _in_flat_ids(found: Searched, states: States) -> Searched:
-    policy = np.zeros((len(states), states.rules.shapes("flat")[1]), np.float32)
+    """Several ids of the planes can have one flat id, so their shares of the policy are added."""
+    _, flat_ids = states.rules.shapes("flat")
+    policy = np.zeros((len(states), flat_ids), np.float32)
     rows, ids = found.policy.nonzero()
     np.add.at(policy, (rows, states[rows].to_flat(ids)), found.policy[rows, ids])
     choosing = np.flatnonzero(found.actions != NONE)
     found.actions[choosing] = states[choosing].to_flat(found.actions[choosing])
     return found._replace(policy=policy)
-
-
-def _grow_fully(forest: Forest, policy: Policy, rules: Rules, noise: bool, flat: bool) -> None:
-    scratch, leaves = np.zeros(1, SCRATCH), len(forest.trees)
-    logits = values = masks = np.empty((0, 0), np.float32)
-    while True:  # new arrays each time, as the policy may keep them
-        planes = np.empty((leaves, rules.observation_shape[0], rules.size**2), np.int8)
-        asked, masks = masks, np.zeros((leaves, rules.num_actions), np.int8)
-        leaves, fault = grow(forest, rules.tables, scratch, noise, logits, values, planes, masks)
-        if fault != NONE:
-            refuse_not_finite(logits, values, asked, fault)
-        if not leaves:
-            return
-        if flat:
-            logits, values = evaluate_leaves(policy, forest, rules, scratch)
-        else:
-            seen = planes[:leaves].reshape(leaves, *rules.observation_shape)
-            logits, values = infer(policy, seen, masks[:leaves], rules)

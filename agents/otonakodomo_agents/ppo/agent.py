@@ -1,19 +1,20 @@
 """The agent that plays a policy trained by `PPOLearner`."""
 
-import dataclasses
 import functools
-from typing import Any
+import os
 
 import numpy as np
 
-from otonakodomo_env import Plane, Rules
+from otonakodomo_env import Rules
 from otonakodomo_env._util.entry_points import registered_factory
 from otonakodomo_env._util.extras import require
 from otonakodomo_env.engine import Array
 
 from ..adapters.policy import PolicyAgent
 from ..base import BuiltInAgent
+from ..common.imports import NetworkSource
 from ..common.inference import ModulePolicy, Policy
+from ..common.observed import rules_shown
 from ..training.weights import Weights, given_weights, load_weights, shipped_weights
 from .networks import check_named, loaded
 
@@ -21,8 +22,9 @@ from .networks import check_named, loaded
 class TrainedPolicy:
     """A policy of NumPy arrays. It makes its network for the rules that the planes show."""
 
-    def __init__(self, weights: Weights | None, network: Any) -> None:
-        self._weights, self._network = weights, network
+    def __init__(self, weights: Weights | None, network: NetworkSource) -> None:
+        self._weights = weights
+        self._network = network
         self._loaded: dict[Rules, ModulePolicy] = {}
 
     @property
@@ -30,16 +32,15 @@ class TrainedPolicy:
         return self._weights.rules if self._weights else Rules()
 
     def __call__(self, observation: Array, action_mask: Array) -> tuple[Array, Array]:
-        planes, rules = np.asarray(observation), self.rules
+        planes = np.asarray(observation)
+        rules = self.rules
         if planes.shape[1:] != rules.observation_shape:
             raise ValueError(
                 f"this policy takes planes of shape (n, {str(rules.observation_shape)[1:]}, "
                 f"not {planes.shape}"
             )
         if len(planes):
-            players, held = planes[0, [Plane.PLAYERS, Plane.HELD], 0, 0]
-            entry: Any = "held" if held else "latched"
-            rules = dataclasses.replace(rules, players=int(players), entry=entry)
+            rules = rules_shown(planes[0], rules, "planes")
         return self.whole(rules, planes, action_mask)
 
     def whole(self, rules: Rules, planes: Array, action_mask: Array) -> tuple[Array, Array]:
@@ -47,16 +48,19 @@ class TrainedPolicy:
         from otonakodomo_env.nn import decode
 
         logits, values = self.under(rules)(planes, action_mask)
-        weights = self._weights or shipped_weights("ppo", rules.players)
-        shaping = weights.notes.get("shaping", 0)  # the network learned what to add to it
+        # Trained on shaped rewards, the network learned only what the potentials leave out.
+        shaping = self._weights_for(rules).notes.get("shaping", 0)
         return logits, values + shaping * decode(planes, rules).potentials().numpy()
 
     def under(self, rules: Rules) -> ModulePolicy:
         """The bare network, whose values lack the potentials."""
         if rules not in self._loaded:
-            weights = self._weights or shipped_weights("ppo", rules.players)
-            self._loaded[rules] = ModulePolicy(loaded(self._network, weights, rules))
+            module = loaded(self._network, self._weights_for(rules), rules)
+            self._loaded[rules] = ModulePolicy(module)
         return self._loaded[rules]
+
+    def _weights_for(self, rules: Rules) -> Weights:
+        return self._weights or shipped_weights("ppo", rules.players)
 
 
 class PPOAgent(PolicyAgent):
@@ -65,7 +69,8 @@ class PPOAgent(PolicyAgent):
     Args:
         seed: decides the samples, and the rolls that a search looks at.
         weights: a file or a run's folder; by default the shipped policy for the players at hand.
-        deterministic: play the most likely legal id, and not a sample; or search with no noise.
+        deterministic: play the most likely legal id, or the best that the search finds. If
+            false, each call samples anew.
         network: the one that the run was given, if any.
         simulations: of `gumbel_search`, for each step; 0 plays the logits as they are.
 
@@ -78,9 +83,9 @@ class PPOAgent(PolicyAgent):
     def __init__(
         self,
         seed: int | None = None,
-        weights: Any = None,
+        weights: str | os.PathLike[str] | Weights | None = None,
         deterministic: bool = True,
-        network: Any = None,
+        network: NetworkSource = None,
         simulations: int = 0,
     ) -> None:
         require("torch", "train")
@@ -98,9 +103,9 @@ class PPOAgent(PolicyAgent):
 
 def make_ppo(
     seed: int | None = None,
-    weights: Any = None,
+    weights: str | os.PathLike[str] | Weights | None = None,
     deterministic: bool = True,
-    network: Any = None,
+    network: NetworkSource = None,
     simulations: int = 0,
 ) -> BuiltInAgent:
     """The agent `ppo`. Given `distilled`'s weights, it is that agent."""

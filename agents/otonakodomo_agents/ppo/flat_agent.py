@@ -1,7 +1,7 @@
 """The agent that plays a policy which `PPOLearner` trained on the flat encoding."""
 
-import dataclasses
-from typing import Any
+import os
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,34 +10,39 @@ from otonakodomo_env._util.extras import require
 from otonakodomo_env.engine import Array
 
 from ..adapters.policy import PolicyAgent
+from ..common.imports import NetworkSource
 from ..common.inference import ModulePolicy, Policy
+from ..common.observed import rules_shown
 from ..training.weights import Weights, given_weights, shipped_weights
 from .flat_network import LEAK, FlatNetwork, Potentials
 from .networks import check_named, loaded
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 class FlatPolicy:
     """A policy of NumPy arrays. It makes its network for the rules that the observations show."""
 
-    def __init__(self, weights: Weights | None, network: Any) -> None:
-        self._weights, self._network = weights, network
+    def __init__(self, weights: Weights | None, network: NetworkSource) -> None:
+        self._weights = weights
+        self._network = network
         self._loaded: dict[Rules, Policy] = {}
         self.rules = weights.rules if weights else Rules()
-        self._fields = self.rules.flat_fields
 
     def __call__(self, observation: Array, action_mask: Array) -> tuple[Array, Array]:
-        seen, rules = np.asarray(observation, np.float32), self.rules
-        if seen.shape[1:] != (shape := rules.shapes("flat")[0]):
+        vectors = np.asarray(observation, np.float32)
+        rules = self.rules
+        shape, _ = rules.shapes("flat")
+        if vectors.shape[1:] != shape:
             raise ValueError(
-                f'this policy takes encoding="flat", of shape (n, {shape[0]}), not {seen.shape}'
+                f'this policy takes encoding="flat", of shape (n, {shape[0]}), not {vectors.shape}'
             )
-        if len(seen):
-            players = 2 + int(seen[0, self._fields["players"]].argmax())
-            entry: Any = "held" if seen[0, self._fields["held"]].any() else "latched"
-            rules = dataclasses.replace(rules, players=players, entry=entry)
-        return self.under(rules)(seen, action_mask)
+        if len(vectors):
+            rules = rules_shown(vectors[0], rules, "flat")
+        return self.under(rules)(vectors, action_mask)
 
-    def module(self, rules: Rules | None = None) -> Any:
+    def module(self, rules: Rules | None = None) -> "nn.Module":
         """The same policy as a new torch module, by default for the rules that it learned."""
         require("torch", "train")
         from .flat_modules import WithPotentials
@@ -49,11 +54,10 @@ class FlatPolicy:
 
     def under(self, rules: Rules) -> Policy:
         if rules not in self._loaded:
-            self._loaded[rules] = (
-                _InNumPy(self._weights_for(rules), rules)
-                if self._network is None
-                else ModulePolicy(self.module(rules))
-            )
+            if self._network is None:
+                self._loaded[rules] = _InNumPy(self._weights_for(rules), rules)
+            else:
+                self._loaded[rules] = ModulePolicy(self.module(rules))
         return self._loaded[rules]
 
     def _weights_for(self, rules: Rules) -> Weights:
@@ -61,7 +65,11 @@ class FlatPolicy:
 
 
 class _NumPy:
-    amax, concat, logaddexp = np.amax, np.concat, np.logaddexp
+    """The operations of `FlatNetwork`, in NumPy."""
+
+    amax = np.amax
+    concat = np.concat
+    logaddexp = np.logaddexp
 
     @staticmethod
     def softmax(x: Array, axis: int) -> Array:
@@ -85,6 +93,8 @@ class _NumPy:
 
 
 class _InNumPy:
+    """The built-in network as a policy that needs no torch."""
+
     def __init__(self, weights: Weights, rules: Rules) -> None:
         self._network = FlatNetwork(rules, weights.width)
         self._tensors = weights.tensors | {"scales": rules.flat_scales}
@@ -111,9 +121,9 @@ class FlatAgent(PolicyAgent):
     def __init__(
         self,
         seed: int | None = None,
-        weights: Any = None,
+        weights: str | os.PathLike[str] | Weights | None = None,
         deterministic: bool = True,
-        network: Any = None,
+        network: NetworkSource = None,
         simulations: int = 0,
     ) -> None:
         found = given_weights("ppo-flat", weights)

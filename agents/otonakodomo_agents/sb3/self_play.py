@@ -1,7 +1,7 @@
 """Self-play for the single-seat views."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -44,7 +44,7 @@ class SelfPlay(BaseCallback):
         self._pool_size = check_int("pool_size", pool_size, 1)
         self._seed = None if seed is None else seed_key(seed)
         self.pool: list[Agent] = []
-        self._taken = 0
+        self._taken = 0  # how many snapshots so far
 
     def _on_training_start(self) -> None:
         if not self._taken:
@@ -63,24 +63,33 @@ class SelfPlay(BaseCallback):
         return True
 
     def _renew(self) -> None:
-        model, seed = SimpleNamespace(policy=frozen(self.model.policy)), self._rng.integers(2**63)
-        newest: Agent = _ByValue(from_sb3(model, deterministic=False, seed=int(seed)))
-        from_pool = self.pool and self._rng.random() >= self._latest
-        opponent = self.pool[self._rng.integers(len(self.pool))] if from_pool else newest
+        snapshot = SimpleNamespace(policy=frozen(self.model.policy))
+        seed = int(self._rng.integers(2**63))
+        newest: Agent = _ByValue(from_sb3(snapshot, deterministic=False, seed=seed))
+        opponent = newest
+        if self.pool and self._rng.random() >= self._latest:
+            opponent = self.pool[self._rng.integers(len(self.pool))]
         self.training_env.env_method("set_wrapper_attr", "opponent", opponent)
-        self._taken, self._due = self._taken + 1, self.model.num_timesteps + self._every
+        self._due = self.model.num_timesteps + self._every
+        self._offer_to_pool(newest)
+
+    def _offer_to_pool(self, snapshot: Agent) -> None:
+        """Reservoir sampling: every snapshot so far is as likely as any other to be in the pool."""
+        self._taken += 1
         if len(self.pool) < self._pool_size:
-            self.pool.append(newest)
-        elif (place := self._rng.integers(self._taken)) < self._pool_size:  # reservoir sampling
-            self.pool[place] = newest
+            self.pool.append(snapshot)
+        elif (place := self._rng.integers(self._taken)) < self._pool_size:
+            self.pool[place] = snapshot
 
 
 class _ByValue:
     """Pickles as an agent whose network may be from a notebook or a lambda, for subprocesses."""
 
     def __init__(self, agent: SB3Agent) -> None:
-        self._agent, self.act, self.act_many = agent, agent.act, agent.act_many
+        self._agent = agent
+        self.act = agent.act
+        self.act_many = agent.act_many
         self.act_batch = agent.act_batch
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[Callable[[bytes], SB3Agent], tuple[bytes]]:
         return cloudpickle.loads, (cloudpickle.dumps(self._agent),)

@@ -6,7 +6,6 @@ its own. A node gains children as its visits grow: options in greedy's order, or
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -34,7 +33,6 @@ from otonakodomo_env.engine import (
 
 from ..base import BuiltInAgent
 from ..common.lookahead import Workspace, action_key, best_scored, local
-from ..legacy.stored import mcts_attributes
 from ..scripted import greedy_option, rank_options
 
 TEMPERATURE = 5.0  # a lead of this much distance multiplies the odds by e
@@ -182,9 +180,6 @@ class MCTSAgent(BuiltInAgent):
         super().__init__(seed)
         self._simulations = check_int("simulations", simulations, 1, 10**6)
         self._exploration = check_float("exploration", exploration, 0, 1000)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(mcts_attributes(state))
 
     def _choose(self, states: States) -> Array:
         actions, tree = np.empty(len(states), np.int64), np.zeros(self._simulations + 2, NODE)
