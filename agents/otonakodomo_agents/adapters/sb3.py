@@ -2,8 +2,10 @@
 
 import copy
 import inspect
+import io
 import zipfile
 from collections.abc import Callable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -53,6 +55,9 @@ class SB3Agent:
         self._trained_on = trained_on
         self._deterministic = check_bool("deterministic", deterministic)
         self._rng = np.random.default_rng(seed_key(seed))
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_fits": None}  # so that playing does not change its pickle
 
     @property
     def encoding(self) -> Encoding:
@@ -204,8 +209,10 @@ def from_sb3(
     return SB3Agent(uncompiled(policy), deterministic, seed, transform, trained_on)
 
 
-def load_zip(path: str) -> Model:
+def load_zip(path: str, data: bytes | None = None) -> Model:
     """What `from_sb3` needs of a saved model. This unpickles.
+
+    It reads `data`, the file's bytes, or if there are none the file itself.
 
     Only the policy is built: an algorithm's `load` must be told the algorithm, allocates its
     buffers, and reseeds the global generators.
@@ -213,17 +220,18 @@ def load_zip(path: str) -> Model:
     import torch
     from stable_baselines3.common.save_util import load_from_zip_file
 
-    if not zipfile.is_zipfile(path):
+    file = io.BytesIO(Path(path).read_bytes() if data is None else data)
+    if not zipfile.is_zipfile(file):
         raise ValueError(f"{path} is damaged, or is not a Stable-Baselines3 model")
     try:
         with _loading, fork_safe_torch(), torch.random.fork_rng(devices=[]):
-            data, parameters, _ = load_from_zip_file(path, device="cpu")
-            assert data, "it has no data"
-            policy = data["policy_class"](
-                data["observation_space"],
-                data["action_space"],
+            attributes, parameters, _ = load_from_zip_file(file, device="cpu")
+            assert attributes, "it has no data"
+            policy = attributes["policy_class"](
+                attributes["observation_space"],
+                attributes["action_space"],
                 lambda _: 0.0,  # the schedule of the learning rate
-                **data["policy_kwargs"],
+                **attributes["policy_kwargs"],
             )
             tensors = parameters["policy"]  # under `torch.compile`, their names gained a prefix
             policy.load_state_dict({k.removeprefix("_orig_mod."): v for k, v in tensors.items()})
@@ -234,4 +242,4 @@ def load_zip(path: str) -> Model:
             f"{path} is damaged, or is not a Stable-Baselines3 model "
             f"({type(error).__name__}: {str(error)[:300]})"
         ) from error
-    return SimpleNamespace(**data | {"policy": policy})
+    return SimpleNamespace(**attributes | {"policy": policy})

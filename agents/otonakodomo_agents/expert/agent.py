@@ -100,6 +100,9 @@ class ExpertAgent(BuiltInAgent):
         self._weights = given_weights("expert", weights)
         self._loaded: dict[Rules, tuple[Array, Array]] = {}  # the network, and the plans
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_loaded": {}}  # so that playing does not change its pickle
+
     @overload
     def win_chances(self, game: Game, viewer: Any = None) -> list[float]: ...
     @overload

@@ -27,6 +27,9 @@ class TrainedPolicy:
         self._network = network
         self._loaded: dict[Rules, ModulePolicy] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_loaded": {}}  # so that playing does not change its pickle
+
     @property
     def rules(self) -> Rules:
         return self._weights.rules if self._weights else Rules()

@@ -30,6 +30,9 @@ class FlatPolicy:
         self._loaded: dict[Rules, Policy] = {}
         self.rules = weights.rules if weights else Rules()
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_loaded": {}}  # so that playing does not change its pickle
+
     def __call__(self, observation: Array, action_mask: Array) -> tuple[Array, Array]:
         vectors = np.asarray(observation, np.float32)
         rules = self.rules

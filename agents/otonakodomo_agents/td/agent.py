@@ -95,6 +95,9 @@ class TDAgent(BuiltInAgent):
         self._weights = given_weights("td", weights)
         self._networks: dict[Rules, Network] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_networks": {}}  # so that playing does not change its pickle
+
     @overload
     def win_chances(self, game: Game, viewer: Any = None) -> list[float]: ...
     @overload
