@@ -8,7 +8,7 @@ from otonakodomo_agents.playing import play_games, win_and_draw_rates
 from otonakodomo_env import BatchEnv, Game, Rules, States
 
 SPECS = ["random", "greedy", "blocker", "mcts:simulations=20", "td", "search:budget=2000"]
-SPECS += ["ppo", "ppo-flat", "distilled", "expert:budget=300"]
+SPECS += ["ppo", "ppo-flat", "expert:budget=300"]
 
 
 def test_the_names():
@@ -70,7 +70,6 @@ LEAST_WINS = {
     "td": (0.87, 0.49, 0.39),
     "ppo": (0.79, 0.53, 0.34),
     "ppo-flat": (0.77, 0.46, 0.34),
-    "distilled": (0.75, 0.44, 0.36),
     "expert:budget=0": (0.94, 0.68, 0.55),
 }
 

@@ -21,4 +21,6 @@ def rules_shown(observation: Array, rules: Rules, encoding: Encoding) -> Rules:
     else:
         players = observation[Plane.PLAYERS, 0, 0]
         held = observation[Plane.HELD, 0, 0]
+    if "entry" in rules.without:  # then the readings play alike, and neither is shown
+        return dataclasses.replace(rules, players=int(players))
     return dataclasses.replace(rules, players=int(players), entry="held" if held else "latched")
