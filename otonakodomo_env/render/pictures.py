@@ -63,12 +63,15 @@ def die_svg(die: Die) -> str:
     return svg.to_svg(Picture(CELL, CELL, shapes), label)
 
 
-def event_image(event: Event | Position, names: Sequence[str] | None = None) -> Array:
+def event_image(
+    event: Event | Position, names: Sequence[str] | None = None, preface: str = ""
+) -> Array:
     """A frame of an animation: the position after an event, with its mark and its sentence.
 
     Args:
         event: an `Event`, or a `Game` for the frame before the first.
         names: as for `render.describe`.
+        preface: a few words to put before the sentence.
 
     Returns:
         A uint8 array (height, width, 3), of one size throughout a game.
@@ -80,4 +83,5 @@ def event_image(event: Event | Position, names: Sequence[str] | None = None) -> 
     from . import raster  # Pillow is slow to import
 
     names = seat_names(event.after if isinstance(event, Event) else event, names)
-    return np.array(raster.to_image(scene.captioned(event, names)))
+    check_kind("preface", preface, str)
+    return np.array(raster.to_image(scene.captioned(event, names, preface)))

@@ -57,7 +57,7 @@ def picture(position: Position) -> Picture:
     return Picture(width, height, shapes)
 
 
-def captioned(subject: Event | Position, names: Sequence[str]) -> Picture:
+def captioned(subject: Event | Position, names: Sequence[str], preface: str) -> Picture:
     """The position after an event, marked, above the event's sentence."""
     events = [subject] if isinstance(subject, Event) else []
     position = subject.after if isinstance(subject, Event) else subject
@@ -67,7 +67,9 @@ def captioned(subject: Event | Position, names: Sequence[str]) -> Picture:
     height, inked = bottom + CAPTION_LINES * LINE, [(event, INK, "") for event in events]
     told = [event.describe(names) for event in events]
     told += [describe(position, names)] * (position.is_over or not events)
-    lines = textwrap.wrap(" ".join(told), size * CELL // 8, max_lines=CAPTION_LINES)
+    lines = textwrap.wrap(
+        " ".join([preface, *told]).strip(), size * CELL // 8, max_lines=CAPTION_LINES
+    )
     lit = position.winner if position.is_over else during.player
     shapes = [
         Box((width / 2, height / 2), width, height, PAPER),

@@ -292,7 +292,7 @@ def test_the_nearest_wins_in_words():
     assert "least distance still to go" in ask("load", text=record.to_text())["prompt"]
     review = ask("review")
     assert review["result"].startswith(f"player {record.game.winner} wins at the limit")
-    assert review["chances"][-1][record.game.winner] == 1
+    assert review["frames"][-1]["chances"][record.game.winner] == 1
 
 
 @pytest.mark.parametrize("number", range(len(LESSONS)))

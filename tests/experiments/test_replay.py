@@ -34,7 +34,8 @@ def test_a_page_stands_alone_and_keeps_names_as_text(short):
     page = short.with_suffix(".html")
     text, game = page.read_text(), stored(page)
     assert text.count("</script>") == 1 and "src=" not in text and "stylesheet" not in text
-    assert game["title"] == "</script> against $b%s\\1" and not game["chances"]
+    assert game["title"] == "</script> against $b%s\\1"
+    assert not any(frame["chances"] for frame in game["frames"])
     assert game["note"].endswith("the mistakes, leave out --no-review.")
     assert game["frames"][-1]["text"].endswith("within the limit of 1 round.")
 
@@ -115,9 +116,9 @@ def test_nothing_is_judged_behind_a_wall_or_just_before_the_limit(tmp_path):
     )
     assert replay(drawn) == 0
     review, record = stored(drawn.with_suffix(".html")), Record.load(drawn)
-    chances = dict(enumerate(review["chances"], review["first"]))
-    assert "cannot tell" in review["note"] and review["chances"][-1] == [0, 0]
-    assert review["chances"][0] and not any(review["chances"][-60:-1]) and review["moments"]
+    chances = [frame["chances"] for frame in review["frames"]]
+    assert "cannot tell" in review["note"] and chances[-1] == [0, 0]
+    assert chances[review["first"]] and not any(chances[-60:-1]) and review["moments"]
     assert all(chances[m["frame"]] and chances[m["frame"] - 1] for m in review["moments"])
 
     ask = Api(["human", "human"], Rules(), 0, False).answer
@@ -145,8 +146,8 @@ def test_the_review_finds_a_thrown_win_and_little_fault_in_expert(tmp_path):
 
     review = stored(tmp_path / "game.html")
     assert review["note"].startswith("Judged by expert")
-    assert len(review["chances"]) == len(review["frames"]) - review["first"]
-    assert all(sum(row) == pytest.approx(1, abs=1e-3) for row in review["chances"])
+    for frame in review["frames"][review["first"] :]:
+        assert sum(frame["chances"]) == pytest.approx(1, abs=1e-3)
     *slips, mistake = [moment for moment in review["moments"] if moment["kind"] == "mistake"]
     costs = decision_costs(Record.load(tmp_path / "game.txt"))
     assert all(m["size"] == costs.cost[costs.event == m["frame"] - 1] for m in [*slips, mistake])
@@ -162,4 +163,5 @@ def test_another_board_is_judged_too(tmp_path):
     assert replay(tmp_path / "game.txt") == 0
     review = stored(tmp_path / "game.html")
     assert review["note"].endswith(f"train --algo expert --board '{BOARDS['7x7']}'")
-    assert "custom 7x7 board" in review["about"] and len(review["chances"]) == 11
+    assert "custom 7x7 board" in review["about"]
+    assert sum(bool(frame["chances"]) for frame in review["frames"]) == 1

@@ -133,53 +133,14 @@ def test_any_game_opens_without_records_or_agents(tmp_path):
     assert '"about":"Game 35' in (tmp_path / "game-35.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["tournament", "half_tournament"])
-def test_the_releases_games_are_played_again(name):
-    for row in rows_of(V0 / name):
-        record, _ = stored_game(V0 / name, int(row["game"]), None, False)
-        assert (record.players[record.game.winner], str(record.game.rounds)) == (
-            row["winner"],
-            row["rounds"],
-        )
-
-
-@pytest.mark.parametrize("other", ["random", "mcts:simulations=3"])
-@pytest.mark.parametrize("play", [match, tournament])
-def test_playing_again_gives_the_very_game(play, other, tmp_path):
-    play(["greedy:epsilon=0.3", other], players=3, games=30, max_rounds=2, out=tmp_path)
-    kept = [stored_game(tmp_path, number, None, False) for number in (0, 17, 29)]
-    (tmp_path / "moves.txt").unlink()
-    assert [stored_game(tmp_path, number, None, False) for number in (0, 17, 29)] == kept
-
-
-def test_a_users_agent_plays_again_only_if_named_and_if_it_repeats(tmp_path):
-    agents = ["user_agents:First", "greedy"]
-    match(agents, games=4, time_limit=None, out=tmp_path)
-    kept = stored_game(tmp_path, 3, None, False)
-    (tmp_path / "moves.txt").unlink()
-    with pytest.raises(ValueError, match="give all the agents"):
-        stored_game(tmp_path, 3, None, False)
-    with pytest.raises(ValueError, match="not the agent that played as user_agents:First"):
-        stored_game(tmp_path, 3, ["user_agents:First:skip=1", "greedy"], False)
-    assert stored_game(tmp_path, 3, agents, False) == kept
-
-    agents[0], folder = "user_agents:Unseeded", tmp_path / "drawn"
-    match(agents, games=2, max_rounds=1, time_limit=None, out=folder)
-    (folder / "moves.txt").unlink()
-    with pytest.raises(ValueError, match="do not play the same way twice"):
-        stored_game(folder, 0, agents, False)
-
-
 @pytest.mark.parametrize(
     ("flags", "edit", "error"),
     [
         ([], None, "say which of its games"),
         (["--game", "8"], None, "they go from 0 to 7"),
         (["--game", "-1"], None, "--game must be"),
-        (["--game", "0"], ("games.csv", b",12\r", b",13\r"), "did not play as games.csv says"),
         (["--game", "1"], ("games.csv", b",12\r", b",x\r"), "line 2 of"),
         (["--game", "0"], ("moves.txt", b"", b"0 2 AAAA\n"), "moves.txt is damaged"),
-        (["--game", "0", "--agents", "td"], None, "--agents must give all of greedy, random"),
     ],
 )
 def test_a_game_that_cannot_be_shown_truly_is_refused(flags, edit, error, tmp_path, capsys):

@@ -3,12 +3,19 @@
 import contextlib
 import sys
 import webbrowser
+from dataclasses import replace
 from pathlib import Path
 
 from otonakodomo_env import Record
 from otonakodomo_env._util.checks import check_float, check_int
+from otonakodomo_env._util.files import write_atomically
 
-from ..play.replay import Origin, write_replay
+from ..pages.replay import MARK, Replay, replay_page
+from ..play.analyst import Analyst
+from ..play.api import Api
+from ..play.players import display_names
+from ..play.review import review
+from ..play.server import DEFAULT_PORT, Server
 from ..storage.archive import cause_of, replies_of
 from .flags import AGENT, Given, Parser, declare_rules, declare_trust, take_rules
 from .lookup import stored_game
@@ -16,7 +23,7 @@ from .lookup import stored_game
 
 def declare_replay(parser: Parser) -> None:
     """Turn a record, or a game of a tournament, into a GIF or a page to step through."""
-    text = "a record, or the folder of a match, a tournament or a score card"
+    text = "a record, or the folder of a match, a tournament, a score card or an audit"
     parser.add_argument("file", type=Path, metavar="FILE|DIR", help=text)
     parser.add_argument("--game", type=int, metavar="N", help="which game of the folder")
     text = "a .gif or .html file (default: FILE as .html, or game-N.html in DIR)"
@@ -26,46 +33,71 @@ def declare_replay(parser: Parser) -> None:
     text = "leave out the page's graph of chances, lucky rolls and mistakes"
     parser.add_argument("--no-review", action="store_true", help=text)
     parser.add_argument("--force", action="store_true", help="replace a file that is no replay")
-    text = "the folder's agents, in their order, to play again a game whose moves were not kept"
-    parser.add_argument("--agents", nargs="+", metavar="AGENT", help=text)
-    declare_trust(parser)
-
-
-def _record_file(path: Path) -> tuple[Record, Origin]:
-    """A tournament's records have numbers for names, and lie in a folder within its own."""
-    record, folder = Record.load(path), path.resolve().parent.parent
-    if not path.stem.isdecimal():
-        return record, Origin(path.name, among_agents=False)
-    cause = cause_of(folder / "faults.jsonl", int(path.stem))
-    return record, Origin(f"Game {int(path.stem)}", cause, (folder / "games.csv").exists())
 
 
 def run_replay(given: Given) -> None:
-    source, seconds = given["file"], check_float("--seconds", given["seconds"], 0.02, 10)
+    source = given["file"]
+    pause = round(1000 * check_float("--seconds", given["seconds"], 0.02, 10))
     if source.is_dir():
         if "game" not in given:
             raise ValueError(f"{source} is a folder; say which of its games with --game N")
-        number, agents = given["game"], given.get("agents")
-        with contextlib.redirect_stdout(sys.stderr):  # an agent may print
-            record, cause = stored_game(source, number, agents, "trust_pickle" in given)
-        origin = Origin(f"Game {number}", cause, replies=replies_of(source, number))
-        out = given.get("out", source / f"game-{number}.html")
-    elif "game" in given or "agents" in given:
-        raise ValueError(f"--game and --agents go with a folder, and {source} is none")
+        replay = _game_of_folder(source, given["game"])
+        out = given.get("out", source / f"game-{given['game']}.html")
+    elif "game" in given:
+        raise ValueError(f"--game goes with a folder, and {source} is none")
     else:
-        (record, origin), out = _record_file(source), given.get("out", source.with_suffix(".html"))
-        if out.exists() and out.samefile(source):
-            raise ValueError(f"{out} is the record itself; give another --out")
-    write_replay(
-        record,
-        origin,
-        out,
-        seconds,
-        skip_setup="skip_setup" in given,
-        with_review="no_review" not in given,
-        force="force" in given,
-    )
+        replay = _game_of_file(source)
+        out = given.get("out", source.with_suffix(".html"))
+    _check_output(out, source, force="force" in given)
+    replay.check_length()
+
+    skip_setup = "skip_setup" in given
+    if out.suffix.lower() == ".gif":
+        from ..pages.animation import replay_gif  # Pillow is slow to import
+
+        write_atomically(out, replay_gif(replay, pause, skip_setup))
+    else:
+        if "no_review" in given:
+            replay = replace(replay, how_to_review="leave out --no-review.")
+        else:
+            replay = replace(replay, review=review(replay.events, Analyst(replay.record.rules)))
+        write_atomically(out, replay_page(replay, pause, skip_setup).encode())
     print(out)
+
+
+def _game_of_folder(folder: Path, number: int) -> Replay:
+    record, cause = stored_game(folder, number, None, False)
+    return Replay(record, f"Game {number}", cause=cause, replies=replies_of(folder, number))
+
+
+def _game_of_file(path: Path) -> Replay:
+    """A tournament's records have numbers for names, and lie in a folder within its own."""
+    record = Record.load(path)
+    folder = path.resolve().parent.parent
+    title = f"Game {int(path.stem)}" if path.stem.isdecimal() else path.name
+    if not (path.stem.isdecimal() and (folder / "games.csv").exists()):
+        return Replay(
+            record, title, display_names(record.players)
+        )  # the play page may have saved it
+    number = int(path.stem)
+    cause = cause_of(folder / "faults.jsonl", number)
+    return Replay(record, title, cause=cause, replies=replies_of(folder, number))
+
+
+def _check_output(out: Path, source: Path, force: bool) -> None:
+    if out.exists() and out.samefile(source):
+        raise ValueError(f"{out} is the record itself; give another --out")
+    if out.suffix.lower() not in (".gif", ".html", ".htm"):
+        raise ValueError(f"the output must end in .gif or .html, unlike {out}")
+    if out.is_file() and not force and not _is_replay(out):
+        raise FileExistsError(f"{out} exists and is no replay; give another --out, or --force")
+
+
+def _is_replay(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(2048)
+    mark = MARK if head.startswith(b"GIF8") else f"<title>{MARK}</title>"
+    return mark.encode() in head
 
 
 def declare_play(parser: Parser) -> None:
@@ -74,20 +106,19 @@ def declare_play(parser: Parser) -> None:
     parser.add_argument("who", nargs="*", metavar="PLAYER", default=[], help=text)
     declare_rules(parser, None)
     parser.add_argument("--seed", type=int, help="decides the dice")
-    parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: a free one)")
+    text = f"on 127.0.0.1; 0 takes any (default: {DEFAULT_PORT}, or the next that is free)"
+    parser.add_argument("--port", type=int, help=text)
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     declare_trust(parser)
 
 
 def run_play(given: Given) -> None:
-    from ..play.api import Api
-    from ..play.server import Server
-
-    rules, port = take_rules(given), check_int("--port", given["port"], 0, 65535)
+    rules = take_rules(given)
+    port = check_int("--port", given["port"], 0, 65535) if "port" in given else None
     if sys.stderr.isatty():
         print("Getting ready. The first time, compiling takes a while.", file=sys.stderr)
     api = Api(given["who"], rules, given.get("seed"), "trust_pickle" in given)
-    with Server(api, port) as server:
+    with Server.on_port(api, port) as server:
         api.warm_up()
         print(f"Playing at {server.url} (Ctrl-C stops)", flush=True)
         if "no_browser" not in given:

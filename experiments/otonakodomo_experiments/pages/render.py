@@ -4,10 +4,16 @@ import difflib
 import functools
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from importlib import resources
+from typing import TYPE_CHECKING, Any
 
 from .text import printable
 
+if TYPE_CHECKING:
+    import jinja2
+
+STATIC = resources.files(__package__) / "static"  # styles and scripts
+TEMPLATES = resources.files(__package__) / "templates"
 LONG_NAME = 24  # characters
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -22,15 +28,16 @@ _LATEX = {
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment(template.rpartition(".")[2]).get_template(template).render(values)
+    suffix = template.rpartition(".")[2]
+    return _environment(suffix).get_template(template).render(values)
 
 
 @functools.cache
-def _environment(suffix: str) -> Any:
+def _environment(suffix: str) -> "jinja2.Environment":
     import jinja2  # slow to import
 
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.FunctionLoader(lambda name: (TEMPLATES / name).read_text("utf-8")),
         autoescape=suffix == "html",
         finalize={"md": _markdown, "tex": _latex}.get(suffix),
         undefined=jinja2.StrictUndefined,
@@ -38,6 +45,7 @@ def _environment(suffix: str) -> Any:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals["static"] = lambda name: (STATIC / name).read_text("utf-8")
     environment.filters |= {
         "words": _marked_words,
         "number": "{:,}".format,
@@ -57,7 +65,8 @@ def _latex(cell: str) -> str:
 
 def _marked_words(agent: str, among: Sequence[str]) -> Iterator[tuple[str, bool]]:
     """A name's words. In a long one, those are marked that tell it from names like it."""
-    words, differing = _words(agent), set[int]()
+    words = _words(agent)
+    differing: set[int] = set()
     for other in among if len(agent) > LONG_NAME else ():
         matcher = difflib.SequenceMatcher(None, words, _words(other), autojunk=False)
         if other != agent and matcher.ratio() > 0.6:

@@ -1,4 +1,4 @@
-"""The page of `otonakodomo play` and its server, and the replays of `otonakodomo replay`.
+"""The page of `otonakodomo play`, and its server.
 
 Python works out all that is shown. The scripts in `static` only show it, and send back clicks.
 """

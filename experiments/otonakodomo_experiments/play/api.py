@@ -12,13 +12,15 @@ from typing import Any
 from otonakodomo_env import Game, Record, Rules, States
 from otonakodomo_env._util.checks import brief, check_choice, check_int
 
+from ..pages.frames import Json
+from ..pages.replay import Replay, page_data
 from .analyst import Analyst
 from .hints import analysis
 from .lessons import LESSONS, lesson_view
 from .players import HUMAN, Roster, fits, is_person, training_command
 from .review import review
 from .session import Session
-from .view import Json, view
+from .view import view
 
 OPPONENT = "td"  # if none is named
 MAX_STEPS = 20  # in one request
@@ -216,7 +218,9 @@ class Api:
 
     def _review(self, now: Session, body: Json) -> Json:
         rules = now.start.rules
-        return review(rules, now.events, now.names, self._analyst(rules), fault=now.fault)
+        replay = Replay(Record(rules, now.steps, now.names), cause=now.fault)
+        replay.check_length()
+        return page_data(replace(replay, review=review(replay.events, self._analyst(rules))))
 
     def _lesson(self, now: Session, body: Json) -> Json:
         number = check_int("a lesson's number", body.get("number"), 0, len(LESSONS) - 1)

@@ -11,6 +11,8 @@ import otonakodomo_agents
 from otonakodomo_env import Agent, Game, Rules
 from otonakodomo_env._util.checks import check_choice
 
+from ..pages.frames import told_apart
+
 HUMAN = "human"
 PEOPLE = tuple(f"Person {letter}" for letter in "ABCD")
 #: The built-in agents, weakest first as docs/evaluation.md rates them.
@@ -18,7 +20,6 @@ LEVELS = {
     "random": "Beginner",
     "greedy": "Easy",
     "mcts": "Easy",
-    "distilled": "Medium",
     "ppo": "Medium",
     "ppo-flat": "Medium",
     "td": "Hard",
@@ -26,8 +27,8 @@ LEVELS = {
     "expert": "Hardest",
     "blocker": "Plays for a draw",
 }
-_ONE_SIZE = ("distilled", "ppo", "ppo-flat", "td", "search")
-_WITH_TORCH = ("distilled", "ppo")
+_ONE_SIZE = ("ppo", "ppo-flat", "td", "search")
+_WITH_TORCH = ("ppo",)
 # An agent with parameters that can name no file and no code, such as search:budget=5000.
 _TUNED = re.compile(r"([\w-]+)(?:[:,](?!weights|network)\w+=[\w.]+)+")
 
@@ -57,14 +58,6 @@ def lettered(players: Sequence[str]) -> list[str]:
     letters = (name for name in PEOPLE if name not in players)
     several = sum(map(is_person, players)) > 1
     return [next(letters) if several and name == HUMAN else name for name in players]
-
-
-def told_apart(players: Sequence[str]) -> tuple[str, ...]:
-    """Players of one name get their seats."""
-    return tuple(
-        name if players.count(name) == 1 else f"{name} (seat {seat})"
-        for seat, name in enumerate(players)
-    )
 
 
 def display_names(players: Sequence[str]) -> tuple[str, ...]:

@@ -2,15 +2,19 @@
 
 import contextlib
 import json
+import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from importlib import resources
+from typing import Any, Self
 
 from otonakodomo_env._util.checks import brief
 
-from ..pages.render import render
+from ..pages.render import STATIC, render
 from .api import Api, StaleError
-from .replay import STATIC
 
+#: It is fixed, because a browser keeps an unsaved game under the page's address.
+DEFAULT_PORT = 8946
+SPARE_PORTS = 20  # after it, for further servers
 MAX_BODY = 4_000_000  # bytes: room for the longest record
 KINDS = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
@@ -83,12 +87,23 @@ class _Handler(BaseHTTPRequestHandler):
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 32  # a page asks for all its files at once
+    allow_reuse_address = sys.platform != "win32"  # there it would share a port that is in use
 
     def __init__(self, api: Api, port: int) -> None:
-        try:
-            super().__init__(("127.0.0.1", port), _Handler)
-        except OSError as error:
-            raise OSError(f"cannot use port {port} ({error.strerror}); try --port 0") from None
-        self.api, self.url = api, f"http://127.0.0.1:{self.server_port}/"
-        self.files = {f"/{file.name}": file.read_bytes() for file in STATIC.iterdir()}
-        self.files["/replay.html"] = render("replay.html", files=None).encode()
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.api = api
+        self.url = f"http://127.0.0.1:{self.server_port}/"
+        files = *STATIC.iterdir(), *(resources.files(__package__) / "static").iterdir()
+        self.files = {f"/{file.name}": file.read_bytes() for file in files}
+        self.files["/replay.html"] = render("replay.html", inline=False).encode()
+
+    @classmethod
+    def on_port(cls, api: Api, port: int | None) -> Self:
+        """On that port, or else on the first that is free from the default on."""
+        ports = range(DEFAULT_PORT, DEFAULT_PORT + SPARE_PORTS + 1) if port is None else [port]
+        for candidate in ports:
+            try:
+                return cls(api, candidate)
+            except OSError as error:
+                cause = error.strerror
+        raise OSError(f"cannot use port {ports[0]} ({cause}); try --port 0")

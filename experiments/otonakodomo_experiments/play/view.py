@@ -1,54 +1,23 @@
 """What the page shows of a game: the board, the players, and what has just happened."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from otonakodomo_env import Game, render
 from otonakodomo_env.render import Event
 
+from ..pages.frames import Json, ending, frame
 from .choices import choices, remarks
 from .players import HUMAN
 from .prompts import prompt, tray_title
 from .session import Session
 
-Json = dict[str, Any]
-
 MAX_TOLD = 40
-UNKNOWN_FAULT = "The record does not say why: an illegal action, an error or the time limit."
-
-
-def frame(game: Game, names: Sequence[str], events: Sequence[Event[Game]], turn: Game) -> Json:
-    """What the play page and replays share. `events` are marked, and `turn` says who acts."""
-    goals, lit = render.list_goals(game), game.winner if game.is_over else turn.player
-    cards = [
-        {
-            "name": name,
-            "lit": seat == lit,
-            "badges": ["deals"] * (seat == turn.dealer) + ["has the cube"] * (seat == game.cube),
-            "colours": [
-                {"colour": goal.colour, "task": goal.task} for goal in goals if goal.player == seat
-            ],
-        }
-        for seat, name in enumerate(names)
-    ]
-    return {
-        "svg": render.board_svg(game, events),
-        "headline": render.describe(game, names),
-        "cards": cards,
-        "pool": [] if game.phase == "setup" else game.pool,
-    }
-
-
-def ending(game: Game, names: Sequence[str], fault: str) -> str:
-    """Who won and why. `fault` is the cause of a forfeit, if it is known."""
-    cause = f"The cause: {fault}" if fault else UNKNOWN_FAULT
-    forfeited = game.outcome and game.outcome.reason == "forfeit"
-    return f"{render.describe(game, names)} {cause if forfeited else ''}".strip()
 
 
 def view(session: Session) -> Json:
     game, names, recent = session.game, session.names, _recent(session)
-    shown = frame(game, names, () if session.pending else recent, game)
+    shown = frame(game, names, () if session.pending else recent)
+    shown["headline"] = render.describe(game, names)
     if game.is_over:
         shown |= {"headline": "Game over", "prompt": ending(game, names, session.fault)}
     elif session.agent_to_act:

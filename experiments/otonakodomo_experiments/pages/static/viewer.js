@@ -9,7 +9,8 @@ async function unpacked(text) {
 
 async function followAddress() {
   const { hash } = location;
-  const packed = replays.games[hash.match(/^#game-(\d+)$/)?.[1]];
+  const [, number, event] = hash.match(/^#game-(.+?)(?:-event-(\d+))?$/) ?? [];
+  const packed = Object.hasOwn(replays.games, number) && replays.games[number];
   const game = packed && (await unpacked(packed));
   if (hash !== location.hash) return;
   viewer.querySelector("iframe")?.remove();
@@ -17,7 +18,7 @@ async function followAddress() {
   const frame = Object.assign(document.createElement("iframe"), { title: game.about });
   frame.srcdoc = replays.page;
   frame.onload = () => {
-    frame.contentWindow.startReplay(game);
+    frame.contentWindow.startReplay(game, event && Number(event));
     frame.contentWindow.addEventListener("keydown", e => e.key === "Escape" && viewer.close());
     frame.focus();
   };
@@ -25,13 +26,17 @@ async function followAddress() {
   if (!viewer.open) viewer.showModal();
 }
 
-for (const button of document.querySelectorAll("[data-game]")) {
-  button.onclick = () => {
-    if (location.hash === `#game-${button.dataset.game}`) return; // a double click's second half
-    history.pushState("opened here", "", `#game-${button.dataset.game}`);
-    followAddress();
-  };
-}
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-game]");
+  if (!button) return;
+  const { game, event } = button.dataset;
+  const hash = event ? `#game-${game}-event-${event}` : `#game-${game}`;
+  if (location.hash === hash) return;
+  history.pushState("opened here", "", hash);
+  followAddress();
+});
+// The second half of a double click may land on the button that closes what the first has opened.
+viewer.querySelector("button").onclick = click => click.detail < 2;
 viewer.onclose = () => {
   viewer.querySelector("iframe")?.remove();
   if (history.state) history.back();
