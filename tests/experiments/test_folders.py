@@ -12,7 +12,7 @@ import released
 from helpers import DATA, interrupted
 from otonakodomo_agents import identity
 from otonakodomo_agents.training.weights import load_weights
-from otonakodomo_env._util.files import locked
+from otonakodomo_env._util.claims import locked
 from otonakodomo_experiments import Results, dataset, datasets, exploit, match, studies, tournament
 from otonakodomo_experiments import exploits as exploiting
 from otonakodomo_experiments.statistics import Rate

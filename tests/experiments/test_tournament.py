@@ -13,7 +13,7 @@ from helpers import damaged, interrupted
 from otonakodomo_agents import make
 from otonakodomo_agents.training.weights import shipped_weights
 from otonakodomo_env import Game, Progress, Record, Rules, States
-from otonakodomo_env._util.files import locked
+from otonakodomo_env._util.claims import locked
 from otonakodomo_experiments import Results, SequentialTest, exploit, match, tournament
 from otonakodomo_experiments.runner import workers
 from otonakodomo_experiments.runner.plan import Plan, balanced_tables, by_name, entrants_from

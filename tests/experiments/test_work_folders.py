@@ -14,7 +14,7 @@ from helpers import DATA
 from otonakodomo_agents import Settings, make, resume, train
 from otonakodomo_agents.training.weights import SHIPPED, load_weights
 from otonakodomo_env._util import folder
-from otonakodomo_env._util.files import locked
+from otonakodomo_env._util.claims import locked
 from otonakodomo_experiments import audit, dataset, evaluate, exploit, match
 from otonakodomo_experiments import exploits as exploiting
 from otonakodomo_experiments.cli import main
