@@ -13,7 +13,7 @@ from otonakodomo_env._util.checks import check_int, check_path
 from otonakodomo_env._util.folder import WorkFolder, difference, reading
 from otonakodomo_env.engine import Array
 
-from ..judge.costs import best_option
+from ..judge.values import best_option
 from ..judge.kinds import KINDS, whole_options
 from ..legacy import agent_difference
 from ..runner.answers import AnswerLog

@@ -11,7 +11,7 @@ import numpy as np
 from otonakodomo_env import Game, Rules, States
 from otonakodomo_env.engine import Array
 
-from ..judge.costs import row_of
+from ..judge.values import row_of
 
 SCALE = 10_000  # values are stored as whole numbers up to this
 

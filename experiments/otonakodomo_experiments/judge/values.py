@@ -1,15 +1,19 @@
-"""What each option of a position is worth: `expert`'s first look, corrected by rollouts."""
+"""What every option of one position is worth: a first look, corrected by rollouts.
 
-import functools
+The suites of `audit` were valued in this way. It takes about a thousand times as long as the
+judgement of `chances`, which values only the option that was played.
+"""
+
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
-import otonakodomo_agents
 from otonakodomo_env import Options, States
 from otonakodomo_env.engine import FACES, POSES, Array
+
+from .chances import expert
+from .kinds import SWAP_STEPS
 
 FACINGS = POSES // FACES  # the first ids are the poses, so many for each top
 ROUNDS = 4  # that a rollout plays, before the network evaluates
@@ -18,71 +22,86 @@ MARGIN = 0.15  # an option this far below the best gets no more rollouts
 FIRST_LOOK = 10  # the first look errs about as much as the mean of this many rollouts
 
 
-@functools.cache
-def _expert() -> Any:
-    return otonakodomo_agents.make("expert", 0, budget=0)
-
-
 def option_values(position: States, rollouts: int, seed: int = 0) -> Array:
-    """The mover's chance to win after each of the `options()` of one position; float64."""
-    return first_look(position)(rollouts, seed)
-
-
-def first_look(position: States) -> Callable[[int, int], Array]:
-    """Play out the round after each option. The result takes the rollouts and a seed.
+    """The mover's chance to win after each of the `options()` of one position; float64.
 
     Options that look just alike once the round is played out share a value. Those are the same
     option with another facing, the same two actions in another order, and idle swaps.
     """
-    options, seat = position.options(), int(position.player[0])
+    options = position.options()
+    seat = int(position.player[0])
     ends = _round_ends(options)
-    look = _expert().round_chances(ends)[:, seat].astype(float)
+    first_look = expert(budget=0).round_chances(ends)[:, seat].astype(float)
+
     order = np.argsort(options.kind == "swap", kind="stable")  # no idle swap stands for its group
-    _, first, group = np.unique(look[order], return_index=True, return_inverse=True)
+    _, first, group = np.unique(first_look[order], return_index=True, return_inverse=True)
+    distinct = order[first]
+    seed = (int(position.keys()[0]) >> 8) + STAGES * seed
+    values = np.empty(len(first_look))
+    values[order] = _corrected(first_look[distinct], ends[distinct], seat, rollouts, seed)[group]
+    return values
 
-    def with_rollouts(rollouts: int, seed: int) -> Array:
-        values, chosen = np.empty(len(look)), order[first]
-        seed = (int(position.keys()[0]) >> 8) + STAGES * seed
-        values[order] = _corrected(look[chosen], ends[chosen], seat, rollouts, seed)[group]
-        return values
 
-    return with_rollouts
+def best_option(position: States, values: Array) -> Array:
+    """Its steps. Of equals, one that wins at once comes first, and one that only waits last."""
+    options = position.options()
+    idle = np.isin(options.kind, ("pass", "swap"))
+    return options.steps[np.lexsort((idle, ~options.after.is_over, -values))[0]]
+
+
+def row_of(options: Array, steps: Iterable[int]) -> int | None:
+    """Which of some options, given as `Options.steps`, has these steps."""
+    padded = [*steps, *[-1] * SWAP_STEPS][:SWAP_STEPS]
+    rows = np.flatnonzero((options == padded).all(axis=1))
+    return int(rows[0]) if len(rows) else None
 
 
 def _round_ends(options: Options) -> States:
     """Where each option stands when dice are next due. Only a swap's facings matter before then."""
-    turns = (options.steps < POSES) & (options.kind != "swap")[:, None]
-    unturned = np.where(turns, options.steps // FACINGS, options.steps)
-    _, first, group = np.unique(unturned, axis=0, return_index=True, return_inverse=True)
-    states, rows, ends, places = options.after[first], np.arange(len(first)), [], []
+    is_pose = (options.steps < POSES) & (options.kind != "swap")[:, None]
+    without_facings = np.where(is_pose, options.steps // FACINGS, options.steps)
+    _, first, group = np.unique(without_facings, axis=0, return_index=True, return_inverse=True)
+
+    states = options.after[first]
+    rows = np.arange(len(first))
+    ends, rows_of_ends = [], []
     while len(states):
-        going = states.action_mask().any(1) & (states.phase != "setup")
+        going = states.action_mask().any(axis=1) & (states.phase != "setup")
         ends.append(states[~going])
-        places.append(rows[~going])
-        states, rows = states[going], rows[going]
-        states = states.apply(_expert().act_many(states))
-    return States.concatenate(ends)[np.concatenate(places).argsort()[group.ravel()]]
+        rows_of_ends.append(rows[~going])
+        states = states[going]
+        rows = rows[going]
+        states = states.apply(expert(budget=0).act_many(states))
+    in_order = np.concatenate(rows_of_ends).argsort()
+    return States.concatenate(ends)[in_order[group.ravel()]]
 
 
-def _corrected(look: Array, after: States, seat: int, rollouts: int, seed: int) -> Array:
+def _corrected(first_look: Array, after: States, seat: int, rollouts: int, seed: int) -> Array:
     """Sequential halving, in which the options of a stage meet the same rolls.
 
     So a stage tells how its options differ far better than how high they all stand. The
     differences update those options alone, and the mean surprise of all stages moves every option.
     """
-    values, undecided = look.copy(), (look > 0) & (look < 1)
-    alive, width = np.flatnonzero(undecided), math.isqrt(rollouts) // 2
-    weight, surprises, counts = FIRST_LOOK, [], []
-    for stage in range(STAGES if len(alive) and rollouts else 0):
-        alive = alive[np.argsort(-values[alive], kind="stable")[: max(2, width >> stage)]]
+    values = first_look.copy()
+    undecided = (first_look > 0) & (first_look < 1)
+    if not rollouts or not undecided.any():
+        return values.clip(0, 1)
+
+    alive = np.flatnonzero(undecided)
+    width = math.isqrt(rollouts) // 2  # how many options the first stage has
+    weight = FIRST_LOOK  # of the values so far, in rollouts
+    total_surprise = 0.0
+    for stage in range(STAGES):
+        ranked = alive[np.argsort(-values[alive], kind="stable")]
+        alive = ranked[: max(2, width >> stage)]
         alive = alive[values[alive] >= values[alive[0]] - MARGIN]
         count = max(1, rollouts // STAGES // max(2, len(alive)))
-        results = _expert().rollouts(after[alive], count, ROUNDS, seed + stage)[:, :, seat]
-        surprise, weight = results.mean(1, float) - values[alive], weight + count
+        results = expert(budget=0).rollouts(after[alive], count, ROUNDS, seed + stage)[:, :, seat]
+        surprise = results.mean(axis=1, dtype=float) - values[alive]
+        weight += count
         values[alive] += (surprise - surprise.mean()) * count / weight
-        surprises.append(surprise.mean())
-        counts.append(count)
+        total_surprise += surprise.mean() * count
         if len(alive) == 1:
             break
-    values[undecided] += np.dot(surprises, counts) / weight
+    values[undecided] += total_surprise / weight
     return values.clip(0, 1)
