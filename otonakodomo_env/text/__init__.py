@@ -10,9 +10,11 @@ Examples:
     >>> game.apply(text.parse(game, "A six goes furthest, so [6n2]"))
 """
 
-from .arena import TextEnv
+from .arena import TextEnv, register_with_textarena
 from .notation import spell
 from .prompts import VERSION, prompt, rules
 from .replies import MAX_REPLY, parse
 
 __all__ = ["MAX_REPLY", "VERSION", "TextEnv", "parse", "prompt", "rules", "spell"]
+
+register_with_textarena()

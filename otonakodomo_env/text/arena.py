@@ -3,8 +3,8 @@
 import dataclasses
 import importlib.util
 import random
-from collections.abc import Iterator
-from types import SimpleNamespace
+import warnings
+from dataclasses import dataclass, field
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -22,22 +22,38 @@ from . import prompts
 from .replies import parse
 
 GAME = -1  # TextArena's sender for what no player says
-_PROMPT, _BOARD = "PROMPT", "GAME_BOARD"
 
 
-class _Observation(str):
-    """The text for a model. TextArena's wrappers iterate over it, and so get its `messages`."""
+@dataclass
+class _State:
+    """What TextArena's wrappers and trainers read, under their names."""
 
-    messages: list[tuple[int, str, Any]]
+    num_players: int
+    role_mapping: dict[int, str]
+    game_info: dict[int, dict[str, Any]]
+    current_player_id: int = 0
+    logs: list[tuple[int, str]] = field(default_factory=list)
+    turn: int = 0
+    done: bool = False
+    rewards: dict[int, float] | None = None
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.messages)
+    @classmethod
+    def start(cls, seats: list[int]) -> "_State":
+        """TextArena's players are those who reply, numbered from 0 whatever their seats."""
+        roles = {player: f"Player {seat}" for player, seat in enumerate(seats)}
+        game_info = {
+            player: {"role": role, "invalid_move": False, "turn_count": 0, "illegal_replies": 0}
+            for player, role in roles.items()
+        }
+        return cls(len(seats), {GAME: "GAME", **roles}, game_info)
 
 
 class TextEnv:
     """A game in which one reply is one whole option. It needs no TextArena, but fits into it.
 
-    Where TextArena is installed, importing `text` registers this as "Otonakodomo-v0".
+    Where TextArena is installed, importing `text` registers this as "Otonakodomo-v0". TextArena's
+    observation wrappers need a list of messages in place of the text: give them the environment
+    "Otonakodomo-v0-raw".
 
     Args:
         rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
@@ -75,20 +91,23 @@ class TextEnv:
     ) -> None:
         self._rules = Rules.of(rules, **rule_options)
         self._any_players = rules is None and "players" not in rule_options and opponent is None
+        self._reward = reward
+        self._shaping = Shaping.checked(0.0, None, reward)
+        self._language = check_choice("language", language, prompts.LANGUAGES)
+        self._choices = check_bool("choices", choices)
+        self._retries = check_int("retries", retries)
+        self._illegal = check_choice("illegal", illegal, ("forfeit", "random"))
+        self._random = random.Random()
+
         self._env: DicemondEnv | SingleSeatEnv
         if opponent is not None:
             self._env = SingleSeatEnv(
-                self._rules, opponent=opponent, seat=seat, trust_pickle=trust_pickle
+                self._rules, opponent=opponent, seat=seat, trust_pickle=trust_pickle, reward=reward
             )
         elif seat != "random" or trust_pickle:
             raise ValueError("seat and trust_pickle need an opponent, such as opponent='greedy'")
         else:
-            self._env = DicemondEnv(self._rules)
-        self._shaping = Shaping.checked(0.0, None, reward)
-        self._language = check_choice("language", language, prompts.LANGUAGES)
-        self._choices, self._retries = check_bool("choices", choices), check_int("retries", retries)
-        self._illegal = check_choice("illegal", illegal, ("forfeit", "random"))
-        self._random = random.Random()
+            self._env = DicemondEnv(self._rules, reward=reward)
 
     @property
     def game(self) -> Game:
@@ -103,92 +122,101 @@ class TextEnv:
                 to TextArena in any seat. In self-play it is 2 to 4, and must agree with any rules.
             seed: decides the dice, and the opponents' own choices.
         """
-        env = self._env
-        if isinstance(env, SingleSeatEnv):
-            if num_players not in (None, 1):
-                raise ValueError(f"against an opponent num_players is 1, not {num_players}")
-        elif num_players not in (None, env.rules.players):
-            if not self._any_players:
-                raise ValueError(
-                    f"the rules are for {env.rules.players} players, not {num_players}"
-                )
-            env = DicemondEnv(dataclasses.replace(env.rules, players=num_players))
+        env = self._env if num_players is None else self._env_for(num_players)
         env.reset(seed=seed)
-        self._env, self._refusals = env, list[str]()
+        self._env = env
         if seed is not None:
             self._random.seed(int(seed))
-        self._seats = [env.seat] if isinstance(env, SingleSeatEnv) else [*range(env.rules.players)]
-        players = range(len(self._seats))
-        self._briefed, self._start = set[int](), self._potentials()
-        self.state = SimpleNamespace(  # what TextArena's wrappers and trainers read
-            num_players=len(players),
-            current_player_id=0,
-            role_mapping={GAME: "GAME"} | {p: f"Player {self._seats[p]}" for p in players},
-            game_info={
-                p: {"role": f"Player {self._seats[p]}", "invalid_move": False}
-                | {"turn_count": 0, "illegal_replies": 0}
-                for p in players
-            },
-            logs=[],
-            turn=0,
-            done=False,
-            rewards=None,
-        )
+        if isinstance(env, SingleSeatEnv):
+            self._seats = [env.seat]
+        else:
+            self._seats = list(range(env.rules.players))
+        self._refusals: list[str] = []  # at the present choice
+        self._first_potentials = self._potentials()
+        self.state = _State.start(self._seats)
+
+    def _env_for(self, num_players: int) -> DicemondEnv | SingleSeatEnv:
+        env = self._env
+        num_players = check_int("num_players", num_players)
+        if isinstance(env, SingleSeatEnv):
+            if num_players != 1:
+                raise ValueError(f"against an opponent num_players is 1, not {num_players}")
+            return env
+        if num_players == env.rules.players:
+            return env
+        if not self._any_players:
+            raise ValueError(f"the rules are for {env.rules.players} players, not {num_players}")
+        return DicemondEnv(dataclasses.replace(env.rules, players=num_players), reward=self._reward)
 
     def get_observation(self) -> tuple[int, str]:
         """Who is to reply, and all that they need: the rules, the prompt and any refusal."""
+        rules, question = self._rules_and_question()
+        return self.state.current_player_id, f"{rules}\n\n{question}"
+
+    def _rules_and_question(self) -> tuple[str, str]:
         game = self.game
-        player, rules = self.state.current_player_id, prompts.rules(game.rules, self._language)
-        now = describe(game) if game.is_over else prompts.prompt(game, self._choices)
-        now = "\n\n".join([now, *self._refusals])  # some wrappers show only the last board
-        observation = _Observation(f"{rules}\n\n{now}")
-        observation.messages = [(GAME, rules, _PROMPT)] * (player not in self._briefed)
-        observation.messages.append((GAME, now, _BOARD))
-        self._briefed.add(player)
-        return player, observation
+        prompt = describe(game) if game.is_over else prompts.prompt(game, self._choices)
+        return prompts.rules(game.rules, self._language), "\n\n".join([prompt, *self._refusals])
 
     def step(self, action: str) -> tuple[bool, dict[str, Any]]:
-        """Play a reply. Says whether the game is over and, in "refusal", why it was refused."""
+        """Play a reply, and say whether the game is over.
+
+        If the reply was refused, the second value has the reason as "refusal", and the name of any
+        random option that was played for it as "replacement".
+        """
         game = self.game
         if game.is_over:
             raise RuntimeError("the game is over: call reset()")
-        state, info = self.state, {}
-        counts = state.game_info[state.current_player_id]
-        state.logs.append((state.current_player_id, action))
-        option: Option | None
+        self.state.logs.append((self.state.current_player_id, action))
         try:
             option = parse(game, action)
         except (IllegalActionError, MalformedActionError) as error:
-            info["refusal"] = str(error)
-            counts["illegal_replies"] += 1
-            if len(self._refusals) < self._retries:
-                self._refusals.append(f"{error} Tries left: {self._retries - len(self._refusals)}.")
-                return False, info
-            option = self._random.choice(game.options()) if self._illegal == "random" else None
-        self._refusals.clear()
-        state.turn += 1
-        counts["turn_count"] += 1
-        if option is None:
+            info = self._refuse(str(error))
+            return self.state.done, info
+        self._play(option)
+        return self.state.done, {}
+
+    def _refuse(self, refusal: str) -> dict[str, Any]:
+        counts = self.state.game_info[self.state.current_player_id]
+        counts["illegal_replies"] += 1
+        info = {"refusal": refusal}
+        if tries_left := self._retries - len(self._refusals):
+            self._refusals.append(f"{refusal} Tries left: {tries_left}.")
+        elif self._illegal == "random":
+            option = self._random.choice(self.game.options())
+            info["replacement"] = option.name
+            self._play(option)
+        else:
             counts["invalid_move"] = True
-            game.forfeit()
-        for step in option.steps if option else ():
+            self.game.forfeit()
+            self._end_turn()
+        return info
+
+    def _play(self, option: Option) -> None:
+        for step in option.steps:
             self._env.step(step)
-        if game.is_over:
+        self._end_turn()
+
+    def _end_turn(self) -> None:
+        self._refusals.clear()
+        self.state.turn += 1
+        self.state.game_info[self.state.current_player_id]["turn_count"] += 1
+        if self.game.is_over:
             self._finish()
         else:
-            state.current_player_id = self._seats.index(game.player)
-        return state.done, info
+            self.state.current_player_id = self._seats.index(self.game.player)
 
     def _potentials(self) -> list[float]:
-        now = np.zeros(self.game.rules.players, np.float32)
-        single.write_potentials(self.game._state, self.game._tables, True, now)
-        return now.tolist()
+        """Those of `reward="progress"`, by seat."""
+        potentials = np.zeros(self.game.rules.players, np.float32)
+        single.write_potentials(self.game._state, self.game._tables, True, potentials)
+        return potentials.tolist()
 
     def _finish(self) -> None:
-        rewards, shaping = self.game.rewards(), self._shaping
-        if shaping:  # it is undiscounted, so the sum of its steps is that of one long step
-            steps = zip(rewards, self._start, self._potentials(), strict=True)
-            rewards = [result + shaping.reward(start, end) for result, start, end in steps]
+        rewards = self.game.rewards()
+        if self._shaping:  # it is undiscounted, so the sum of its steps is that of one long step
+            for seat, last in enumerate(self._potentials()):
+                rewards[seat] += self._shaping.reward(self._first_potentials[seat], last)
         self.state.done = True
         self.state.rewards = {player: rewards[seat] for player, seat in enumerate(self._seats)}
         for info in self.state.game_info.values():
@@ -204,12 +232,41 @@ class TextEnv:
         return str(self.game)
 
 
-if importlib.util.find_spec("textarena"):
-    from textarena import ObservationType, wrappers
-    from textarena.envs.registration import register_with_versions
+class MessagesEnv(TextEnv):
+    """As TextArena's own raw environments, it observes the messages that its wrappers read."""
 
-    _PROMPT, _BOARD = ObservationType.PROMPT, ObservationType.GAME_BOARD
-    _LATEST = [wrappers.GameBoardObservationWrapper]  # a position needs no history
-    register_with_versions(
-        "Otonakodomo-v0", f"{__package__}:TextEnv", {"default": _LATEST, "-train": _LATEST}
-    )
+    def reset(self, num_players: int | None = None, seed: int | None = None) -> None:
+        super().reset(num_players, seed)
+        self._briefed: set[int] = set()  # the players who have had the rules
+
+    def get_observation(self) -> tuple[int, list[tuple[int, str, object]]]:  # type: ignore[override]
+        """Who is to reply, and their new messages: each is a sender, a text and its kind."""
+        from textarena import ObservationType
+
+        rules, question = self._rules_and_question()
+        player = self.state.current_player_id
+        messages: list[tuple[int, str, object]] = []
+        if player not in self._briefed:
+            messages.append((GAME, rules, ObservationType.PROMPT))
+            self._briefed.add(player)
+        # Refusals go with the board, as some wrappers show only the last board.
+        messages.append((GAME, question, ObservationType.GAME_BOARD))
+        return player, messages
+
+
+def register_with_textarena() -> None:
+    """Where it is installed. One that is old or broken must not stop those who do not use it."""
+    try:
+        if importlib.util.find_spec("textarena") is None:
+            return
+        from textarena import register
+
+        register("Otonakodomo-v0", f"{__name__}:TextEnv")
+        register("Otonakodomo-v0-train", f"{__name__}:TextEnv")
+        register("Otonakodomo-v0-raw", f"{__name__}:MessagesEnv")
+    except Exception as error:
+        warnings.warn(
+            f"Otonakodomo-v0 could not be registered with TextArena ({type(error).__name__}: "
+            f"{error}); textarena.make needs a working TextArena 0.7, and nothing else needs it",
+            stacklevel=2,
+        )

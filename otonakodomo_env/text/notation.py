@@ -8,18 +8,28 @@ from ..formats.board import square_name
 
 Words: TypeAlias = tuple[str, ...]
 
-#: How many words, besides "swap" or "cube", have been chosen by each phase within an option.
-_CHOSEN = {
-    "die": 1,
-    "land": 2,
-    "swap_die": 0,
-    "swap_partner": 1,
-    "swap_pose": 2,
-    "swap_partner_pose": 3,
-    "cube_die": 0,
-    "cube_target": 1,
-    "cube_pose": 2,
+#: For each phase within an option: the verb that opens the option, and how many words after it have
+#: been chosen. Those are, in order, the die's square, the target and the die's pose.
+_CHOSEN: dict[str, tuple[Words, int]] = {
+    "die": ((), 1),
+    "land": ((), 2),
+    "swap_die": (("swap",), 0),
+    "swap_partner": (("swap",), 1),
+    "swap_pose": (("swap",), 2),
+    "swap_partner_pose": (("swap",), 3),
+    "cube_die": (("cube",), 0),
+    "cube_target": (("cube",), 1),
+    "cube_pose": (("cube",), 2),
 }
+
+
+def is_pose(word: str) -> bool:
+    """Whether a word is like "2n6", or like "2", which leaves the facing out."""
+    return word[0].isdigit()
+
+
+def is_square(word: str) -> bool:
+    return word[0].isalpha() and word[1].isdigit()
 
 
 def check_choosing(game: Game) -> None:
@@ -42,10 +52,16 @@ def words_chosen(game: Game) -> Words:
     """The words so far of an option that has been begun."""
     if not game.mid_option:
         return ()
-    origin = name_square(game, game._get("square")[game._get("die")]) if _CHOSEN[game.phase] else ""
-    target = name_square(game, game._get("target")) if _CHOSEN[game.phase] > 1 else ""
-    pose = [f"{die.top}n{die.north}" for die in game.dice if die.square == origin]
-    return (*game.phase.split("_")[:-1][:1], *[origin, target, *pose][: _CHOSEN[game.phase]])
+    verb, count = _CHOSEN[game.phase]
+    words = []
+    if count >= 1:
+        words.append(name_square(game, game._get("square")[game._get("die")]))
+    if count >= 2:
+        words.append(name_square(game, game._get("target")))
+    if count >= 3:
+        die = next(die for die in game.dice if die.square == words[0])
+        words.append(f"{die.top}n{die.north}")
+    return (*verb, *words)
 
 
 def options_by_words(game: Game) -> dict[Words, Option]:

@@ -3,18 +3,20 @@
 import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
 from importlib import resources
+from typing import NamedTuple
 
 from .._util.checks import check_bool, check_choice
 from ..core.game import Game
-from ..core.rules import Rules
+from ..core.rules import PARTS, Rules
 from ..formats.board import COLOUR_NAMES
 from ..formats.names import colour_names
 from ..render.words import colours_of, listed
 from .notation import (
     Words,
     check_choosing,
+    is_pose,
     name_square,
     options_by_words,
     square_to_fill,
@@ -25,19 +27,34 @@ from .notation import (
 VERSION = 1
 LANGUAGES = "en", "ja"
 
-#: By `Option.kind`: how it is written, and an example for when no choices are listed.
+
+class _Form(NamedTuple):
+    written: str
+    example: str  # for when no choices are listed
+
+
+#: By `Option.kind`, in the order in which a prompt lists them.
 _FORMS = {
-    "place": ("Place a die: POSE", "3n1"),
-    "roll": ("Roll as usual, or one more purple die: roll or roll+1", "roll"),
-    "cube_move": ("Cube move: cube FROM TO POSE", "cube c3 d6 3n1"),
-    "move": ("Move or warp: FROM TO POSE", "c3 d5 2n6"),
-    "set": ("Set: SQUARE POSE", "c3 2n6"),
-    "swap": ("Swap: swap SIDE OTHER, then the new POSE on each", "swap d5 c3 2n6 4n1"),
-    "pass": ("Pass: take and a purple face", "take3"),
-    "discard": ("Take a purple die away, unused: take and its face", "take3"),
+    "place": _Form("Place a die: POSE", "3n1"),
+    "roll": _Form("Roll as usual, or one more purple die: roll or roll+1", "roll"),
+    "cube_move": _Form("Cube move: cube FROM TO POSE", "cube c3 d6 3n1"),
+    "move": _Form("Move or warp: FROM TO POSE", "c3 d5 2n6"),
+    "set": _Form("Set: SQUARE POSE", "c3 2n6"),
+    "swap": _Form("Swap: swap SIDE OTHER, then the new POSE on each", "swap d5 c3 2n6 4n1"),
+    "pass": _Form("Pass: take and a purple face", "take3"),
+    "discard": _Form("Take a purple die away, unused: take and its face", "take3"),
 }
-_KINDS = {"setup": ["place"], "lead": ["roll", "cube_move"], "discard": ["discard"]}
-_KINDS |= {"cube": ["cube_move"], "swap": ["swap"], "act": ["move", "set", "swap", "pass"]}
+#: The kinds of option that can be begun or finished, by the first word of the phase's name.
+_KINDS = {
+    "setup": ["place"],
+    "lead": ["roll", "cube_move"],
+    "cube": ["cube_move"],
+    "act": ["move", "set", "swap", "pass"],
+    "die": ["move", "set"],
+    "land": ["move", "set"],
+    "swap": ["swap"],
+    "discard": ["discard"],
+}
 _HOW_TO_READ = (
     "The legal choices follow. Where | divides words, pick one of them. "
     "A pose that is one digit may face any way."
@@ -66,18 +83,19 @@ def rules(rules: Rules | None = None, language: str = "en") -> str:
 def _rules(rules: Rules, language: str) -> str:
     import jinja2  # slow to import
 
-    game, table = Game(rules), rules.tables[0]
-    colours = [
-        {"name": name, "player": table["owner"][colour]}
-        | {
+    game = Game(rules)
+    table = rules.tables[0]
+    colours = []
+    for colour, name in enumerate(COLOUR_NAMES[: table["colours"]]):
+        squares = {
             kind: [name_square(game, square) for square in table[kind][colour]]
             for kind in ("starts", "fronts", "sides")
         }
-        for colour, name in enumerate(COLOUR_NAMES[: table["colours"]])
-    ]
+        colours.append({"name": name, "player": table["owner"][colour], **squares})
     source = resources.files(__package__).joinpath(f"rules.{language}.jinja").read_text("utf-8")
     return jinja2.Template(source, trim_blocks=True, undefined=jinja2.StrictUndefined).render(
         rules=rules,
+        has={part: part not in rules.without for part in PARTS},
         colours=colours,
         centre=name_square(game, table["centre"]),
         last=name_square(game, table["cells"] - 1),
@@ -98,81 +116,127 @@ def prompt(game: Game, choices: bool = True) -> str:
         ['Place a die: POSE, such as [1n2]', '  1|2|3|6']
     """
     check_choosing(game)
-    if check_bool("choices", choices):
-        forms = [_HOW_TO_READ, *_choices(game)]
-    else:
-        kinds = _KINDS.get(game.phase.split("_")[0], ["move", "set"])
-        forms = ["The choices are written as follows. The examples may not be legal here."]
-        forms += ["{}, such as [{}]".format(*_FORMS[kind]) for kind in kinds]
-    return "\n\n".join(map("\n".join, [_board(game), _situation(game), forms, [_HOW_TO_REPLY]]))
+    forms = _choices(game) if check_bool("choices", choices) else _examples(game)
+    paragraphs = [_board(game), _situation(game), forms, [_HOW_TO_REPLY]]
+    return "\n\n".join("\n".join(lines) for lines in paragraphs)
 
 
-def _board(game: Game) -> list[str]:
+def _board(game: Game) -> Iterator[str]:
     """A map that shows each die by its colour's letter and its top, then the dice in full."""
-    size, dice = game.rules.size, game.dice
+    size = game.rules.size
+    dice = game.dice
     marks = {die.square: f"{die.colour[0].upper()}{die.top}" for die in dice}
     marks[name_square(game, size**2 // 2)] = "#" if game.cube == "centre" else "*"
-    rows = [[name_square(game, rank * size + file) for file in range(size)] for rank in range(size)]
-    lines = [[row[0][1:], *(marks.get(square, ".") for square in row)] for row in reversed(rows)]
-    lines.append(["", *(square[0] for square in rows[0])])
-    return [
-        "The board (R3 is a red die with 3 on top, # the cube, * the empty centre):",
-        *(" ".join(f"{cell:2}" for cell in line).rstrip() for line in lines),
-        *(
-            f"{colour}: {', '.join(f'{die.square} {die.top}n{die.north}' for die in own)}"
-            for colour, own in itertools.groupby(dice, lambda die: die.colour)
-        ),
-    ]
+
+    cube = "" if "cube" in game.rules.without else "# the cube, "
+    yield f"The board (R3 is a red die with 3 on top, {cube}* the empty centre):"
+    for rank in reversed(range(size)):
+        squares = [name_square(game, rank * size + file) for file in range(size)]
+        yield _row(str(rank + 1), [marks.get(square, ".") for square in squares])
+    yield _row("", [name_square(game, file)[0] for file in range(size)])
+    for colour, own in itertools.groupby(dice, lambda die: die.colour):
+        yield f"{colour}: {', '.join(f'{die.square} {die.top}n{die.north}' for die in own)}"
 
 
-def _situation(game: Game) -> list[str]:
+def _row(label: str, cells: list[str]) -> str:
+    return " ".join(f"{cell:2}" for cell in [label, *cells]).rstrip()
+
+
+def _situation(game: Game) -> Iterator[str]:
     you = f"You are player {game.player} ({listed(colours_of(game, game.player))})."
-    pool, free = " ".join(map(str, game.pool)), " or ".join(colour_names(game._get("may_act")))
+    pool = " ".join(map(str, game.pool))
+    may_act = " or ".join(colour_names(game._get("may_act")))
     if game.phase == "setup":
-        return [f"Set-up. {you}", f"Put a {free} die on {square_to_fill(game)}. Tops left: {pool}."]
-    cube = {"centre": "is on the centre", "spent": "has been spent"}.get(str(game.cube))
-    facts = {
-        f"Round {game.rounds + 1} of {game.rules.max_rounds}. {you}": True,
-        f"Player {game.dealer} is the dealer.": True,
-        f"The cube {cube or f'is held by player {game.cube}'}.": True,
-        f"Qualified: {listed(game.qualified or ['no colour'])}.": True,
-        f"Purple dice left: {pool}.": pool,
-        f"Actions left in your turn: {game._get('actions_left')}. Now act with {free}.": free,
-        "You have swapped before this action.": game._get("swapped"),
-        "You may warp.": game._get("warp"),
-        "One more purple die was rolled, so you end by taking one away.": game._get("extra"),
-        f"Your choice must begin with: {' '.join(words_chosen(game))}": game.mid_option,
-    }
-    return [fact for fact, holds in facts.items() if holds]
+        yield f"Set-up. {you}"
+        yield f"Put a {may_act} die on {square_to_fill(game)}. Tops left: {pool}."
+        return
+
+    yield f"Round {game.rounds + 1} of {game.rules.max_rounds}. {you}"
+    yield f"Player {game.dealer} is the dealer."
+    if "cube" not in game.rules.without:
+        unheld = {"centre": "is on the centre", "spent": "has been spent"}
+        yield f"The cube {unheld.get(str(game.cube), f'is held by player {game.cube}')}."
+    if "entry" not in game.rules.without:
+        yield f"Qualified: {listed(game.qualified or ['no colour'])}."
+    if pool:
+        yield f"Purple dice left: {pool}."
+    if may_act:
+        yield f"Actions left in your turn: {game._get('actions_left')}. Now act with {may_act}."
+    if game._get("swapped"):
+        yield "You have swapped before this action."
+    if game._get("warp"):
+        yield "You may warp."
+    if game._get("extra"):
+        yield "One more purple die was rolled, so you end by taking one away."
+    if game.mid_option:
+        yield f"Your choice must begin with: {' '.join(words_chosen(game))}"
 
 
-def _choices(game: Game) -> Iterable[str]:
+def _form(game: Game, kind: str, example: str) -> str:
+    form = _FORMS[kind].written
+    if "warp" in game.rules.without:
+        form = form.replace(" or warp", "")
+    return f"{form}, such as [{example}]"
+
+
+def _examples(game: Game) -> Iterator[str]:
+    yield "The choices are written as follows. The examples may not be legal here."
+    for kind in _KINDS[game.phase.partition("_")[0]]:
+        if kind not in game.rules.without:
+            yield _form(game, kind, _FORMS[kind].example)
+
+
+def _choices(game: Game) -> Iterator[str]:
+    yield _HOW_TO_READ
     by_kind = defaultdict[str, list[Words]](list)
     for words, option in sorted(options_by_words(game).items()):
         by_kind[option.kind].append(words)
-    for kind in filter(by_kind.__contains__, _FORMS):
+    for kind in _FORMS:
         rows = by_kind[kind]
-        yield f"{_FORMS[kind][0]}, such as [{' '.join(rows[0])}]"
-        by_die = (list(group) for _, group in itertools.groupby(rows, lambda row: row[0]))
-        for group in by_die if kind == "move" else [rows]:
-            yield "  " + "; ".join(map(" ".join, _merged(group)))
+        if not rows:
+            continue
+        yield _form(game, kind, " ".join(rows[0]))
+        lines = [rows]
+        if kind == "move":  # they are many, so each die gets a line
+            lines = [list(own) for _, own in itertools.groupby(rows, lambda row: row[0])]
+        for line in lines:
+            yield "  " + "; ".join(" ".join(words) for words in _merged(line))
 
 
 def _merged(rows: list[Words]) -> list[Words]:
-    """The same options in fewer words: four facings become their top, and alternatives a|b."""
-    columns = range(max(map(len, rows)))[::-1]
-    for column in columns:
-        tops = [(*row[:column], *map(_top, row[column:][:1]), *row[column + 1 :]) for row in rows]
-        facings = Counter(tops)
-        pairs = zip(tops, rows, strict=True)
-        rows = list(dict.fromkeys(top if facings[top] == 4 else row for top, row in pairs))
-    for column in columns:
-        alike = defaultdict[tuple[Words, Words, bool], list[str]](list)
-        for row in rows:  # a winning move has no pose, and so is short of a column
-            alike[row[:column], row[column + 1 :], column < len(row)] += row[column:][:1]
-        rows = [(*a, *["|".join(words)] * has, *b) for (a, b, has), words in alike.items()]
+    """The same options in fewer words."""
+    columns = range(max(map(len, rows)))
+    for column in reversed(columns):
+        rows = _without_free_facings(rows, column)
+    for column in reversed(columns):
+        rows = _with_alternatives(rows, column)
     return rows
 
 
-def _top(word: str) -> str:
-    return word[0] if word[0].isdigit() else word
+def _without_free_facings(rows: list[Words], column: int) -> list[Words]:
+    """Four rows that differ only in the facing in this column become one, with the top alone."""
+    shortened = [
+        (*row[:column], row[column][0], *row[column + 1 :])
+        if column < len(row) and is_pose(row[column])
+        else row
+        for row in rows
+    ]
+    facings = Counter(shortened)
+    kept = [
+        short if facings[short] == 4 else row for short, row in zip(shortened, rows, strict=True)
+    ]
+    return list(dict.fromkeys(kept))
+
+
+def _with_alternatives(rows: list[Words], column: int) -> list[Words]:
+    """Rows that differ only in this column become one, with "a|b" there."""
+    alike = defaultdict[tuple[Words, Words | None], list[str]](list)  # by what is before and after
+    for row in rows:
+        if column < len(row):
+            alike[row[:column], row[column + 1 :]].append(row[column])
+        else:  # a winning move has no pose, and so is short of a column
+            alike[row, None] = []
+    return [
+        before if after is None else (*before, "|".join(words), *after)
+        for (before, after), words in alike.items()
+    ]

@@ -1,67 +1,62 @@
-"""Finds the move that a reply states.
+"""Turns a reply into the option that it states, or into the reason why it is refused.
 
-Every pattern here is possessive or is tried on a few characters, so time is linear in the reply.
+A refusal costs a model one retry, while a guess would corrupt a result. So only the last statement
+is read, all of it must be understood, and a reply that goes on to doubt it is refused.
 """
 
 import re
-from typing import NamedTuple
 
 from .._util.checks import brief
-from .._util.text import normalise
 from ..core.errors import IllegalActionError, MalformedActionError
 from ..core.game import Game, Option
-from .notation import Words, check_choosing, name_square, options_by_words, square_to_fill
+from ..render.words import colours_of
+from .notation import (
+    Words,
+    check_choosing,
+    is_pose,
+    is_square,
+    name_square,
+    options_by_words,
+    square_to_fill,
+)
 from .refusals import broken_rule
+from .statements import Statement, mentions, plain, read_words, statements
 
 #: The most characters that `parse` reads.
 MAX_REPLY = 200_000
 
-_MARKUP = re.compile(r"\\(?:text[a-z]{0,2}|math[a-z]{2}|[a-z]{0,9}arrow|to|quad|u2192|[ ,;])")
-_END = r"(?![a-z0-9])"
-_SQUARE = rf"[a-mo-z][0-9]{{1,2}}(?:{_END}|(?=[a-m][0-9]))"
-_POSE = rf"[0-9](?:\W{{0,12}}n(?:orth)?\W{{0,3}}[0-9])?{_END}"
-_FILLER = (
-    "(?:move|set|warp|place|red|yellow|blue|green|purple|die|square|from|to|target|on|at|as|with"
-    f"|pose|top|face|facing){_END}"
-)
-_LINK = rf"""(?:,\s++|[ \t,:=>()_~\-←-⇿➔-➿⟵-⟿\ufe0f]|から|[へにを]|{_FILLER}|"{_FILLER}" ?:)*+"""
-_GAP = rf"""(?:[*`"'}}]++{_LINK}[*`"'{{]*+|{_LINK})"""  # each word may have its own quotes
-_MOVE = re.compile(
-    rf"""(?<![a-z0-9])(?:
-        swap{_END} (?:{_GAP}(?:and\ )?{_SQUARE})*+ (?:{_GAP}{_POSE}){{0,2}}
-        | (?:cube{_END}|{_SQUARE}) (?:{_GAP}{_SQUARE})*+ (?:{_GAP}{_POSE})?
-        | (?:take|pass|discard) (?:{_GAP}[0-9])?{_END}
-        | roll (?:\ ?\+\ ?[0-9])?{_END}
-        | {_POSE}
-    )""",
-    re.VERBOSE,
-)
-_WORD = re.compile(rf"(?<![a-z])(?:swap|cube|take|pass|discard|roll)|{_SQUARE}|{_POSE}")
-_OPENER = re.compile(rf"""(?:[\[{{【`*_"'>]|\n|answer|action|choice|move|play|choose|答え?は?|手は?)
-    (?:\ is)?{_LINK}\Z""", re.VERBOSE)  # fmt: skip
-_CLOSER = re.compile(r"""[ \t)]{0,9}(?:[\]}】`*_"'<\r\n!。]|\.(?!\d)|です)""")
-_OR = re.compile(r"[^\w\n]{0,6}(?:or|[|/]|か|または)[^\w\n]{0,6}")
-_AND = re.compile(rf"{_LINK}|[^\w\n]{{0,6}}(?:and|then|and then|[,;&+と])[^\w\n]{{0,6}}{_LINK}")
-_SHAPE = re.compile(r"P|SP|SSP?|swapSSP{0,2}|cubeSSP?|take\d?|roll(\+\d)?")
-_VERBS = "take", "roll"
 _ASK = "End your reply with one choice in square brackets, written as the prompt shows."
+_NO_MOVE = f"The reply states no move. {_ASK}"
+_SEVERAL = f"The reply leaves more than one move open. {_ASK}"
 
+# The forms of an option, with S for a square and P for a pose.
+_WHOLE = re.compile(r"P|SP|SSP?|swapSSP{0,2}|cubeSSP?|take\d?|roll(\+\d)?")
 
-class _Mention(NamedTuple):
-    words: Words
-    start: int
-    end: int
+# What stands between two statements that are offered together.
+_JOINED = re.compile(r"[^\w\n]{0,8}(?:(?:or|and|then|and then|か|または|と)[^\w\n]{0,8})?")
+
+# After the last statement: one that was begun and not ended, or words that take it back.
+_SECOND_THOUGHT = re.compile(
+    r"[\[【]|\\boxed|<answer>|\b(?:actually|instead(?! of)|second thought|wait[,.!]|pass[.!]?$)",
+    re.MULTILINE,
+)
+_FULL_POSE = re.compile(r"(?<![a-z0-9])[0-9]n[0-9]")
+_FACE = re.compile(
+    r"(?:facing|north|top|pose)\W{1,4}[0-9]|[0-9] (?:on top|facing|(?:to the )?north)"
+)
 
 
 def parse(game: Game, reply: str) -> Option:
     """The option that a reply states last. The game is left as it is.
 
-    A move that is set apart (by brackets, `\\boxed{}`, quotes, emphasis, a line of its own or a
-    label such as "Answer:") counts before one within a sentence. `<think>` blocks are passed over.
+    A move is stated in square brackets, `\\boxed{}`, `<answer>` tags, the field "move" or "action"
+    of a JSON object, or after "Answer:". With none of those, it is the last code fence or else the
+    whole reply. A move within a sentence is never played, and `<think>` blocks are passed over.
     A facing or pose that is left out is the lowest legal one.
 
     Raises:
-        MalformedActionError: it states no move, leaves two open or is longer than `MAX_REPLY`.
+        MalformedActionError: it states no move, its last statement is not wholly one move, it goes
+            on to name another, or it is longer than `MAX_REPLY`.
         IllegalActionError: the move breaks a rule. Either message is written for the model.
 
     Examples:
@@ -78,80 +73,98 @@ def parse(game: Game, reply: str) -> Option:
         raise MalformedActionError(f"A reply must be text, not {brief(reply)}.")
     if len(reply) > MAX_REPLY:
         raise MalformedActionError(f"The reply is longer than {MAX_REPLY:,} characters. {_ASK}")
+
+    text = plain(reply)
+    stated = statements(text)
+    if not stated and not read_words(text):
+        raise MalformedActionError(_NO_MOVE)
+    *earlier, last = stated or [Statement(text, 0, len(text))]
+    words = _whole_move(game, last.text)
+    if earlier and _JOINED.fullmatch(text, earlier[-1].end, last.start):
+        other = read_words(earlier[-1].text)
+        if other and not _fits(other, words):
+            raise MalformedActionError(_SEVERAL)
+
     options = options_by_words(game)
-    words = _last_move(game, _plain(reply), options)
-    if not _SHAPE.fullmatch("".join(map(_shape, words))):
-        raise MalformedActionError(f"{brief(' '.join(words))} is not one whole choice. {_ASK}")
-    fitting = _fitting(words, options)
+    fitting = [full for full in options if _fits(words, full)]
     if words == ("take",) and len(fitting) > 1:
         raise MalformedActionError(f"Say which purple die you take, as in [{min(fitting)[0]}].")
     if not fitting:
         raise IllegalActionError(f"[{' '.join(words)}] is illegal: {broken_rule(game, words)}.")
-    return options[min(fitting)]
+
+    chosen = min(fitting)
+    rest = text[last.end :]
+    if _SECOND_THOUGHT.search(rest) or _names_another_move(game, rest, chosen):
+        raise MalformedActionError(_SEVERAL)
+    if len(fitting) > 1 and _gives_a_pose(last.aside + rest, chosen):
+        raise MalformedActionError(_SEVERAL)
+    return options[chosen]
 
 
-def _plain(reply: str) -> str:
-    answer = normalise(reply).lower().rpartition("</think>")[2].partition("<think>")[0]
-    return "\n" + _MARKUP.sub(" ", answer).replace("\\n", "\n") + "\n"
+def _whole_move(game: Game, statement: str) -> Words:
+    words = _essential(game, read_words(statement) or ())
+    if not _WHOLE.fullmatch("".join(map(_shape, words))):
+        shown = " ".join(words or statement.split())
+        raise MalformedActionError(f"{brief(shown)} is not one whole choice. {_ASK}")
+    return words
 
 
-def _last_move(game: Game, text: str, options: dict[Words, Option]) -> Words:
-    mentions = [_Mention(_words(game, found[0]), *found.span()) for found in _MOVE.finditer(text)]
-    placing = game.phase == "setup"
-    moves, set_apart = [], list[_Mention]()
-    for mention in mentions:
-        words, start, end = mention
-        if len(words) == 1 and not words[0].startswith(tuple("0123456789") if placing else _VERBS):
-            continue  # only a square, a number or a pose
-        apart = bool(_CLOSER.match(text, end) and _OPENER.search(text, max(0, start - 40), start))
-        if re.fullmatch(r"\d", text[start:end]):
-            apart = apart and text[end] != "." and text[start - 2 : start] != ": "
-        if apart or not re.fullmatch(r"\d|roll|pass|take( \d)?|discard", text[start:end]):
-            moves.append(mention)  # those are too common in a sentence to be taken for moves
-        if apart and not (set_apart and _fits(words, set_apart[-1].words)):  # else it only retells
-            set_apart.append(mention)
-    if not moves:
-        raise MalformedActionError(f"The reply states no move. {_ASK}")
-
-    last, at = (set_apart or moves)[-1], mentions.index((set_apart or moves)[-1])
-    rivals = [
-        other
-        for other in mentions[max(0, at - 1) : at + 2]
-        if _OR.fullmatch(text, *(gap := (min(other.end, last.end), max(other.start, last.start))))
-        or (other in moves and _AND.fullmatch(text, *gap))
-    ]
-    if not text[moves[-1].end :].strip(" \r\n.!。]") and _fitting(moves[-1].words, options):
-        rivals.append(moves[-1])  # it ends the reply, though another was set apart
-    if any(not _fits(other.words, last.words) for other in rivals):
-        raise MalformedActionError(f"The reply leaves more than one move open. {_ASK}")
-    return last.words
-
-
-def _words(game: Game, written: str) -> Words:
-    """A move's words as `spell` has them, without those that say nothing in this position."""
-    words = [
-        "n".join(re.findall(r"[0-9]", word)) if word[0].isdigit() else word
-        for word in _WORD.findall(re.sub(r"^(take|pass|discard)", r"take ", written))
-    ]
-    if words[0] in _VERBS:
-        return (("+" if words[0] == "roll" else "").join(words),)
-    if game.phase == "setup" and words[0] == square_to_fill(game) and len(words) == 2:
-        return (words[1],) if words[1][0].isdigit() else tuple(words)
-    winning = words[1:2] == [name_square(game, game.rules.size**2 // 2)] and words[-1][0].isdigit()
-    return tuple(words[:-1] if winning and len(words) == 3 and words[0] != "swap" else words)
+def _essential(game: Game, words: Words) -> Words:
+    """Without the square of a placement or the pose of a winning move, which choose nothing."""
+    if game.phase == "setup" and len(words) == 2:
+        others = tuple(word for word in words if word != square_to_fill(game))
+        if len(others) == 1 and is_pose(others[0]):
+            return others
+    centre = name_square(game, game.rules.size**2 // 2)
+    if "".join(map(_shape, words)) == "SSP" and words[1] == centre:
+        return words[:2]
+    return words
 
 
 def _shape(word: str) -> str:
-    return "P" if word[0].isdigit() else "S" if word[1].isdigit() else word
+    if is_pose(word):
+        return "P"
+    return "S" if is_square(word) else word
 
 
 def _fits(stated: Words, full: Words) -> bool:
     """Whether `stated` is `full`, but for poses or faces that it leaves out."""
-    return len(stated) <= len(full) and all(
-        word == whole or ((word.isdigit() or word == "take") and whole.startswith(word))
-        for word, whole in zip(stated, full, strict=False)
-    )
+    if len(stated) > len(full):
+        return False
+    for word, whole in zip(stated, full, strict=False):
+        leaves_a_face_out = word.isdigit() or word == "take"
+        if word != whole and not (leaves_a_face_out and whole.startswith(word)):
+            return False
+    return True
 
 
-def _fitting(stated: Words, options: dict[Words, Option]) -> list[Words]:
-    return [words for words in options if _fits(stated, words)]
+def _names_another_move(game: Game, prose: str, chosen: Words) -> bool:
+    """Whether a text names a move of this player's, legal or not, that is not the chosen one."""
+    if game.phase == "setup":
+        return any(pose != chosen[0] for pose in _FULL_POSE.findall(prose))
+    colours = colours_of(game, game.player)
+    own_squares = {die.square for die in game.dice if die.colour in colours}
+    for words in mentions(prose):
+        move = _move_in(words, own_squares, game.phase == "lead")
+        if move and not _fits(_essential(game, move), chosen):
+            return True
+    return False
+
+
+def _move_in(words: Words, own_squares: set[str], may_roll: bool) -> Words:
+    """The move that some words of a sentence amount to, if any."""
+    if len(words) == 1:
+        is_move = words[0][:-1] == "take" or (may_roll and words[0].startswith("roll"))
+        return words if is_move else ()
+    if words[:1] in (("swap",), ("cube",)):
+        return words if len(words) > 2 else ()
+    for start, word in enumerate(words[:-1]):
+        if word in own_squares:  # of a path, only where it ends matters
+            later_squares = [other for other in words[start + 1 :] if is_square(other)]
+            return (word, *later_squares[-1:], *filter(is_pose, words))
+    return ()
+
+
+def _gives_a_pose(prose: str, chosen: Words) -> bool:
+    """Whether a text may supply a pose that the statement left out, other than the lowest."""
+    return bool(_FACE.search(prose)) or not set(_FULL_POSE.findall(prose)) <= set(chosen)

@@ -1,17 +1,21 @@
 """The rules, prompts and replies of language models."""
 
+import contextlib
 import functools
 import hashlib
+import itertools
 import json
 import random
 import re
 import statistics
+import sys
 
 import numpy as np
 import pytest
 
 from helpers import BOARDS, DATA, after, damaged, decisions, position
 from otonakodomo_env import Game, IllegalActionError, MalformedActionError, Rules, raw_env, text
+from otonakodomo_env.text.arena import register_with_textarena
 from readers import listed_choices, reader
 
 VARIED = [
@@ -122,9 +126,10 @@ def test_the_wording_is_frozen():
     for game in map(Game.from_text, lines):
         texts += [text.prompt(game), text.prompt(game, choices=False)]
     texts += [refusal(make(), reply) for make, reply, _ in BROKEN]
-    texts += [refusal(acting(), reply) for reply in UNREADABLE]
+    unreadable = ["", "[pass]", "[c3 c4 c5]", "[take2] or [take4]", " " * 200_001, None]
+    texts += [refusal(acting(), reply) for reply in unreadable]
     digest = hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
-    assert (text.VERSION, digest) == (1, "0d6ee1ae618adb3c")
+    assert (text.VERSION, digest) == (1, "f3d8b4579ea1682f")
 
 
 def wide(reply):
@@ -139,20 +144,19 @@ HABITS = [
     "[[{}]]",
     "[ {} ].",
     "I play {}.",
-    "I play **{}** since d4 and e6 are taken, and it leaves 3 for later.",
+    "I play **[{}]** since it is safe, and it leaves 3 for later.",
     "First I thought of [take6], which is bad.\n\nFinal answer: {}",
     "Maybe take6, or else c1 4n1.\nNo: [{}]",
-    "[{}]\nPath: c3 -> c4 -> d4\nThreats: d4, f6\nConfidence: 5",
+    "[{}]\nThreats: none\nConfidence: 5",
     "<think>[take6] or [take4]?</think>{}",
     "<answer>{}</answer>",
     "$\\boxed{{{}}}$",
     "\\[ \\boxed{{\\text{{{}}}}} \\]",
-    '```json\n{{"move": "{}", "reason": "better than take6", "confidence": 5}}\n```',
+    '```json\n{{"move": "{}", "reason": "better than [take6]", "confidence": 5}}\n```',
     '{{"reasoning": "take6 is slow.\\nSo I go on.", "action": "[{}]"}}',
-    "```\r\n{}\r\n```",
-    "1. `{}`",
-    "### Move\n__{}__",
-    "私の手は「{}」です。",
+    "Here it is:\r\n```\r\n{}\r\n```",
+    "**Answer:**\n`{}`",
+    "私の手は[{}]です。",
     "\ufeff【{}】\u200b",
 ]
 
@@ -174,12 +178,14 @@ def test_what_models_write_is_read(habit):
         ("C3 → C5 (5N6)", "c3 c5 5n6"),
         ("**c3** ➡️ **c5**", "c3 c5 5n6"),
         ("[c3c5]", "c3 c5 5n6"),
-        ("[move red from c3 to c5, top 5, north 6]", "c3 c5 5n6"),
+        ("[move from c3 to c5, top 5, north 6]", "c3 c5 5n6"),
         ("\\boxed{\\text{c3} \\rightarrow \\text{c5}\\ 5n6}", "c3 c5 5n6"),
         (json.dumps({"from": "c3", "to": "c5", "pose": "5n6"}, indent=4), "c3 c5 5n6"),
         (json.dumps(["c3", "c5", "5n6"]), "c3 c5 5n6"),
         ("c3からc5へ", "c3 c5 5n6"),
-        ("take6 looks weak and c3 c5 is far better than waiting", "c3 c5 5n6"),
+        ("Move c3 to c5, landing as 5n6.", "c3 c5 5n6"),
+        ("Set c3, landing as 4n6.", "c3 4n6"),
+        ("[c3 c5 5n6]\nPath: c3 -> c4 -> c5. Blue may answer d4 d5.", "c3 c5 5n6"),
         ("[take6]\n[take4]", "take4"),
         ("[pass 4]", "take4"),
         ("[set c3 to 4]", "c3 4n1"),
@@ -223,6 +229,33 @@ UNREADABLE = [
     "[c3 c4 c5]",
     "[swap c3]",
     "<think>I could play [take2]",
+    "take6 looks weak and c3 c5 is far better than waiting",
+    "I would never play **c3 c5 5n6**.",
+    "Move c3 to c5 and turn it to 5n3.",
+    # The last statement has a slip, and the one before it was rejected.
+    "[take2] is poor. [c3 cc5 5n6]",
+    "[take2] is poor. [c3 c5 5m6]",
+    "[take2] is poor. [tkae 4]",
+    "[take2] is poor. [c3]",
+    "[take2] is poor. []",
+    "[take2] is poor. [c3 c5",
+    "[take2] is poor. c3 c5 5n6]",
+    "[take2] is poor. \\boxed{c3 c",
+    '[take2] is poor. {"move": null}',
+    "[take2] is poor. Answer: the other one",
+    # Part of the statement is not understood, or stands outside it.
+    "[not take2]",
+    "[c3 facing 4]",
+    "[c3 c5 with 2]",
+    "[c3 4] facing 6",
+    "[c3 4], landing as 4n6",
+    '{"move": "c3 4", "orientation": "4n6"}',
+    '{"move": "c3 c5", "action": "take 2"}',
+    # It goes on to another move, legal or not.
+    "[c3 c5 5n6]\nNote: could also 'take 2'.",
+    "[take2]\nNo, c3 to c8 is better.",
+    "[c3 c5]. Hm, then again I pass.",
+    "[take2]. Wait, that loses.",
     "[take2]" + " " * text.MAX_REPLY,
     None,
 ]
@@ -231,6 +264,32 @@ UNREADABLE = [
 @pytest.mark.parametrize("reply", UNREADABLE, ids=lambda reply: str(reply)[:30])
 def test_no_move_is_guessed(reply):
     assert len(refusal(acting(), reply, MalformedActionError)) < 200
+
+
+def test_a_pose_alone_is_refused_after_the_set_up():
+    assert "names no die" in refusal(acting(), "[c3 4]\n[4n6]", IllegalActionError)
+
+
+def test_whatever_surrounds_the_last_statement_no_other_move_is_played():
+    rng = random.Random(0)
+    rejections = ["[{}] is poor.", "Not **{}**.", "Answer: {}", '{{"move": "{}"}}', "`{}`"]
+    afterthoughts = ["", "Note: could also '{}'.", "\n{}", "**{}** is worse.", "```\n{}\n```"]
+    outcomes = []
+    for game in every_phase():
+        options = game.options()
+        for _ in range(4):
+            before, stated, later = (text.spell(game, o)[1:-1] for o in rng.choices(options, k=3))
+            slip = rng.randrange(len(stated))
+            written = rng.choice([stated, stated, f"{stated[:slip]}x{stated[slip:]}"])
+            reply = f"{rng.choice(rejections).format(before)}\n[{written}] "
+            reply += rng.choice(afterthoughts).format(later)
+            try:
+                played = text.spell(game, text.parse(game, reply))
+            except (IllegalActionError, MalformedActionError):
+                played = None
+            assert played in (None, f"[{written}]"), reply
+            outcomes.append(played is None)
+    assert 0.1 < statistics.mean(outcomes) < 0.9
 
 
 def on_side(**fields):
@@ -305,11 +364,63 @@ def test_a_damaged_reply_gives_a_legal_option_or_a_sentence():
     assert len(outcomes) == 3
 
 
-@pytest.mark.parametrize("piece", [" ", "[", "c3 ", "c3c3", ",\n", "2 ", '"', "\u0301", "\\", "*"])
+PIECES = [" ", "[", "{", "c3 ", "c3c3", ",\n", "2 ", '"', "\u0301", "\\", "*", "```", "swap "]
+PIECES += ["\\boxed{", "<answer>", "answer:", '{"move":', "top "]
+
+
+@pytest.mark.parametrize("piece", PIECES)
 def test_the_longest_reply_is_read(piece):
     """In quadratic time this would not end."""
-    reply = "c3" + piece * ((text.MAX_REPLY - 20) // len(piece)) + ".\n[take2]"
-    assert text.parse(acting(), reply).name == "take2"
+    filling = piece * ((text.MAX_REPLY - 20) // len(piece))
+    assert text.parse(acting(), f"c3{filling}.\n[take2]").name == "take2"
+    for reply in (filling, f"[c3 4] {filling}"):
+        with contextlib.suppress(IllegalActionError, MalformedActionError):
+            assert text.parse(acting(), reply).name == "c3 4n1"
+
+
+#: For each part of the game: words that only a game with that part needs.
+TERMS = {
+    "jump": "jump|ジャンプ",
+    "tumble": "tumbl|転が",
+    "swap": "swap|交換",
+    "warp": "warp|ワープ",
+    "cube": "cube|framed|キューブ|枠付き",
+    "entry": "entry|qualif|進入|達成",
+}
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_the_rules_speak_of_a_part_just_when_the_game_has_it(language):
+    for count in range(len(TERMS) + 1):
+        for without in itertools.combinations(TERMS, count):
+            entry = "held" if count % 2 else "latched"
+            rules = text.rules(Rules(without=without, limit="nearest", entry=entry), language)
+            named = {part for part, words in TERMS.items() if re.search(words, rules, re.I)}
+            assert named == TERMS.keys() - without, rules
+            assert "\n\n\n" not in rules and "  " not in rules
+
+
+def test_prompts_speak_of_no_part_that_is_left_out_and_list_every_option():
+    for game in decisions(Rules(without=list(TERMS), max_rounds=3), 0)[15::3]:
+        prompt = text.prompt(game)
+        assert not re.search("|".join(TERMS.values()), prompt + text.prompt(game, False), re.I)
+        spelt = [text.spell(game, option)[1:-1] for option in game.options()]
+        assert sorted(listed_choices(prompt)) == sorted(spelt)
+
+
+@pytest.mark.parametrize(
+    ("without", "reply", "rule"),
+    [
+        ("jump", "c3 c4", "no path of exactly 2 tumbles ends on c4"),
+        ("tumble", "c3 c5 5n6", "a die slides and keeps its pose, 2n1"),
+        ("swap", "swap c3 c1", "this game has no swaps"),
+        ("cube", "cube c3 c4", "this game has no cube"),
+        ("cube", "roll+1", "this game has no cube"),
+        ("cube,entry", "c3 e5", "no path of exactly 2 tumbles, and then any jumps, ends on e5."),
+    ],
+)
+def test_a_refusal_gives_the_rule_of_the_game_that_is_played(without, reply, rule):
+    assert rule in refusal(acting(without=without), reply, IllegalActionError)
 
 
 def test_apply_takes_an_option_of_its_own_position_only():
@@ -389,6 +500,7 @@ def test_against_an_opponent_the_model_is_player_0_in_any_seat():
     arena = text.TextEnv(opponent="random", seat=1)
     arena.reset(1, seed=0)
     player, observation = arena.get_observation()
+    assert type(observation) is str
     assert player == 0 and "You are player 1" in observation and arena.close()[0] is None
     assert play(arena, reader)[0] == {0: 1.0}
     with pytest.raises(RuntimeError, match="reset"):
@@ -403,8 +515,19 @@ def test_a_refused_reply_is_retried_and_then_forfeits_or_is_replaced(illegal):
         done, info = arena.step("[a1 a2]")
         assert not done and len(arena.game.dice) == placed
         assert arena.get_observation()[1].endswith(f"{info['refusal']} Tries left: 1.")
-        done, _ = arena.step("no" if placed else text.spell(arena.game, arena.game.options()[0]))
+        done, info = arena.step("no" if placed else text.spell(arena.game, arena.game.options()[0]))
+    assert ("replacement" in info) == (illegal == "random")
     rewards, info = arena.close()
     assert info[0]["illegal_replies"] == 3
     assert done == info[0]["invalid_move"] == (illegal == "forfeit")
     assert (rewards, len(arena.game.dice)) == (({0: -1, 1: 1}, 1) if done else (None, 2))
+
+
+@pytest.mark.parametrize("source", ["__version__ = '0.1'", "raise RuntimeError('no display')"])
+def test_an_old_or_broken_textarena_only_warns(source, tmp_path, monkeypatch):
+    (tmp_path / "textarena.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(sys.modules, "textarena", None)  # so that the real one is put back
+    del sys.modules["textarena"]
+    with pytest.warns(UserWarning, match="could not be registered with TextArena"):
+        register_with_textarena()

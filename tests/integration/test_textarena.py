@@ -45,3 +45,20 @@ def test_an_illegal_reply_is_told_why_and_may_try_again():
     env.get_observation()
     assert not env.step("[e2 e4]")[0] and "Tries left: 1" in env.get_observation()[1]
     assert env.step("[e2 e4]")[0] and env.close()[0] == {0: -1, 1: 1}
+
+
+def test_the_rules_follow_a_reset_with_other_players():
+    env = textarena.make("Otonakodomo-v0")
+    for players in (2, 3):
+        env.reset(num_players=players, seed=0)
+        assert f"for {players} players" in env.get_observation()[1]
+
+
+def test_the_raw_environment_gives_the_same_text_as_messages():
+    plain = textarena.make("Otonakodomo-v0")
+    wrapped = wrappers.GameBoardObservationWrapper(textarena.make("Otonakodomo-v0-raw"))
+    for env in (plain, wrapped):
+        env.reset(num_players=2, seed=0)
+        env.get_observation()
+        env.step("[e2 e4]")
+    assert plain.get_observation() == wrapped.get_observation()
