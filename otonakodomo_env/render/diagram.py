@@ -10,28 +10,43 @@ _EMPTY = {Ground.FRONT: "{}", Ground.CORNER: "[{}]", Ground.SIDE: "<{}>", Ground
 
 
 def diagram(position: Position) -> str:
-    size, table = position._size, position._tables[0]
+    players = [_player(position, seat) for seat in range(position._players)]
+    return "\n".join([*_board(position), _turn(position), *players, LEGEND])
+
+
+def _board(position: Position) -> list[str]:
+    size = position._size
+    table = position._tables[0]
     dice = {die.square: f"{die.colour[0].upper()}{die.top}n{die.north}" for die in position.dice}
     lines = []
     for rank in reversed(range(size)):
         cells = []
         for square in range(rank * size, (rank + 1) * size):
-            mark = _EMPTY.get(table["ground"][0, square], ".")
-            mark = mark.format(" rybg"[table["ground_colour"][0, square]])
+            letter = " rybg"[table["ground_colour"][0, square]]
+            mark = _EMPTY.get(table["ground"][0, square], ".").format(letter)
             if square == table["centre"] and position.cube == "centre":
                 mark = "(#)"
             cells.append(f"{dice.get(square_name(square, size), mark):^4}")
         lines.append(f"{rank + 1:>2} {' '.join(cells)}".rstrip())
-    lines.append("    " + "    ".join(FILES[:size]))
-    step = "" if position.is_over or position.dice_to_roll else f" ({position.phase})"
-    pool = f"; {pool_label(position)}: {' '.join(map(str, position.pool))}" if position.pool else ""
-    lines.append(headline(position) + step + pool)
-    for player in range(position._players):
-        notes = [
-            c + " (qualified)" * (c in position.qualified) for c in colours_of(position, player)
-        ]
-        notes += ["dealer"] * (player == position.dealer) + ["holds the cube"] * (
-            player == position.cube
-        )
-        lines.append(f"player {player}: {', '.join(notes)}")
-    return "\n".join([*lines, LEGEND])
+    return [*lines, "    " + "    ".join(FILES[:size])]
+
+
+def _turn(position: Position) -> str:
+    line = headline(position)
+    if not (position.is_over or position.dice_to_roll):
+        line += f" ({position.phase})"
+    if position.pool:
+        line += f"; {pool_label(position)}: {' '.join(map(str, position.pool))}"
+    return line
+
+
+def _player(position: Position, seat: int) -> str:
+    notes = [
+        f"{colour} (qualified)" if colour in position.qualified else colour
+        for colour in colours_of(position, seat)
+    ]
+    if seat == position.dealer:
+        notes.append("dealer")
+    if seat == position.cube:
+        notes.append("holds the cube")
+    return f"player {seat}: {', '.join(notes)}"

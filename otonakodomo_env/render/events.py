@@ -2,16 +2,17 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
-from .._util.checks import check_int
+from .._util.checks import brief, check_id, is_sequence
 from ..formats.names import names_of_ids
 from ..formats.position import Die, Position
 from .checks import check_kind, seat_names
-from .route import last_route
+from .route import Route, last_route
 from .words import colour_setting_up, listed, stage, verb_ending
 
 P = TypeVar("P", bound=Position)
+Step: TypeAlias = int | Sequence[int] | str  # an action id, the faces of a roll, or "forfeit"
 
 _KIND_BY_NAME = {"swap": "swap", "cube": "cube_move", "roll": "lead", "roll+1": "lead"}
 _KIND_BY_PHASE = {"setup": "place", "discard": "discard"}
@@ -42,22 +43,31 @@ class Event(Generic[P]):
         'Place a red 2 on c1, with 1 to the north.'
     """
 
-    def __init__(self, before: P, steps: Sequence[Any], after: P) -> None:
+    def __init__(self, before: P, steps: Sequence[Step], after: P) -> None:
         check_kind("before", before)
         check_kind("after", after)
+        if not is_sequence(steps):
+            raise ValueError(f"steps must be a list, not {brief(steps)}")
         if not len(steps) or before.mid_option or after.mid_option:
             raise ValueError("an event is one roll, or one whole option from its first step")
-        self.before, self.steps, self.after = before, tuple(steps), after
+        self.before = before
+        self.steps: tuple[Any, ...] = tuple(steps)
+        self.after = after
         self.squares: tuple[str, ...] = ()
         self.faces: tuple[int, ...] = ()
         if before.dice_to_roll and not isinstance(steps[0], str):
-            self.kind, self.faces = "roll", tuple(after.pool)
+            self.kind = "roll"
+            self.faces = tuple(after.pool)
             self.notation = " ".join(map(str, ("dice", *self.faces)))
-            return
-        ids = names_of_ids(before._tables[0], before.player)
+        else:
+            self._read_option()
+
+    def _read_option(self) -> None:
+        before = self.before
+        names = names_of_ids(before._tables[0], before.player)
         words = [
-            step if step == "forfeit" else ids[check_int("a step", step, 0, len(ids) - 1)]
-            for step in steps
+            step if step == "forfeit" else names[check_id("a step", step, 0, len(names) - 1)]
+            for step in self.steps
         ]
         self.notation = " ".join(words)
         if words[-1] == "forfeit":
@@ -66,25 +76,31 @@ class Event(Generic[P]):
         self.squares = tuple(word for word in words if word[0].isalpha() and word[1].isdigit())
         self.kind = _KIND_BY_PHASE.get(before.phase) or _KIND_BY_NAME.get(words[0]) or self._act()
         if self.kind == "place":
-            self.squares = tuple(die.square for die in set(after.dice) - set(before.dice))
+            self.squares = tuple(die.square for die in set(self.after.dice) - set(before.dice))
         elif self.kind in ("pass", "discard"):
             self.faces = (int(words[0][-1]),)
         elif self.kind == "move":
             self.faces = (_die_on(before, self.squares[0]).top,)
         elif self.kind in ("set", "warp"):
-            self.faces = (_die_on(after, self.squares[-1]).top,)
-
-    @functools.cached_property
-    def _route(self) -> tuple[list[int], int]:
-        squares, tumbles = last_route(self.after)
-        if _die_on(self.before, self.squares[0]).top in self.before.pool:
-            return squares, tumbles
-        return [squares[0], squares[-1]], 0  # it was lifted, even if a tumble would fit
+            self.faces = (self._die.top,)
 
     def _act(self) -> str:
         if len(self.squares) == 2:
-            return "move" if self._route[1] else "warp"
+            return "move" if self._route.tumbles else "warp"
         return "set" if self.squares else "pass"
+
+    @property
+    def _die(self) -> Die:
+        """The die that it moved or turned, as that lies afterwards."""
+        return _die_on(self.after, self.squares[-1])
+
+    @functools.cached_property
+    def _route(self) -> Route:
+        route = last_route(self.after)
+        if _die_on(self.before, self.squares[0]).top in self.before.pool:
+            return route
+        ends = [route.squares[0], route.squares[-1]]
+        return Route(ends, 0)  # it was lifted, even if a tumble would fit
 
     def __repr__(self) -> str:
         return f"<Event {stage(self.before)}, player {self.before.player}: {self.notation}>"
@@ -110,7 +126,8 @@ class Event(Generic[P]):
 
     def _deed(self, s: str, shows: str) -> str:
         """`s` is the ending of the verbs."""
-        kind, faces = self.kind, listed(self.faces or [""])
+        kind = self.kind
+        faces = listed(self.faces or [""])
         if kind == "roll" and self.before.phase == "setup_roll":
             return f"roll{s} {faces} for {colour_setting_up(self.before)}"
         if not self.squares:
@@ -118,14 +135,15 @@ class Event(Generic[P]):
             return {
                 "roll": f"roll{s} the purple dice: {faces}",
                 "lead": f"keep{s} the cube, and choose{s} to roll {extra}",
-                "pass": f"take{s} the purple {faces}, and pass{s and 'es'}",
+                "pass": f"take{s} the purple {faces}, and {'passes' if s else 'pass'}",
                 "discard": f"take{s} the extra purple {faces} away, unused",
                 "forfeit": f"forfeit{s} the game",
             }[kind]
 
-        origin, target = self.squares[0], self.squares[-1]
-        colour, _, top, north, _ = _die_on(self.after, target)
-        taking, trip = f"take{s} the purple {faces}, and", f"{colour} from {origin} to {target}"
+        origin = self.squares[0]
+        colour, target, top, north, _ = self._die
+        taking = f"take{s} the purple {faces}, and"
+        trip = f"{colour} from {origin} to {target}"
         facing = f", with {north} to the north"
         if kind == "place":
             return f"place{s} a {colour} {top} on {target}{facing}"
@@ -141,20 +159,24 @@ class Event(Generic[P]):
         if kind == "set":
             face = f"{top} again" if top == _die_on(self.before, origin).top else f"show {top}"
             return f"{taking} set{s} {colour} on {target} to {face}{facing}"
-        stops, tumbles = self._route
-        jumps = len(stops) - 1 - tumbles
+
+        jumps = self._route.jumps
         jumping = f", jumping {_TIMES.get(jumps, f'{jumps} times')}" if jumps else ""
-        if self.after.phase == "over":
-            return f"{taking} move{s} {colour} from {origin} to the centre{jumping}"
-        trip = f"{colour} from {origin} round and back" if origin == target else trip
-        return f"{taking} move{s} {trip}{jumping}; it {shows} {top}{facing}"
+        tumbles = self.before._tables["tumbles"][0]
+        moving = f"{taking} {'move' if tumbles else 'slide'}{s}"
+        if self.after.outcome and self.after.outcome.reason == "centre":
+            return f"{moving} {colour} from {origin} to the centre{jumping}"
+        if origin == target:
+            trip = f"{colour} from {origin} round and back"
+        pose = f"; it {shows} {top}{facing}" if tumbles else ""  # a die that slides keeps its own
+        return f"{moving} {trip}{jumping}{pose}"
 
 
 def _die_on(position: Position, square: str) -> Die:
     return next(die for die in position.dice if die.square == square)
 
 
-def list_events(positions: Iterable[P], steps: Sequence[Any]) -> list[Event[P]]:
+def list_events(positions: Iterable[P], steps: Sequence[Step]) -> list[Event[P]]:
     """A game's steps, grouped into events. An option that is still unfinished is left out.
 
     Args:
@@ -166,9 +188,15 @@ def list_events(positions: Iterable[P], steps: Sequence[Any]) -> list[Event[P]]:
         >>> len(list_events(record.positions(), record.steps))
         2
     """
-    games, events, first = list(positions), [], 0
+    if not isinstance(positions, Iterable) or not is_sequence(steps):
+        raise ValueError("expected positions and steps, such as record.positions(), record.steps")
+    games = list(positions)
+    for game in games:
+        check_kind("each position", game)
     if len(games) != len(steps) + 1:
         raise ValueError(f"{len(steps)} steps need {len(steps) + 1} positions, not {len(games)}")
+    events = []
+    first = 0
     for last in range(1, len(games)):
         if not games[last].mid_option:
             events.append(Event(games[first], steps[first:last], games[last]))

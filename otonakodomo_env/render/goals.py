@@ -45,26 +45,41 @@ def list_goals(position: Position) -> list[Goal]:
 
 
 def _goal(position: Position, colour: int) -> Goal:
-    name, table = COLOUR_NAMES[colour], position._tables[0]
+    name = COLOUR_NAMES[colour]
+    table = position._tables[0]
+    size = position._size
+    fronts = [square_name(square, size) for square in table["fronts"][colour].tolist()]
+    sides = [square_name(square, size) for square in table["sides"][colour].tolist()]
+    centre = square_name(int(table["centre"]), size)
     own = {die.square for die in position.dice if die.colour == name}
-    fronts, sides, centre = (
-        [square_name(int(square), position._size) for square in squares]
-        for squares in (table["fronts"][colour], table["sides"][colour], [table["centre"]])
-    )
-    on_fronts, on_sides = len(own.intersection(fronts)), len(own.intersection(sides))
-    entered = name in position.qualified
+    on_fronts = len(own.intersection(fronts))
+    on_sides = len(own.intersection(sides))
     if table["held"]:
-        entered = single.meets_entry(position._state, position._tables, colour)
-
-    if centre[0] in own:
-        goals, task = [], "has reached the centre"
-    elif not entered:
-        goals = [square for square in fronts + sides * (on_fronts == 2) if square not in own]
-        other_way = f", or {2 - on_sides} on its diamonds" * (on_fronts == 2)
-        task = f"needs {3 - on_fronts} more in its far corner{other_way}"
-    elif position.cube == "centre":
-        goals, task = fronts[:1], f"qualified; a die on {fronts[0]} clears the cube away"
+        has_entry = single.meets_entry(position._state, position._tables, colour)
     else:
+        has_entry = name in position.qualified
+    must_qualify = not table["qualified_at_start"]
+
+    if centre in own:
+        squares = []
+        task = "has reached the centre"
+    elif not has_entry:
+        squares = [square for square in fronts if square not in own]
+        task = f"needs {3 - on_fronts} more in its far corner"
+        if on_fronts == 2:
+            squares += [square for square in sides if square not in own]
+            task += f", or {2 - on_sides} on its diamonds"
+    elif position.cube == "centre":
+        framed = fronts[0]
+        squares = [framed]
+        if must_qualify:
+            task = f"qualified; a die on {framed} clears the cube away"
+        else:
+            task = f"needs a die on {framed} to clear the cube away"
+    else:
+        squares = [centre]
         runner = "a spare die" if table["held"] else "any die"
-        goals, task = centre, f"qualified; wins with {runner} on the centre"
-    return Goal(name, int(table["owner"][colour]), on_fronts, on_sides, goals, task)
+        task = f"wins with {runner} on the centre"
+        if must_qualify:
+            task = f"qualified; {task}"
+    return Goal(name, int(table["owner"][colour]), on_fronts, on_sides, squares, task)

@@ -32,7 +32,7 @@ def board_svg(
     """
     check_kind("position", position)
     check_kind("events", events, Sequence)
-    for event in [*events, planned] if planned else events:
+    for event in [*events, planned] if planned is not None else events:
         check_kind("an event", event, Event)
     return svg.to_svg(scene.close_up(position, events, planned), headline(position))
 

@@ -2,21 +2,55 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ..formats.position import Die
 from .shapes import Box, Point, Polygon, Shape, Text, disc
 
-CELL, MARGIN, HEAD, FOOT = 64, 32, 80, 96  # pixels; the totals are multiples of 16, for video
-INK, PAPER, GRID, FAINT, WHITE = "#22252b", "#faf8f3", "#d5d0c4", "#6f6c64", "#ffffff"
+# In pixels. A picture's width and height come to multiples of 16, which video encoders want.
+CELL = 64
+MARGIN = 32  # left and right of the board
+HEAD = 80  # above it
+FOOT = 96  # below it
+
+INK = "#22252b"
+PAPER = "#faf8f3"
+GRID = "#d5d0c4"
+FAINT = "#6f6c64"
+WHITE = "#ffffff"
 PURPLE = "#7a4fb0"
-# The body, the sides, the tint of an area, and the pips.
+
+
+class Paint(NamedTuple):
+    body: str  # a die's top
+    side: str
+    tint: str  # of an area of the board
+    pips: str
+    ink: str  # for letters and lines on white
+
+
 PAINT = {
-    "red": ("#d9453a", "#a52c24", "#f7d5d0", WHITE),
-    "yellow": ("#f7cd45", "#dba416", "#faecb9", INK),
-    "blue": ("#2f76c4", "#1d4f8c", "#d0e1f5", WHITE),
-    "green": ("#2b9a6c", "#1a6a49", "#cdebdc", WHITE),
+    "red": Paint("#d9453a", "#a52c24", "#f7d5d0", WHITE, "#a52c24"),
+    "yellow": Paint("#f7cd45", "#dba416", "#faecb9", INK, "#86620a"),
+    "blue": Paint("#2f76c4", "#1d4f8c", "#d0e1f5", WHITE, "#1d4f8c"),
+    "green": Paint("#2b9a6c", "#1a6a49", "#cdebdc", WHITE, "#1a6a49"),
 }
 _PAIRS = ((1, -1), (1, 1), (1, 0))  # of pips, each with its opposite
+_COMPASS = ((0, -1), (1, 0), (0, 1), (-1, 0))  # north, east, south and west on the page
+
+
+class _Print(NamedTuple):
+    """A die's measures."""
+
+    edge: int
+    top: int  # the edge of its top face
+    pip_spacing: float
+    digits: int  # the size of its side faces' numbers
+    letter: int  # and of its colour's
+
+
+_USUAL = _Print(56, 32, 8.5, 11, 10)
+_LARGE = _Print(58, 28, 7.8, 17, 12)
 
 
 def centre_of(square: int, size: int) -> Point:
@@ -26,28 +60,34 @@ def centre_of(square: int, size: int) -> Point:
 
 def die_shapes(die: Die, at: Point, large_print: bool = False) -> Iterator[Shape]:
     """Seen from above: pips on the top face, and each side face's number on its own edge."""
-    (x, y), (body, side, _, pip) = at, PAINT[die.colour]
-    edge, top, spacing, digits = (58, 28, 7.8, 17) if large_print else (56, 32, 8.5, 11)
-    yield Box(at, edge, edge, side, 9)
-    yield Box(at, top, top, body, 5)
-    yield from pips(at, die.top, spacing, pip)
-    faces, out = (die.north, die.east, 7 - die.north, 7 - die.east), (edge + top) / 4
-    for face, (east, south) in zip(faces, ((0, -1), (1, 0), (0, 1), (-1, 0)), strict=True):
-        yield Text((x + out * east, y + out * south), str(face), digits, pip)
-    yield disc((x - 21, y - 21), 7.5, WHITE, side)
-    yield Text((x - 21, y - 21), die.colour[0].upper(), 12 if large_print else 10, INK)
+    x, y = at
+    paint = PAINT[die.colour]
+    sizes = _LARGE if large_print else _USUAL
+    yield Box(at, sizes.edge, sizes.edge, paint.side, 9)
+    yield Box(at, sizes.top, sizes.top, paint.body, 5)
+    yield from pips(at, die.top, sizes.pip_spacing, paint.pips)
+    faces = die.north, die.east, 7 - die.north, 7 - die.east
+    out = (sizes.edge + sizes.top) / 4
+    for face, (east, south) in zip(faces, _COMPASS, strict=True):
+        yield Text((x + out * east, y + out * south), str(face), sizes.digits, paint.pips)
+    corner = x - 21, y - 21
+    yield disc(corner, 7.5, WHITE, paint.side)
+    yield Text(corner, die.colour[0].upper(), sizes.letter, INK)
 
 
 def pips(at: Point, face: int, spacing: float, colour: str) -> Iterator[Shape]:
+    x, y = at
     spots = [(sign * a, sign * b) for a, b in _PAIRS[: face // 2] for sign in (1, -1)]
-    for a, b in spots + [(0, 0)] * (face % 2):
-        yield disc((at[0] + a * spacing, at[1] + b * spacing), 0.37 * spacing, colour)
+    if face % 2:
+        spots.append((0, 0))
+    for east, south in spots:
+        yield disc((x + east * spacing, y + south * spacing), 0.37 * spacing, colour)
 
 
 def cube(at: Point, edge: float) -> Iterator[Shape]:
-    corners = [
-        (at[0] + edge * math.sin(k * math.pi / 3), at[1] - edge * math.cos(k * math.pi / 3))
-        for k in range(6)
-    ]
+    """A hexagon of three shades."""
+    x, y = at
+    angles = (k * math.pi / 3 for k in range(6))
+    corners = [(x + edge * math.sin(angle), y - edge * math.cos(angle)) for angle in angles]
     for first, shade in ((5, "#565b66"), (1, "#14161a"), (3, "#2c3038")):
         yield Polygon([at, *(corners[(first + k) % 6] for k in range(3))], shade)

@@ -1,7 +1,6 @@
 """A picture as pixels."""
 
 import functools
-from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -12,7 +11,7 @@ _ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
 
 
 @functools.cache
-def _font(size: float) -> Any:
+def _font(size: float) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size * SCALE)
 
 
@@ -21,18 +20,10 @@ def to_image(picture: Picture) -> Image.Image:
     draw = ImageDraw.Draw(image)
     for shape in picture.shapes:
         if isinstance(shape, Box):
-            (x, y), across, down = shape.centre, shape.width / 2, shape.height / 2
-            left, top, right, bottom = (
-                round(SCALE * edge) for edge in (x - across, y - down, x + across, y + down)
-            )
-            box, thickness = (left, top, right - 1, bottom - 1), round(SCALE * shape.thickness)
-            if shape.radius >= max(across, down):
-                draw.ellipse(box, shape.fill, shape.outline, thickness)
-            else:
-                radius = round(SCALE * shape.radius)
-                draw.rounded_rectangle(box, radius, shape.fill, shape.outline, thickness)
+            _draw_box(draw, shape)
         elif isinstance(shape, Text):
-            at = SCALE * shape.at[0], SCALE * (shape.at[1] + 0.36 * shape.size)
+            x, y = shape.at
+            at = SCALE * x, SCALE * (y + 0.36 * shape.size)  # on the baseline
             draw.text(at, shape.text, shape.colour, _font(shape.size), _ANCHORS[shape.anchor])
         else:
             points = [(SCALE * x, SCALE * y) for x, y in shape.points]
@@ -41,3 +32,17 @@ def to_image(picture: Picture) -> Image.Image:
             else:
                 draw.polygon(points, shape.fill)
     return image.reduce(SCALE)
+
+
+def _draw_box(draw: ImageDraw.ImageDraw, box: Box) -> None:
+    x, y = box.centre
+    across = box.width / 2
+    down = box.height / 2
+    edges = x - across, y - down, x + across, y + down
+    left, top, right, bottom = (round(SCALE * edge) for edge in edges)
+    bounds = left, top, right - 1, bottom - 1  # Pillow's include both ends
+    thickness = round(SCALE * box.thickness)
+    if box.radius >= max(across, down):
+        draw.ellipse(bounds, box.fill, box.outline, thickness)
+    else:
+        draw.rounded_rectangle(bounds, round(SCALE * box.radius), box.fill, box.outline, thickness)

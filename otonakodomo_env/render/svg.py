@@ -20,7 +20,9 @@ def to_svg(picture: Picture, label: str) -> str:
 def element(shape: Shape) -> str:
     if isinstance(shape, Box):
         inset = shape.thickness if shape.outline else 0
-        (x, y), width, height = shape.centre, shape.width - inset, shape.height - inset
+        x, y = shape.centre
+        width = shape.width - inset  # SVG centres an outline on the edge, and ours lies inside
+        height = shape.height - inset
         corners = f' rx="{shape.radius - inset / 2:.4g}"' if shape.radius else ""
         outline = f' stroke="{shape.outline}" stroke-width="{inset:g}"' if inset else ""
         return (

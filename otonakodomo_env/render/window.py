@@ -9,11 +9,14 @@ from ..engine.state import Array
 class Window:
     def __init__(self, fps: int) -> None:
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-        self._pygame, self._fps = require("pygame", "window"), fps
+        self._pygame = require("pygame", "window")
+        self._fps = fps
         self._clock = self._pygame.time.Clock()
 
     def show(self, image: Array) -> None:
-        pygame, size = self._pygame, image.shape[1::-1]
+        pygame = self._pygame
+        height, width, _ = image.shape
+        size = width, height
         pygame.display.init()
         screen = pygame.display.get_surface()
         if screen is None or screen.get_size() != size:

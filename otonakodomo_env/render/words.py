@@ -30,7 +30,7 @@ def listed(items: Iterable[object]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def stage(position: Position) -> str:
@@ -50,7 +50,9 @@ def headline(position: Position) -> str:
     played = counted(position.rounds, "round")
     if outcome.winner is not None:
         return f"Player {outcome.winner} wins as the nearest after {played}"
-    return f"Drawn after {played}" + ", tied for nearest" * (outcome.reason != "round_limit")
+    if outcome.reason == "nearest":
+        return f"Drawn after {played}, tied for nearest"
+    return f"Drawn after {played}"
 
 
 def describe(position: Position, names: Sequence[str] | None = None) -> str:
@@ -65,7 +67,8 @@ def describe(position: Position, names: Sequence[str] | None = None) -> str:
         >>> describe(Game(), ["Ann", "Bo"])
         'Set-up: Ann to roll'
     """
-    names, outcome = seat_names(position, names), position.outcome
+    names = seat_names(position, names)
+    outcome = position.outcome
     if outcome is None:
         verb = "roll" if position.dice_to_roll else "play"
         return f"{stage(position)}: {names[position.player]} to {verb}"

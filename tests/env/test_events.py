@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from helpers import BOARDS, after, position, record_of
+from helpers import after, position, record_of
 from otonakodomo_env import Game, Record, Rules, render
 from otonakodomo_env.render import Event
 
@@ -117,7 +117,59 @@ def test_numbers_cover_no_face_nor_each_other_and_chips_stay_on_the_picture():
             cross = (x + 20, y + 3, x + 44, y + 61), (x + 3, y + 20, x + 61, y + 44)
             assert not any(overlap(tag, arm) for tag in tags for arm in cross)
     svg = render.board_svg(game, [event(position(pool=1234), "take4")] * 12)
-    assert "12 pass" in svg and max(box[2] for box in boxes(svg, 'rx="6"')) < 628
+    assert ">12</text>" in svg and max(box[2] for box in boxes(svg, 'rx="6"')) < 628
+
+
+def test_a_chips_number_is_not_part_of_its_words():
+    events = events_of(4, 0)[1]
+    last = next(n for n, e in enumerate(events) if e.kind == "roll" and e.before.rounds == 1)
+    svg = render.board_svg(events[last].after, events[last - 2 : last + 1])
+    assert ">roll</text>" in svg and "3 roll" not in svg
+    assert re.search(r'fill="#ffffff" text-anchor="middle">3</text><text[^>]*>roll<', svg)
+
+
+def test_several_paths_have_their_dices_colours_and_share_no_stretch():
+    inks = {"red": "#a52c24", "yellow": "#86620a", "blue": "#1d4f8c", "green": "#1a6a49"}
+    moves = [e for e in events_of(4, 0)[1] if e.kind == "move"]
+    for first in range(0, len(moves) - 6, 3):
+        shown = moves[first : first + 6]
+        svg = render.board_svg(shown[-1].after, shown)
+        lines = re.findall(r'points="([^"]*)" fill="none" stroke="(\S+)" stroke-width="3"', svg)
+        moved = {die.colour for e in shown for die in e.after.dice if die.square == e.squares[-1]}
+        assert {ink for _, ink in lines} == {inks[colour] for colour in moved}
+    svg = render.board_svg(moves[0].after, [moves[0]] * 6)
+    lines = re.findall(r'points="([^"]*)" fill="none" stroke="\S+" stroke-width="3"', svg)
+    assert len(set(lines)) == len(lines) >= 6
+
+
+@pytest.mark.parametrize("without", ["jump", "tumble", "entry", "jump,tumble,swap,warp,cube"])
+def test_paths_and_sentences_leave_out_what_the_rules_do(without):
+    rules, moves = Rules(without=without, max_rounds=20), 0
+    banned = {"jump": "jump", "tumble": " moves ", "cube": "cube", "entry": "qualif"}
+    banned |= {"swap": "swap", "warp": "warp"}
+    for seed in range(3):
+        record = record_of(rules, seed)
+        for e in render.list_events(record.positions(), record.steps):
+            words = e.describe() + " ".join(goal.task for goal in render.list_goals(e.after))
+            assert not [part for part in rules.without if banned[part] in words], words
+            if e.kind == "warp":
+                assert e.before._get("warp")
+            moves += e.kind == "move"
+    assert moves > 10
+
+
+def test_a_warp_is_not_told_as_a_jump_that_the_rules_forbid():
+    warped = event(position(JUMPS, pool=1111, flags="warp", without="tumble,jump"), "c5 f7 1n4")
+    jumped = event(position(JUMPS, pool=1111, flags="warp", without="tumble"), "c5 f7 1n4")
+    assert (warped.kind, jumped.kind) == ("warp", "move")
+    slid = event(position(JUMPS, pool=1234, without="tumble"), "c5 f7 1n4")
+    assert slid.describe(NAMES).endswith("and slides red from c5 to f7, jumping twice.")
+
+
+def test_a_move_that_ends_the_last_round_is_not_told_as_a_win():
+    game = after(position("f \n 6 B1n2", pool=1234, max_rounds=1), "take2 take3 take4")
+    last = event(game, "f6 f7 ?")
+    assert last.after.is_over and "moves blue from f6 to f7" in last.describe()
 
 
 def test_a_position_shows_no_path_unless_a_move_led_to_it():
@@ -168,7 +220,7 @@ def test_each_colour_is_told_what_it_needs():
 
 
 def test_the_frames_of_an_animation_have_one_size():
-    record = record_of(Rules(4, board=BOARDS["7x7"], max_rounds=1))
+    record = record_of(Rules(4, board="7x7", max_rounds=1))
     events = render.list_events(record.positions(), record.steps)
     names = ["a very\nlong \ud800名前 " * 9] * 4
     shapes = {render.event_image(e, names).shape for e in (events[0].before, *events[-2:])}
@@ -184,6 +236,11 @@ def test_bad_arguments_are_named():
         (lambda: Event(game, [-1], game), "a step must be"),
         (lambda: event(game, "c1"), "whole option"),
         (lambda: render.list_events([game], record.steps), "need 2 positions"),
+        (lambda: render.list_events([3, 4], record.steps), "each position must be of type Game"),
+        (lambda: render.list_events(record, record.steps), "expected positions and steps"),
+        (lambda: Event(game, "take1", game), "steps must be a list"),
+        (lambda: Event(game, [24.0], game), "a step must be"),
+        (lambda: render.event_image(game, None, 3), "preface must be of type str"),
         (lambda: render.square_box(game, "z9"), "not a square"),
     ):
         with pytest.raises(ValueError, match=cause):
