@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import dataclasses
 import gzip
 import json
 import re
@@ -102,6 +103,29 @@ def test_names_are_whole_and_what_differs_is_marked():
     page = tournament(dict.fromkeys([*names, "td"], "random"), games=2, max_rounds=1).to_html()
     marked = re.findall(r'<bdi class="name">(.*?<mark>.*?)</bdi>', page)
     assert names[1].replace("lr0.003", "<mark>lr0.003</mark>") in marked
+
+
+def test_results_store_and_name_what_is_left_out_only_if_something_is(tmp_path):
+    plain = match(["greedy", "random"], games=2, max_rounds=1)
+    assert "without" not in plain.to_json() + str(plain) and "took the cube" in str(plain)
+    short = match(["greedy", "random"], games=4, without="entry,cube", board="7x7", out=tmp_path)
+    assert json.loads(short.to_json())["rules"]["without"] == ["cube", "entry"]
+    assert Results.load(tmp_path) == short
+    for shown in (str(short), (tmp_path / "report.html").read_text("utf-8").split("<script>")[0]):
+        assert "without=cube,entry" in shown
+        assert "took the cube" not in shown and "qualified" not in shown
+    assert main(["replay", str(tmp_path), "--game", "3", "--no-review"]) == 0
+    assert "without cube, entry" in (tmp_path / "game-3.html").read_text("utf-8")
+
+
+def test_replies_that_were_cut_off_are_counted_apart():
+    counts = {"replies": 9, "illegal": 1, "retries": 3, "prompt_tokens": 0, "reply_tokens": 0}
+    results = match(["greedy", "random"], games=2, max_rounds=1)
+    older = dataclasses.replace(results, replies={"m": counts})
+    assert "m gave 9 replies, 1 illegal, 3 retries." in str(older)
+    newer = dataclasses.replace(results, replies={"m": counts | {"cut_off": 4, "replaced": 2}})
+    for shown in (str(newer), newer.to_html()):
+        assert "1 illegal, 4 cut off, 3 retries, 2 moves replaced at random." in shown
 
 
 def test_the_report_lists_the_losses_and_holds_some_to_watch(tmp_path):

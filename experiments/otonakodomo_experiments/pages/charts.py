@@ -20,7 +20,8 @@ class Axis:
 
     def place(self, value: float) -> float:
         """How far along the axis a value lies, in per cent. One beyond an end lies at that end."""
-        low, high = self.ticks[0], self.ticks[-1]
+        low = self.ticks[0]
+        high = self.ticks[-1]
         return round(100 * (min(max(value, low), high) - low) / (high - low), 2)
 
     def span(self, low: float, high: float) -> str:
@@ -39,7 +40,10 @@ class Interval(NamedTuple):
 
     @property
     def open_ends(self) -> str:
-        return " below" * (self.low == -math.inf) + " above" * (self.high == math.inf)
+        """As classes of page.css."""
+        below = " below" if self.low == -math.inf else ""
+        above = " above" if self.high == math.inf else ""
+        return below + above
 
 
 class Intervals:
@@ -48,17 +52,24 @@ class Intervals:
     def __init__(self, rows: Sequence[Interval]) -> None:
         ends = [end for row in rows for end in (row.low, row.high) if math.isfinite(end)] or [0]
         margin = (max(ends) - min(ends)) / 10  # room for a bar that runs off the axis
-        low = min(ends) - margin * any(row.low == -math.inf for row in rows)
-        high = max(ends) + margin * any(row.high == math.inf for row in rows)
-        self.rows, self.axis = rows, Axis(low, high)
+        low = min(ends)
+        high = max(ends)
+        if any(row.low == -math.inf for row in rows):
+            low -= margin
+        if any(row.high == math.inf for row in rows):
+            high += margin
+        self.rows = rows
+        self.axis = Axis(low, high)
 
 
 class Histogram:
     """How often each whole number from 0 up occurred. A bin has its first, its last and a count."""
 
     def __init__(self, counts: Mapping[int, int]) -> None:
-        size, bins = max(counts) // BARS + 1, Counter[int]()
+        size = max(counts) // BARS + 1
+        bins = Counter[int]()
         for value, count in counts.items():
             bins[value - value % size] += count
-        self.x, self.y = Axis(0, max(bins) + size), Axis(0, max(bins.values()))
+        self.x = Axis(0, max(bins) + size)
+        self.y = Axis(0, max(bins.values()))
         self.bins = [(first, first + size - 1, count) for first, count in sorted(bins.items())]

@@ -13,7 +13,9 @@ def printable(text: str) -> str:
 
 def _width(cell: str) -> int:
     """In a terminal, where Japanese takes two columns for each character."""
-    return sum(1 + (east_asian_width(c) in ("W", "F")) - bool(combining(c)) for c in cell)
+    wide = sum(east_asian_width(character) in ("W", "F") for character in cell)
+    accents = sum(bool(combining(character)) for character in cell)
+    return len(cell) + wide - accents
 
 
 def aligned(rows: Rows) -> str:
@@ -21,7 +23,10 @@ def aligned(rows: Rows) -> str:
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     lines = []
-    for first, *others in cells:
-        gaps = [" " * (w - _width(cell)) for w, cell in zip(widths, [first, *others], strict=True)]
-        lines.append("  ".join([first + gaps[0], *map(str.__add__, gaps[1:], others)]))
+    for row in cells:
+        padded = []
+        for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            gap = " " * (width - _width(cell))
+            padded.append(gap + cell if column else cell + gap)
+        lines.append("  ".join(padded))
     return "\n".join(lines)

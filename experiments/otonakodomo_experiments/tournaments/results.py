@@ -17,6 +17,7 @@ from ..pages.render import render
 from ..runner.table import Fault
 from ..statistics import Rate
 from . import tables
+from .losses import Section
 from .standings import Lead, Standing, TableWins
 from .summary import Matrix, Summary
 
@@ -55,7 +56,8 @@ class Results:
     wins_after: dict[str, dict[str, list[Rate | None]]] = dataclasses.field(
         default_factory=dict, compare=False
     )
-    #: by language model: "replies", "illegal", "retries", "prompt_tokens" and "reply_tokens"
+    #: by language model: "replies", "illegal", "cut_off", "retries", "replaced" (moves that were
+    #: played at random for it), "prompt_tokens" and "reply_tokens"
     replies: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict, compare=False)
     boards: str | None = None  # the range that was played, of which `rules` has the first
 
@@ -73,7 +75,7 @@ class Results:
 
     def __str__(self) -> str:
         summary = self._summary()
-        both = self._standings(summary), tables.progress(self.ratings)
+        both = self._standings(summary), tables.progress(self.ratings, self.rules)
         remarks = [summary.leader(self.lead), *summary.scale(), *self._remarks()]
         lines = [self._title(), *(text.aligned(rows) for rows in both if rows)]
         return "\n".join(
@@ -84,9 +86,10 @@ class Results:
         """A self-contained report. That in a folder also lists the games, and shows a sample."""
         return self._page(None)
 
-    def _page(self, losses: Any) -> str:
+    def _page(self, losses: Section | None) -> str:
         summary = self._summary()
         ratings = [charts.Interval(s.agent, s.elo, *summary.ranges[s.agent]) for s in self.ratings]
+        tables_differ = len(self.tables) > 1 and self.rules.players > 2
         return render(
             "report.html",
             results=self,
@@ -95,12 +98,10 @@ class Results:
             ratings=charts.Intervals(ratings),
             standings=self._standings(summary),
             remarks=self._remarks(),
-            by_table=len(self.tables) > 1
-            and self.rules.players > 2
-            and tables.by_table(self.tables),
+            by_table=tables.by_table(self.tables) if tables_differ else [],
             by_seat=tables.by_relative_seat(self.wins_after),
             losses=losses,
-            progress=tables.progress(self.ratings),
+            progress=tables.progress(self.ratings, self.rules),
             seats=tables.seats(self.seat_wins, self.draw_rate),
             lengths=charts.Histogram(self.lengths),
         )
@@ -128,7 +129,7 @@ class Results:
                 "An agent can have several seats in a game, so compare win rates for a seat, "
                 f"where par is {1 / self.rules.players:.0%}."
             )
-        if len(self.ratings) > 2 < self.rules.players and self.faults:
+        if len(self.ratings) > 2 and self.rules.players > 2 and self.faults:
             yield "After a forfeit the other agents share the win, so wins can be fractions."
         yield f"Draws: {self.draws:,}, {self.draw_rate}."
         if self.variance_removed is not None:
@@ -147,7 +148,8 @@ class Results:
 
     def to_json(self) -> str:
         """What `--json` prints, and results.json holds."""
-        return json.dumps({"format": FORMAT} | _with_names(dataclasses.asdict(self)), indent=1)
+        fields = _with_names(dataclasses.asdict(self)) | {"rules": self.rules.to_dict()}
+        return json.dumps({"format": FORMAT} | fields, indent=1)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -156,7 +158,8 @@ class Results:
         with reading(path / "results.json" if path.is_dir() else path, _as_tuple) as stored:
             stored["rules"] = Rules.from_dict(stored.get("rules"))
             results = msgspec.convert(stored, cls, str_keys=True)
-            if not set(results) == set(results.win_matrix) == set(results.seconds_a_step) != set():
+            agents = set(results)
+            if not agents or not agents == set(results.win_matrix) == set(results.seconds_a_step):
                 raise ValueError("its parts name different agents")
             if not 0 < results.games == sum(results.lengths.values()):
                 raise ValueError("its game lengths do not add up to its games")

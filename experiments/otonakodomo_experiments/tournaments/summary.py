@@ -24,35 +24,51 @@ class Summary:
     """
 
     def __init__(self, ratings: list[Standing], wins: Matrix, draws: Matrix | None) -> None:
-        self._ratings, self._wins, self._reaches = ratings, wins, _reaches(ratings, wins, draws)
+        self._ratings = ratings
+        self._wins = wins
+        self._reaches = _reaches(ratings, wins, draws)
+        # The index of the agent at which Elo is fixed at 0, if one is.
         self._zero = next((i for i, s in enumerate(ratings) if s.low == s.high == 0), None)
-        reaches, groups = self._reaches, (self._reaches & self._reaches.T).sum(1)
-        if self._zero is not None or groups.max() > 1:
-            reference = groups.argmax() if self._zero is None else self._zero
-            has_low, has_high = reaches[:, reference], reaches[reference]
-        else:
-            has_low, has_high = reaches.sum(1) > 1, reaches.sum(0) > 1
-        self.ranges = {}
-        for s, low, high in zip(ratings, has_low, has_high, strict=True):
-            ends = (s.low, s.high) if low and high else self._bounds(s)
-            self.ranges[s.agent] = ends[0] if low else -math.inf, ends[1] if high else math.inf
+        self.ranges: dict[str, tuple[float, float]] = {}
+        for standing, has_low, has_high in zip(ratings, *self._finite_ends(), strict=True):
+            low, high = standing.low, standing.high
+            if not (has_low and has_high):
+                low, high = self._bounds(standing)
+            self.ranges[standing.agent] = (
+                low if has_low else -math.inf,
+                high if has_high else math.inf,
+            )
+
+    def _finite_ends(self) -> tuple[Array, Array]:
+        """bool (agents,) twice: whether the games bound each rating from below, and from above."""
+        reaches = self._reaches
+        group_sizes = (reaches & reaches.T).sum(1)  # of the agents a finite distance from each
+        if self._zero is None and group_sizes.max() == 1:
+            return reaches.sum(1) > 1, reaches.sum(0) > 1
+        reference = group_sizes.argmax() if self._zero is None else self._zero
+        return reaches[:, reference], reaches[reference]
 
     def _gap(self, above: Standing, below: Standing) -> float:
         """The least lead that the intervals of two agents' wins against each other allow."""
-        won, lost = (self._wins[a.agent].get(b.agent) for a, b in ((above, below), (below, above)))
-        if not (won and lost and won.low > 0 < lost.high):
+        won = self._wins[above.agent].get(below.agent)
+        lost = self._wins[below.agent].get(above.agent)
+        if not (won and lost and won.low > 0 and lost.high > 0):
             return -math.inf
         return ELO * (math.log(won.low) - math.log(lost.high))
 
-    def _bounds(self, s: Standing) -> tuple[float, float]:
+    def _bounds(self, standing: Standing) -> tuple[float, float]:
         """After a clean sweep a rating's own interval is wider than that of the win rate."""
         if self._zero is not None:
-            other, share = self._ratings[self._zero], 1.0
-        elif len(self._ratings) == 2:  # their mean is halfway
-            other, share = self._ratings[s is self._ratings[0]], 0.5
+            other = self._ratings[self._zero]
+            share = 1.0
+        elif len(self._ratings) == 2:
+            other = self._ratings[1] if standing is self._ratings[0] else self._ratings[0]
+            share = 0.5  # Elo is 0 at their mean, which is halfway
         else:
-            return s.low, s.high
-        return max(s.low, share * self._gap(s, other)), min(s.high, -share * self._gap(other, s))
+            return standing.low, standing.high
+        low = max(standing.low, share * self._gap(standing, other))
+        high = min(standing.high, -share * self._gap(other, standing))
+        return low, high
 
     def elo(self, standing: Standing) -> str:
         low, high = self.ranges[standing.agent]
@@ -66,7 +82,9 @@ class Summary:
         if len(self._ratings) < 2:
             return ""
         one, two = self._ratings[:2]
-        first, second, swept = one.agent, two.agent, self._reaches[0, 1] > self._reaches[1, 0]
+        first = one.agent
+        second = two.agent
+        swept = self._reaches[0, 1] and not self._reaches[1, 0]
         low = max(lead.low if lead else 0, self._gap(one, two) if swept else 0)
         settled = low > 0.5
         opening = f"{first} {'is the strongest' if settled else 'has the highest rating'}"
@@ -107,6 +125,7 @@ def _reaches(ratings: list[Standing], wins: Matrix, draws: Matrix | None) -> Arr
         return one is other or bool(both_drew) or any(rate and rate.rate for rate in rates)
 
     reaches = np.array([[scored(one, other) for other in ratings] for one in ratings])
+    # Warshall's algorithm
     for through in range(len(ratings)):
         reaches |= reaches[:, [through]] & reaches[through]
     return reaches

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 
+from otonakodomo_env import Rules
+
 from ..pages.text import Rows, printable
 from ..runner.table import Fault
 from ..statistics import Rate
 from .standings import Standing, TableWins
 from .summary import Summary
+
+WinsAfter = dict[str, dict[str, list[Rate | None]]]
 
 
 def standings(
@@ -37,26 +41,30 @@ def standings(
     return [list(rows[0]), *(list(row.values()) for row in rows)]
 
 
-def progress(ratings: list[Standing]) -> Rows:
+def progress(ratings: list[Standing], rules: Rules) -> Rows:
     """How far each agent got, which tells apart those that win nothing. Old results lack it."""
-    rows = [
-        [s.agent, *(f"{share:.1%}" for share in (s.distance_covered, s.qualified, s.took_cube))]
-        for s in ratings
-        if None not in (s.distance_covered, s.qualified, s.took_cube)
-    ]
-    return rows and [["progress", "distance covered", "qualified", "took the cube"], *rows]
-
-
-WinsAfter = dict[str, dict[str, list[Rate | None]]]
+    columns = {"distance covered": "distance_covered"}
+    if "entry" not in rules.without:
+        columns["qualified"] = "qualified"
+    if "cube" not in rules.without:
+        columns["took the cube"] = "took_cube"
+    rows = []
+    for standing in ratings:
+        shares = [getattr(standing, field) for field in columns.values()]
+        if None not in shares:
+            rows.append([standing.agent, *(f"{share:.1%}" for share in shares)])
+    return [["progress", *columns], *rows] if rows else []
 
 
 def by_table(tables: list[TableWins]) -> Rows:
-    rows = [
-        [", ".join(table.agents), f"{table.games:,}", agent, str(rate)]
-        for table in tables
-        for agent, rate in table.win_rates.items()
-    ]
-    return [["table", "games", "agent", "win rate a seat (95%)"], *rows]
+    """A row for each agent at each table. Its first two cells are names, and the rest figures."""
+    rows = []
+    for table in tables:
+        for agent, rate in table.win_rates.items():
+            others = list(table.agents)
+            others.remove(agent)
+            rows.append([agent, ", ".join(others), f"{table.games:,}", str(rate)])
+    return [["agent", "at a table with", "games", "win rate a seat (95%)"], *rows]
 
 
 def _uneven_seats(wins_after: WinsAfter) -> Iterator[tuple[str, str, list[Rate | None]]]:
@@ -73,10 +81,10 @@ def by_relative_seat(wins_after: WinsAfter) -> Rows:
         [agent, other, *(str(rate or "") for rate in rates)]
         for agent, other, rates in _uneven_seats(wins_after)
     ]
-    return rows and [
-        ["agent", "after", "next seat", "2 seats on", "3 seats on"][: len(rows[0])],
-        *rows,
-    ]
+    if not rows:
+        return []
+    heading = ["agent", "after", "next seat", "2 seats on", "3 seats on"]
+    return [heading[: len(rows[0])], *rows]
 
 
 def seats(seat_wins: list[Rate], draws: Rate) -> Rows:
@@ -92,11 +100,19 @@ def seating_effects(wins_after: WinsAfter) -> Iterator[str]:
 
 
 def replies(agent: str, counts: dict[str, int]) -> str:
-    said = "{replies:,} replies, {illegal:,} illegal, {retries:,} retries".format(**counts)
-    tokens = "; {prompt_tokens:,} tokens in and {reply_tokens:,} out".format(**counts)
-    return f"{agent} gave {said}{tokens * bool(counts['prompt_tokens'])}."
+    """A reply that was cut off is not among the illegal. Older results lack some counts."""
+    parts = [f"{counts['replies']:,} replies", f"{counts['illegal']:,} illegal"]
+    if cut_off := counts.get("cut_off"):
+        parts.append(f"{cut_off:,} cut off")
+    parts.append(f"{counts['retries']:,} retries")
+    if replaced := counts.get("replaced"):
+        parts.append(f"{replaced:,} moves replaced at random")
+    said = f"{agent} gave {', '.join(parts)}"
+    if counts["prompt_tokens"]:
+        said += f"; {counts['prompt_tokens']:,} tokens in and {counts['reply_tokens']:,} out"
+    return f"{said}."
 
 
 def fault(forfeit: Fault) -> str:
-    agent, cause, position = map(printable, forfeit[1:])
-    return f"{agent} forfeited game {forfeit.game}: {cause}\n  {position}"
+    told = f"{forfeit.agent} forfeited game {forfeit.game}: {forfeit.cause}"
+    return f"{printable(told)}\n  {printable(forfeit.position)}"
