@@ -7,7 +7,9 @@ import threading
 import pytest
 
 from helpers import damaged, record_of
+from otonakodomo_agents import from_chat
 from otonakodomo_env import Game, Record, Rules, render
+from otonakodomo_experiments.pages.replay import AT_RANDOM
 from otonakodomo_experiments.play.api import Api, StaleError
 from otonakodomo_experiments.play.lessons import LESSONS
 from otonakodomo_experiments.play.opening import first_dealer, in_words
@@ -330,3 +332,111 @@ def test_the_lesson_on_dark_squares_has_just_one():
     (mover,) = by_role(ask("lesson", number=number), "mover")
     (dark,) = by_role(ask("lesson", number=number, steps=mover["steps"]), "goal")
     assert dark["name"] == LESSONS[number].square
+
+
+def test_quick_set_up_is_one_choice_to_undo():
+    ask = table("human", "human")
+    first = ask("choose", steps=ask("state")["choices"][0]["steps"])
+    placed = ask("quick_setup")
+    assert len(Game.from_text(placed["position"]).dice) == 10
+    assert ask("undo")["position"] == first["position"]
+    assert ask("redo")["position"] == placed["position"]
+    assert ask("undo")["position"] == first["position"]
+    by_hand = [ask("choose", steps=ask("state")["choices"][0]["steps"]) for _ in range(3)]
+    assert ask("undo")["position"] == by_hand[1]["position"]
+
+
+def test_the_default_port_is_fixed_and_a_second_server_takes_the_next(monkeypatch):
+    api = Api(["human", "human"], Rules(), 0, False)
+    with Server(api, 0) as free:
+        port = free.server_port
+    monkeypatch.setattr("otonakodomo_experiments.play.server.DEFAULT_PORT", port)
+    for _ in range(2):
+        with Server.on_port(api, None) as first, Server.on_port(api, None) as second:
+            assert first.server_port == port < second.server_port
+            with pytest.raises(OSError, match=f"cannot use port {port}"):
+                Server.on_port(api, port)
+
+
+def test_agents_of_one_name_are_told_apart_by_their_colours():
+    for who in (["greedy"] * 2, ["greedy"] * 4):
+        for card in table(*who)("state")["cards"]:
+            colours = " and ".join(colour["colour"] for colour in card["colours"])
+            assert card["name"] == f"greedy ({colours})"
+
+
+def test_an_illegal_move_in_a_record_is_refused_in_the_records_words():
+    text = cut_record("act").replace("end unfinished", "0: e5\nend unfinished")
+    with pytest.raises(ValueError, match=r"line \d+: 'e5' cannot be played here") as refusal:
+        table("human", "human")("load", text=text)
+    assert "ids" not in str(refusal.value) and "take" in str(refusal.value)
+
+
+def test_the_opening_roll_is_told_only_until_the_first_round():
+    ask = table("human", "human")
+    assert "will deal first" in ask("state")["opening"]
+    ask("quick_setup")
+    assert not ask("quick_setup")["opening"]
+
+
+WORDS = {
+    "jump": "jump",
+    "tumble": "tumble",
+    "swap": "swap",
+    "warp": "warp",
+    "cube": "cube",
+    "entry": "qualif",
+}
+
+
+@pytest.mark.parametrize("part", WORDS)
+def test_the_page_has_no_word_of_a_part_that_is_left_out(part):
+    def words(rules):
+        ask, said = table("human", "human"), []
+        record = record_of(rules, 1)
+        cuts = [n for n, game in enumerate(record.positions()) if game.legal_actions()]
+        for cut in cuts[20::4]:
+            shown = ask("load", text=Record(rules, record.steps[:cut]).to_text())
+            said += [shown["prompt"], shown["goal"], *shown["rules"][:-1], str(shown["cards"])]
+            said += [told["text"] for told in shown["recent"]]
+        assert shown["has_swaps"] == ("swap" not in rules.without)
+        return " ".join(said), shown["rules"][-1]
+
+    assert WORDS[part] in words(Rules(max_rounds=4))[0]
+    said, about = words(Rules(max_rounds=4, without=part))
+    assert WORDS[part] not in said and f"without {part}" in about
+
+
+@pytest.mark.filterwarnings("ignore:the shipped expert network")
+def test_the_short_game_on_the_small_board_can_be_played_and_reviewed():
+    ask = table(board="7x7", without="entry,cube")
+    shown = ask("state")
+    assert shown["notice"].endswith("--board 7x7 --without cube,entry")
+    assert "without cube, entry" in ask("lesson", number=0)["notice"]
+    while not shown["over"]:
+        if shown["agent_to_act"]:
+            shown = ask("advance")
+        elif shown["phase"] == "setup":
+            shown = ask("quick_setup")
+        else:
+            shown = ask("choose", steps=list(ask("analysis")["options"][0]["steps"]))
+    assert "reached the centre" in shown["prompt"]
+    assert "7x7 board · without cube, entry" in ask("review")["about"]
+
+
+@pytest.mark.parametrize("illegal", ["random", "forfeit"])
+def test_a_language_model_gets_no_credit_for_a_move_that_it_did_not_make(illegal, monkeypatch):
+    mute = from_chat(lambda messages: "No idea.", retries=0, illegal=illegal)
+    monkeypatch.setattr("user_agents.MUTE", mute, raising=False)
+    ask = table("user_agents:MUTE", "user_agents:MUTE")
+    shown = ask("advance")
+    last = ask("review")["frames"][-1]
+    assert last["said"][0]["reply"] == "No idea."
+    if illegal == "forfeit":
+        assert shown["prompt"].endswith(last["said"][0]["refusal"])
+        return
+    assert shown["recent"][-1]["text"] == last["text"] and last["text"].startswith(AT_RANDOM)
+    with pytest.raises(ValueError, match="gave no legal reply"):
+        ask("analysis", agent="user_agents:MUTE")
+    ask("undo")
+    assert not any("said" in frame for frame in ask("review")["frames"])

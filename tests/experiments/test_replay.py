@@ -6,10 +6,11 @@ import pytest
 from PIL import Image
 
 from helpers import BOARDS, record_of
-from otonakodomo_agents import make, play_games
-from otonakodomo_env import Game, Record, Rules, States, render
+from otonakodomo_agents import from_chat, make, play_games
+from otonakodomo_env import Game, Record, Rules, States, render, text
 from otonakodomo_experiments import decision_costs, match
 from otonakodomo_experiments.cli import main
+from otonakodomo_experiments.pages.replay import AT_RANDOM
 from otonakodomo_experiments.play.analyst import Analyst
 from otonakodomo_experiments.play.api import Api
 
@@ -32,8 +33,8 @@ def short(tmp_path):
 def test_a_page_stands_alone_and_keeps_names_as_text(short):
     assert replay(short, "--no-review") == 0
     page = short.with_suffix(".html")
-    text, game = page.read_text(), stored(page)
-    assert text.count("</script>") == 1 and "src=" not in text and "stylesheet" not in text
+    html, game = page.read_text(), stored(page)
+    assert html.count("</script>") == 1 and "src=" not in html and "stylesheet" not in html
     assert game["title"] == "</script> against $b%s\\1"
     assert not any(frame["chances"] for frame in game["frames"])
     assert game["note"].endswith("the mistakes, leave out --no-review.")
@@ -165,3 +166,58 @@ def test_another_board_is_judged_too(tmp_path):
     assert review["note"].endswith(f"train --algo expert --board '{BOARDS['7x7']}'")
     assert "custom 7x7 board" in review["about"]
     assert sum(bool(frame["chances"]) for frame in review["frames"]) == 1
+
+
+def test_all_that_a_frame_shows_belongs_to_one_position(tmp_path):
+    record = record_of(noise=0.3)
+    record.save(tmp_path / "game.txt")
+    assert replay(tmp_path / "game.txt") == 0
+    game = stored(tmp_path / "game.html")
+    events = render.list_events(record.positions(), record.steps)
+
+    def check(frame, position):
+        svg = "><".join(game["pieces"][piece] for piece in frame["svg"])
+        assert svg.split(">")[0] == render.board_svg(position).split(">")[0]  # with its label
+        assert frame["pool"] == ([] if position.phase == "setup" else position.pool)
+        tasks = [colour["task"] for card in frame["cards"] for colour in card["colours"]]
+        assert tasks == [goal.task for goal in render.list_goals(position)]
+        holders = [n for n, card in enumerate(frame["cards"]) if "has the cube" in card["badges"]]
+        assert holders == [seat for seat in range(2) if seat == position.cube]
+
+    for frame, event in zip(game["frames"][1:], events, strict=True):
+        check(frame, event.after)
+    mistakes = [moment for moment in game["moments"] if "better" in moment]
+    for moment in mistakes:
+        check(moment["better"], events[moment["frame"] - 1].before)
+        assert moment["better"]["chances"] == game["frames"][moment["frame"] - 1]["chances"]
+    assert len(mistakes) == 5
+
+
+def test_a_move_made_at_random_for_a_model_says_so_wherever_it_is_shown(tmp_path, monkeypatch):
+    def passes_only(messages):
+        return "[take 6]"
+
+    model = from_chat(passes_only, retries=0, illegal="random")
+    match({"model": model, "g": "greedy"}, games=2, max_rounds=9, records=True, out=tmp_path)
+    for source in ([tmp_path, "--game", 1], [tmp_path / "records" / "000001.txt"]):
+        assert replay(*source, "--out", tmp_path / "out.html") == 0
+        game = stored(tmp_path / "out.html")
+        asked = [frame for frame in game["frames"] if "said" in frame]
+        for frame in game["frames"]:
+            refused = "said" in frame and frame["said"][-1]["refusal"] is not None
+            assert frame["text"].startswith(AT_RANDOM) == refused
+        own = [frame for frame in asked if not frame["text"].startswith(AT_RANDOM)]
+        assert {frame["notation"] for frame in own} == {"take6"} and len(own) < len(asked)
+        assert {game["system_prompts"][f["system"]] for f in asked} == {
+            text.rules(Rules(max_rounds=9))
+        }
+        for moment in game["moments"]:
+            if game["frames"][moment["frame"]]["text"].startswith(AT_RANDOM):
+                assert moment["text"].endswith("made at random for model")
+        assert any("at random" in moment["text"] for moment in game["moments"])
+
+    prefaces = []
+    tiny = np.zeros((8, 8, 3), np.uint8)
+    monkeypatch.setattr(render, "event_image", lambda *given: prefaces.append(given[2:]) or tiny)
+    assert replay(tmp_path, "--game", 1, "--out", tmp_path / "out.gif") == 0
+    assert prefaces.count((AT_RANDOM,)) >= len(asked) - len(own)

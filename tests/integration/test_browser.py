@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from browsing import LAPTOP, PHONE, check_layout
+from browsing import LAPTOP, PHONE, check_layout, photograph
 from playwright.sync_api import expect
 
 from helpers import record_of
@@ -64,7 +64,7 @@ def offer_file(page, text):
 
 
 def load(page, text):
-    asks = page.evaluate("state.can_undo && !state.over")
+    asks = page.evaluate("state.copy.begun && !state.copy.over")
     with page.expect_response("**/api/load"):
         offer_file(page, text)
         if asks:
@@ -82,6 +82,7 @@ def open_game(page, url, players=("human", "human"), rounds=3):
     load(page, Record(record.rules, record.steps[:cut], players).to_text())
 
 
+@pytest.mark.smoke
 def test_a_newcomer_sets_up_wins_with_hints_and_reviews_the_game(page, url):
     page.add_init_script(
         "const wait = setTimeout; setTimeout = (f, t, ...a) => wait(f, t / 5, ...a)"
@@ -230,19 +231,44 @@ def click_repeatedly(page, selector, times, apart):
         settle(page)
 
 
-def test_undo_takes_a_double_click_as_one_but_brisk_clicks_all_count(page, url):
+@pytest.mark.smoke
+def test_a_slow_double_click_acts_once(page, url):
     open_game(page, url)
     before = saved(page)
     press(page, "Undo")
     once = saved(page)
     press(page, "Redo")
     assert saved(page) == before != once
-    click_repeatedly(page, "#undo", 2, 0.15)
+    click_repeatedly(page, "#undo", 2, 0.35)
     assert saved(page) == once
+    press(page, "Redo")
+    click_repeatedly(page, ".pass", 3, 0.35)
+    assert len(saved(page).steps) == len(before.steps) + 1
 
     load(page, Record(Rules(), [], ["human"] * 2).to_text())
-    click_repeatedly(page, ".pose", 5, 0.35)
-    assert len(shown(page).dice) == 5
+    click_repeatedly(page, "#words .main", 2, 0.35)
+    assert len(shown(page).dice) == 10
+    press(page, "Undo")
+    assert not shown(page).dice
+
+
+@pytest.mark.smoke
+def test_a_pass_that_appears_under_a_double_click_is_not_pressed(page, url):
+    open_game(page, url)
+    before = saved(page)
+    box = page.locator(".pass").first.bounding_box()
+    page.locator(".setter").first.click()
+    settle(page)
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] - 2
+    under = f"document.elementFromPoint({x}, {y}).className"
+    assert page.evaluate(under) == "pose"
+    page.mouse.move(x, y)
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        settle(page)
+        assert page.evaluate(under) == "pass"
+    assert len(saved(page).steps) == len(before.steps) + 2  # the set's die, and its pose
 
 
 def test_a_double_click_plays_once_and_controls_keep_their_places(page, url):
@@ -261,8 +287,6 @@ def test_a_double_click_plays_once_and_controls_keep_their_places(page, url):
         click_repeatedly(page, ".pose", 2, 0.15)
         assert len(saved(page).steps) == before + 2 and places() == where
         press(page, "Undo")
-    click_repeatedly(page, ".pass", 2, 0.15)
-    assert len(saved(page).steps) == before + 1
 
 
 def test_the_keyboard_and_explanations(page, url):
@@ -334,6 +358,7 @@ def test_pass_and_the_latest_action_are_in_view_and_long_names_fit(page, url):
     check_layout(page, "names")
 
 
+@pytest.mark.smoke
 def test_nothing_replaces_a_game_unasked_or_for_good(page, url):
     open_game(page, url)
     before = saved(page)
@@ -360,7 +385,9 @@ def test_nothing_replaces_a_game_unasked_or_for_good(page, url):
     assert page.locator("img").count() == 0
 
 
-def test_slow_work_is_explained_and_the_game_outlives_the_server(page):
+@pytest.mark.smoke
+def test_slow_work_is_explained_and_the_game_outlives_the_server_and_the_tab(tabs):
+    page = tabs()
     with serving() as address:
         page.goto(address)
         settle(page)
@@ -379,10 +406,95 @@ def test_slow_work_is_explained_and_the_game_outlives_the_server(page):
     expect(page.locator("#error")).to_contain_text(f"--port {port}")
     with serving(port):
         expect(page.locator("#kept")).to_be_visible()
-        page.reload()
+        page.close()
+        page = tabs()
+        page.goto(address)
         settle(page)
+        expect(page.locator("#kept")).to_contain_text("Set-up: You to play")
         check_layout(page, "restarted")
-        assert shown(page) != game
-        press(page, "Go on with it")
+
+        press(page, "Quick set-up")
+        in_progress = shown(page)
+        page.click("#kept-load")
+        press(page, "Keep this game")
+        assert shown(page) == in_progress != game
+        page.click("#kept-load")
+        press(page, "Replace it")
         expect(page.locator("#kept")).to_be_hidden()
         assert shown(page) == game
+
+
+@pytest.mark.smoke
+def test_learn_goes_on_where_it_was_left_and_the_address_opens_a_lesson(tabs, url):
+    page = tabs()
+    open_game(page, url)
+    title = page.locator("#lesson-title")
+    page.goto(f"{url}#lesson-7")
+    expect(title).to_contain_text("7 of 12")
+    page.click("#lesson-skip")
+    expect(title).to_contain_text("8 of 12")
+    press(page, "Leave")
+    page.close()
+    page = tabs()
+    page.goto(url)
+    press(page, "Learn")
+    expect(page.locator("#lesson-title")).to_contain_text("8 of 12")
+    page.evaluate("location.hash = ''")
+    expect(page.locator("#lesson")).to_be_hidden()
+
+
+@pytest.mark.parametrize("lessons", [pytest.param([10], marks=pytest.mark.smoke), range(1, 13)])
+def test_on_a_phone_a_lessons_task_and_buttons_are_in_view(page, url, lessons):
+    page.set_viewport_size({"width": 390, "height": 720})
+    for number in lessons:
+        page.goto(f"{url}#lesson-{number}")
+        expect(page.locator("#lesson-title")).to_contain_text(f"{number} of 12")
+        photograph(page, f"lesson{number}-390")
+        for part in page.locator("#lesson-task, #tray button, #swap, .star").all():
+            expect(part).to_be_in_viewport(ratio=1, timeout=5000)
+
+
+@pytest.mark.smoke
+def test_a_message_goes_with_what_it_is_about(tabs, url):
+    page, other = tabs(), tabs()
+    open_game(page, url, ("gone", "human"))
+    other.goto(url)
+    for tab in (page, other):
+        expect(tab.locator("#notice")).to_contain_text("You play for 'gone'")
+    for tab in (page, other):  # so that no message can just run out of time
+        tab.evaluate("Object.values(timers).forEach(clearTimeout)")
+    load(page, Record(Rules(), [], ["human"] * 2).to_text())
+    for tab in (page, other):
+        expect(tab.locator("#notice")).to_be_hidden(timeout=30_000)
+        expect(tab.locator("#opening")).not_to_contain_text("gone")
+
+    load(page, "not a record")
+    expect(page.locator("#error")).to_be_visible()
+    press(page, "Learn")
+    assert page.locator("#error").is_hidden()
+    press(page, "Leave")
+
+    page.route("**/api/analysis", lambda route: None)  # it never answers
+    page.click("#hint")
+    expect(page.locator("#working")).to_contain_text("Thinking")
+    press(page, "Quick set-up")
+    assert "Thinking" not in page.locator("#working").text_content()
+
+
+def test_a_small_game_with_parts_left_out(page, url):
+    open_game(page, url)
+    record = fixed_game(Rules(board="7x7", without="swap,tumble,cube"), noise=0)
+    games = enumerate(record.positions())
+    cut = next(n for n, game in games if game.rounds == 2 and game.phase == "act")
+    load(page, Record(record.rules, record.steps[:cut], ["human"] * 2).to_text())
+    expect(page.locator("#goal")).not_to_contain_text("cube")
+    expect(page.locator("#swap")).to_be_hidden()
+    page.locator(".mover").first.click()
+    expect(page.locator("#prompt")).to_contain_text("It slides")
+    check_layout(page, "small-board")
+    target = page.locator(".target").first
+    square = target.get_attribute("data-name")
+    target.click()
+    settle(page)
+    page.locator(".pose").click()
+    expect(page.locator("#recent")).to_contain_text(re.compile(f"slides .* to {square}"))

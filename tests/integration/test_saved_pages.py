@@ -1,14 +1,16 @@
 """The pages that are files, replays and reports, in headless Chromium and Firefox."""
 
+import itertools
 import re
 import zlib
 
 import pytest
-from browsing import SIDEWAYS, check_layout
+from browsing import LAPTOP, SIDEWAYS, check_layout, photograph
 from firefox import eventually, firefox
 
 from helpers import record_of
-from otonakodomo_env import Record
+from otonakodomo_agents import from_chat
+from otonakodomo_env import Record, render
 from otonakodomo_experiments import match, tournament
 from otonakodomo_experiments.cli import main
 
@@ -18,7 +20,7 @@ AGENTS = {"<img src=x>": "random", JAPANESE: "greedy", RUN(0.001): "td", RUN(0.0
 FRAME = "document.querySelector('iframe')?.contentDocument"
 
 
-@pytest.fixture(params=["chromium", "firefox"])
+@pytest.fixture(params=[pytest.param("chromium", marks=pytest.mark.smoke), "firefox"])
 def tab(request, tmp_path_factory):
     if request.param == "chromium":
         yield request.getfixturevalue("page")
@@ -104,6 +106,78 @@ def test_the_graph_has_a_gap_where_the_judge_cannot_tell(tab, tmp_path):
     says(tab, "#legend", "cannot tell")
     assert "NaN" not in read(tab, "#graph", "innerHTML")
     check_layout(tab, f"walled-{type(tab).__name__}")
+
+    def boxes(selector):
+        found = f"[...document.querySelectorAll({selector!r})]"
+        return tab.evaluate(f"{found}.map(part => part.getBBox()).map(b => [b.x, b.y, b.width])")
+
+    assert 0 < sum(width for *_, width in boxes("#graph .unknown")) < 440 / 5
+    marks = boxes("#graph .mark")
+    assert len(marks) >= 5
+    for (x, y, _), (u, v, _) in itertools.combinations(marks, 2):
+        assert max(abs(x - u), abs(y - v)) >= 11
+
+
+@pytest.mark.smoke
+def test_a_mistake_is_shown_with_the_dice_and_the_cards_of_its_position(page, replay):
+    record = record_of(noise=0.1)
+    events = render.list_events(record.positions(), record.steps)
+    page.goto(replay)
+    mistakes = page.locator("#moments .mistake").all()
+    for mistake in mistakes:
+        mistake.click()
+        position = events[int(page.input_value("#at"))].before
+        assert page.locator("#pool .purple").all_inner_texts() == list(map(str, position.pool))
+        tasks = [f"{goal.colour} {goal.task}" for goal in render.list_goals(position)]
+        assert page.locator(".card p").all_inner_texts() == tasks
+        assert (
+            page.locator("#cards .card").nth(position.player).get_attribute("class") == "card lit"
+        )
+    assert len(mistakes) == 5
+
+    line = page.inner_text("#line")
+    page.wait_for_function(f"location.hash == '#event-{page.input_value('#at')}'")
+    page.reload()
+    says(page, "#line", re.escape(line))
+
+
+@pytest.mark.smoke
+def test_a_language_models_prompts_and_replies_can_be_read(page, tmp_path):
+    model = from_chat(lambda messages: "Let me think.\n" * 80, retries=1, illegal="random")
+    match({"model": model, "greedy": "greedy"}, games=2, max_rounds=1, out=tmp_path)
+    main(["replay", str(tmp_path), "--game", "0", "--no-review"])
+    page.goto((tmp_path / "game-0.html").as_uri() + "#2")
+    says(page, "#line", "^Chosen at random")
+    says(page, "#said", "The system prompt.*The prompt.*The reply.*Refused.*The reply, try 2")
+    for title in ("The system prompt", "The prompt"):
+        page.get_by_text(title, exact=True).click()
+    page.click("#next")
+    boxes = page.locator("#said details[open] pre")
+    assert boxes.count() == 2 and "Dicemond" in boxes.first.inner_text()
+    assert boxes.evaluate_all("boxes => boxes.every(b => b.scrollHeight <= b.clientHeight)")
+    page.get_by_text("The system prompt").click()
+    check_layout(page, "replies")
+
+    reply = page.locator(".reply").first
+    reply.click()
+    page.keyboard.press("End")
+    until(page, "document.querySelector('.reply').scrollTop > 0")
+    assert page.input_value("#at") == "3"
+
+
+def test_long_names_push_no_rate_out_of_sight_and_yellow_is_explained(page, tmp_path):
+    agents = {RUN(0.001): "greedy", RUN(0.003): "greedy:epsilon=0.3", "r": "random", "b": "blocker"}
+    results = tournament(agents, players=3, games=6, max_rounds=14)
+    (tmp_path / "report.html").write_text(results.to_html(), "utf-8")
+    page.goto((tmp_path / "report.html").as_uri())
+    by_table = page.locator("h2:text('By table') ~ .wide").first
+    for width in (390, 900, LAPTOP["width"]):
+        page.set_viewport_size({"width": width, "height": 720})
+        by_table.scroll_into_view_if_needed()
+        photograph(page, f"by-table-{width}")
+        assert by_table.evaluate("box => box.scrollWidth <= box.clientWidth")
+    tables = page.locator(".wide:has(mark)")
+    assert tables.count() == page.get_by_text("Yellow marks").filter(visible=True).count() > 2
 
 
 def test_the_report(tab, report):

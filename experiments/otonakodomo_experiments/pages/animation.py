@@ -37,7 +37,7 @@ def replay_gif(replay: Replay, pause: int, skip_setup: bool) -> bytes:
 def _image(replay: Replay, frame: int) -> Image.Image:
     if frame == 0:
         return Image.fromarray(render.event_image(replay.positions[0], replay.players))
-    preface = AT_RANDOM if replay.is_random(frame - 1) else ""
+    preface = AT_RANDOM if replay.was_random(frame - 1) else ""
     return Image.fromarray(render.event_image(replay.events[frame - 1], replay.players, preface))
 
 

@@ -117,10 +117,13 @@ class Replay:
                 by_event[event_of_step[exchange["step"]]].append(exchange)
         return dict(by_event)
 
-    def is_random(self, event: int) -> bool:
-        """Whether an event was chosen for a language model, which had no legal reply."""
-        exchanges = self.exchanges.get(event)
-        return bool(exchanges and exchanges[-1]["refusal"]) and self.events[event].kind != "forfeit"
+    def was_random(self, event: int) -> bool:
+        return is_random(self.events[event], self.exchanges.get(event, ()))
+
+
+def is_random(event: Event[Game], exchanges: Sequence[Json]) -> bool:
+    """A language model whose last reply was refused has forfeited, or had a move chosen for it."""
+    return bool(exchanges and exchanges[-1]["refusal"]) and event.kind != "forfeit"
 
 
 def replay_page(replay: Replay, pause: int = 800, skip_setup: bool = True) -> str:
@@ -175,7 +178,7 @@ def _frames(replay: Replay) -> list[Json]:
     frames = [start | {"headline": "Set-up", "text": "The empty board."}]
     for number, event in enumerate(replay.events):
         text = event.describe(names)
-        if replay.is_random(number):
+        if replay.was_random(number):
             text = f"{AT_RANDOM} {text}"
         if event.after.is_over:
             text = f"{text} {replay.result}"
@@ -191,7 +194,7 @@ def _moment(replay: Replay, review: Review, moment: Moment) -> Json:
     who = "you" if name == "You" else name
     if moment.kind == "luck":
         what = "a lucky roll for"
-    elif replay.is_random(moment.event):
+    elif replay.was_random(moment.event):
         what = "a poor choice, made at random for"
     else:
         what = "a mistake by"

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from otonakodomo_env import Game, Record, Rules, States
-from otonakodomo_env._util.checks import brief, check_choice, check_int
+from otonakodomo_env import Game, Record, Rules, States, render
+from otonakodomo_env._util.checks import brief, check_id, check_name
 
 from ..pages.frames import Json
 from ..pages.replay import Replay, page_data
@@ -37,8 +37,11 @@ class Api:
     """
 
     def __init__(self, who: Sequence[str], rules: Rules, seed: int | None, trust: bool) -> None:
-        self._rules, self._rng, self._lock = rules, random.Random(seed), threading.Lock()
-        self._agents, self._analyst = Roster(who, seed, trust), functools.cache(Analyst)
+        self._rules = rules
+        self._rng = random.Random(seed)
+        self._lock = threading.Lock()
+        self._agents = Roster(who, seed, trust)
+        self._analyst = functools.cache(Analyst)  # by rules
         rival = OPPONENT if fits(OPPONENT, rules) else Analyst.name
         self._session = self._start(list(who) or [HUMAN, rival])
         if not who and rival != OPPONENT:
@@ -49,7 +52,8 @@ class Api:
             )
             self._session = replace(self._session, notice=notice)
         self._earlier = deque[Session](maxlen=20)  # what "new" and "load" replaced, the latest last
-        self._warming, self._run = False, secrets.token_hex(8)
+        self._warming = False
+        self._run = secrets.token_hex(8)  # tells this run of the server from earlier ones
 
     def warm_up(self) -> None:
         """Compile the analyst in the background."""
@@ -59,7 +63,9 @@ class Api:
         def work(game: Game) -> None:
             try:
                 analyst = self._analyst(game.rules)
-                analyst.choose(game), analyst.best(game, 1), analyst.chances(States.of([game]))
+                analyst.choose(game)
+                analyst.best(game, 1)
+                analyst.chances(States.of([game]))
             finally:
                 self._warming = False
 
@@ -85,14 +91,17 @@ class Api:
             "load": self._load,
             "restore": self._restore,
         }
-        route, now = routes[check_choice("a request", request, routes)], self._session
+        route = routes[check_name("a request", request, routes)]
+        now = self._session
         _check_version(body.get("version", now.version), now)
         return route(now, body)
 
     def _view(self, session: Session) -> Json:
-        names, rules = self._agents.names, session.start.rules
+        names = self._agents.names
+        rules = session.start.rules
         return view(session) | {
             "version": session.version,
+            "game": session.identity,
             "agents": names,
             "advisers": [name for name in names if fits(name, rules)],
             "judge": Analyst.name,
@@ -102,8 +111,15 @@ class Api:
         }
 
     def _copy(self, session: Session) -> Json:
-        """What a tab keeps, in case this run of the server ends."""
-        return {"run": self._run, "text": session.text, "begun": session.undo_to is not None}
+        """What the browser keeps, in case this run of the server ends."""
+        return {
+            "run": self._run,
+            "text": session.text,
+            "begun": session.undo_to is not None,
+            "over": session.game.is_over,
+            "players": " against ".join(session.names),
+            "state": render.describe(session.game, session.names),
+        }
 
     def _commit(self, old: Session, new: Session) -> Json:
         with self._lock:
@@ -120,7 +136,8 @@ class Api:
 
     def _choose(self, now: Session, body: Json) -> Json:
         """An option's steps from its first. Until they complete it, they are one tab's own."""
-        steps, chosen = _steps(body), _for_person(now).cancel()
+        steps = _steps(body)
+        chosen = _for_person(now).cancel()
         for step in steps:
             if len(chosen.events) > len(now.events):
                 raise ValueError(f"the steps {brief(steps)} are more than one option")
@@ -130,23 +147,22 @@ class Api:
         return self._view(chosen) | {"version": now.version, "copy": self._copy(now)}
 
     def _quick_setup(self, now: Session, body: Json) -> Json:
-        """Place the rest of a person's dice at random."""
-        placed, rng = _for_person(now), random.Random(now.version)
-        if now.game.phase != "setup":
+        if _for_person(now).game.phase != "setup":
             raise ValueError("the set-up is over")
-        while placed.game.phase == "setup" and placed.game.player == now.game.player:
-            placed = placed.play([rng.choice(placed.game.legal_actions())])
-        return self._commit(now, placed)
+        return self._commit(now, now.place_at_random())
 
     def _advance(self, now: Session, body: Json) -> Json:
         """Let an agent play one whole option. A fault is a forfeit, as in a match."""
         if not now.agent_to_act:
             raise ValueError("no agent is to act")
         try:
-            steps = self._agents.choose(now.seats[now.game.player], now.game)
+            steps, exchanges = self._agents.choose(now.seats[now.game.player], now.game)
         except (Exception, SystemExit) as error:  # a user's agent may raise anything
             return self._commit(now, now.forfeit(f"{type(error).__name__}: {str(error)[:300]}"))
-        return self._commit(now, now.play(steps))
+        asked = now.with_exchanges(exchanges)
+        if not steps:
+            return self._commit(now, asked.forfeit(exchanges[-1]["refusal"]))
+        return self._commit(now, asked.play(steps))
 
     def _pause(self, now: Session, body: Json) -> Json:
         with self._lock:  # whatever an agent has played meanwhile
@@ -156,11 +172,11 @@ class Api:
 
     # Changing games
 
-    def _start(self, who: Any) -> Session:
+    def _start(self, who: object) -> Session:
         if not isinstance(who, list) or not 2 <= len(who) <= 4:
             raise ValueError(f"seats must be a list of 2 to 4 players, not {brief(who)}")
         for name in who:
-            check_choice("a player", name, [HUMAN, *self._agents.names])
+            check_name("a player", name, [HUMAN, *self._agents.names])
         return self._checked(Session.new(who, self._rules, self._rng))
 
     def _checked(self, session: Session) -> Session:
@@ -176,7 +192,8 @@ class Api:
 
     def _load(self, now: Session, body: Json) -> Json:
         record = Record.from_text(body.get("text"))  # type: ignore[arg-type]
-        seats, by_hand = [], defaultdict[str, list[str]](list)
+        seats = []
+        by_hand = defaultdict[str, list[str]](list)  # the agents that cannot be seated, by cause
         for name in record.players:
             try:
                 if not is_person(name):
@@ -197,7 +214,8 @@ class Api:
         with self._lock:
             if not self._earlier:
                 raise ValueError("no game has been replaced")
-            left, self._session = self._session, self._earlier.pop()
+            left = self._session
+            self._session = self._earlier.pop()
             self._earlier.appendleft(left)
         return self._view(self._session)
 
@@ -209,26 +227,30 @@ class Api:
         self._agents.load(name)
         if now.game.is_over:
             return {"chances": [], "options": [], "advice": ""}
-        steps = (
-            analyst.choose(now.game)
-            if name == analyst.name
-            else self._agents.choose(name, now.game)
-        )
+        if name == analyst.name:
+            return analysis(now, name, analyst.choose(now.game), analyst)
+        steps, exchanges = self._agents.choose(name, now.game)
+        if exchanges and (refusal := exchanges[-1]["refusal"]):
+            raise ValueError(f"{name} gave no legal reply: {refusal}")
         return analysis(now, name, steps, analyst)
 
     def _review(self, now: Session, body: Json) -> Json:
         rules = now.start.rules
-        replay = Replay(Record(rules, now.steps, now.names), cause=now.fault)
+        record = Record(rules, now.steps, now.names)
+        replay = Replay(record, cause=now.fault, replies=now.replies)
         replay.check_length()
         return page_data(replace(replay, review=review(replay.events, self._analyst(rules))))
 
     def _lesson(self, now: Session, body: Json) -> Json:
-        number = check_int("a lesson's number", body.get("number"), 0, len(LESSONS) - 1)
+        number = check_id("a lesson's number", body.get("number"), 0, len(LESSONS) - 1)
         shown = lesson_view(number, _steps(body), body.get("hint") is True)
+        if without := now.start.rules.without:
+            left_out = ", ".join(without)
+            shown["notice"] = f"The lessons teach the whole game. Yours is without {left_out}."
         return shown | {"copy": self._copy(now)}
 
 
-def _check_version(version: Any, session: Session) -> None:
+def _check_version(version: object, session: Session) -> None:
     if version != session.version:
         raise StaleError("the game has moved on since this request was made")
 

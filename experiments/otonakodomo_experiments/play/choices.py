@@ -1,9 +1,13 @@
-"""The buttons for a person's legal ids. What each leads to is found by trying it."""
+"""The buttons for a person's legal ids. What each leads to is found by trying it.
 
-from typing import Any
+A button's role decides its looks and its place. On the board: a die that is a "mover" or only a
+"setter", an "other" die to start afresh with, a "target", a "goal" (a target that the colour needs)
+and the "return" to where the die stands. In the tray: a "pose", a "pass", the "swap" and a "word".
+"""
 
 from otonakodomo_env import Die, Game, render
 
+from ..pages.frames import Json
 from .session import Session
 
 LABELS = {
@@ -33,37 +37,42 @@ def chosen_die(session: Session) -> Die:
     return next(die for die in game.dice if die.square == square)
 
 
-def choices(session: Session) -> list[dict[str, Any]]:
+def choices(session: Session) -> list[Json]:
     """Each has the `steps` of the option so far, its own id last, and a `role` for its looks."""
     found = [_choice(session, action) for action in session.game.legal_actions()]
     if session.game.phase in ("die", "land"):  # a click on another die starts afresh
-        start, taken = session.cancel(), {choice["id"] for choice in found}
+        start = session.cancel()
+        taken = {choice["id"] for choice in found}
         others = (action for action in squares(start.game) if action not in taken)
         found += [_choice(start, action) | {"afresh": True, "role": "other"} for action in others]
     return found
 
 
-def _choice(session: Session, action: int) -> dict[str, Any]:
-    game, name = session.game, session.game.action_name(action)
+def _choice(session: Session, action: int) -> Json:
+    game = session.game
+    name = game.action_name(action)
     choice = {"id": action, "name": name, "steps": [*session.pending, action]}
     if name in LABELS:
         return choice | {"role": "swap" if name == "swap" else "word", "label": LABELS[name]}
+    if game.phase == "discard":
+        return choice | {"role": "word", "label": f"Take away the {name[-1]}"}
     if name.startswith("take"):
-        role, verb = ("word", "Take away") if game.phase == "discard" else ("pass", "Pass with")
-        return choice | {"role": role, "label": f"{verb} the {name[-1]}"}
+        return choice | {"role": "pass", "label": f"Pass with the {name[-1]}"}
     if name[0].isdigit():
         return choice | _pose(session, action)
     return choice | _square(session, action) | {"box": render.square_box(game, name)}
 
 
-def _pose(session: Session, action: int) -> dict[str, Any]:
-    game, reached = session.game, after(session.game, action)
+def _pose(session: Session, action: int) -> Json:
+    game = session.game
+    reached = after(game, action)
     if reached.mid_option:  # the first die of a swap
         square = game.action_name(session.pending[1])
         shown = {}
     else:
         event = render.Event(session.settled, (*session.pending, action), reached)
-        square, shown = event.squares[-1], {"title": event.advise()}
+        square = event.squares[-1]
+        shown = {"title": event.advise()}
         if game.phase in ("land", "cube_pose"):
             shown["preview"] = render.board_svg(session.settled, planned=event)
     die = next(die for die in reached.dice if die.square == square)
@@ -71,17 +80,21 @@ def _pose(session: Session, action: int) -> dict[str, Any]:
     return {"role": "pose", "svg": render.die_svg(die), "title": title} | shown
 
 
-def _square(session: Session, action: int) -> dict[str, Any]:
-    game, name = session.game, session.game.action_name(action)
+def _square(session: Session, action: int) -> Json:
+    game = session.game
+    name = game.action_name(action)
     reached = after(game, action)
     if game.phase == "act":
-        role = "mover" if squares(reached) else "setter"
-        return {"role": role, "title": f"{name}: {'move or set' if squares(reached) else 'set'} it"}
+        if squares(reached):
+            return {"role": "mover", "title": f"{name}: move or set it"}
+        return {"role": "setter", "title": f"{name}: set it"}
     if game.phase not in ("die", "cube_target"):
         return {"role": "mover", "title": name}
     die = chosen_die(session)
     wanted = next(goal.squares for goal in render.list_goals(game) if goal.colour == die.colour)
-    role = "return" if name == die.square else "goal" if name in wanted else "target"
+    role = "goal" if name in wanted else "target"
+    if name == die.square:
+        role = "return"
     if reached.is_over:
         return {"role": role, "label": "win", "title": f"{name}: win"}
     tops = sorted({reached.action_name(pose)[0] for pose in reached.legal_actions()})
@@ -89,13 +102,14 @@ def _square(session: Session, action: int) -> dict[str, Any]:
     return {"role": role, "label": label, "title": f"{name}: arrive showing {' or '.join(tops)}"}
 
 
-def remarks(session: Session) -> list[dict[str, Any]]:
+def remarks(session: Session) -> list[Json]:
     """For each die that cannot be chosen for this action, its box and the reason."""
     game = session.game
     if game.phase != "act":
         return []
     owners = {goal.colour: goal.player for goal in render.list_goals(game)}
-    free, swapped = squares(game).values(), session.events and session.events[-1].kind == "swap"
+    free = squares(game).values()
+    swapped = session.events and session.events[-1].kind == "swap"
 
     def reason(colour: str) -> str:
         if owners[colour] != game.player:

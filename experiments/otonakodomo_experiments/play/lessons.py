@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from otonakodomo_env import Game, render
 from otonakodomo_env.render import Event
 
+from ..pages.frames import Json
 from .hints import suggestion
 from .players import HUMAN
 from .session import Session
@@ -47,7 +48,9 @@ class Lesson(NamedTuple):
             return f"That was {_DEEDS[event.kind]}, and the task is {_DEEDS[self.kind]}."
         if self.kind == "pass":
             (face,) = event.faces
-            return f"You took the purple {face}, and not the {self.top}." * (face != self.top)
+            if face != self.top:
+                return f"You took the purple {face}, and not the {self.top}."
+            return ""
         die = next(die for die in event.after.dice if die.square == event.squares[-1])
         if die.square != self.square:
             return f"That die is now on {die.square}, and the task is on {self.square}."
@@ -157,23 +160,26 @@ LESSONS = (
 )  # fmt: skip
 
 
-def lesson_view(number: int, steps: Sequence[Any], with_hint: bool) -> dict[str, Any]:
+def lesson_view(number: int, steps: Sequence[Any], with_hint: bool) -> Json:
     """The page's view of a lesson, after the steps that the learner has taken."""
     lesson = LESSONS[number]
     dice = " ".join(f"{colour}={dice}" for colour, dice in _OTHERS.items())
     start = Game.from_text(f"dicemond/1 red={lesson.red} {dice} {lesson.fields}")
     session = Session(start, (HUMAN, HUMAN), (HUMAN, HUMAN), ("You", "Your rival")).play(steps)
     tried = next((event for event in session.events if event.kind != "swap"), None)
-    shown, outcome = view(session), None
+    shown = view(session)
+    outcome = None
     if tried:
         miss = lesson.miss(tried)
         outcome = "missed" if miss else "done"
         told = f"Not quite. {miss}" if miss else f"Well done. {lesson.moral}"
         shown |= {"prompt": told, "choices": [], "remarks": []}
     solution = _solution(lesson, session.settled) if with_hint and not tried else None
-    played, starred = steps[: len(steps) - len(session.pending)], lesson.starred and not tried
+    played = steps[: len(steps) - len(session.pending)]
+    starred = lesson.starred and not tried
     return shown | {
         "version": f"lesson {number} {played}",
+        "game": f"lesson {number}",
         "lesson": {
             "number": number,
             "count": len(LESSONS),

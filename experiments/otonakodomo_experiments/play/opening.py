@@ -27,7 +27,9 @@ def in_words(rolls: Sequence[Sequence[int]], names: Sequence[str]) -> str:
     """The faces and the names are by seat, so the first has won."""
     told = (", ".join(map("{} {}".format, names, faces)) for faces in rolls)
     tied = rolls[0].count(max(rolls[0])) > 1
-    ties = "; if that is tied, the next highest; if nobody has that alone, all roll again" * tied
+    ties = ""
+    if tied:
+        ties = "; if that is tied, the next highest; if nobody has that alone, all roll again"
     return (
         f"Opening roll: {'; again: '.join(told)}. The highest face wins{ties}. "
         f"{names[0]} will deal first."

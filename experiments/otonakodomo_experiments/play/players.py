@@ -3,15 +3,15 @@
 import re
 import shlex
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import otonakodomo_agents
-from otonakodomo_env import Agent, Game, Rules
-from otonakodomo_env._util.checks import check_choice
+from otonakodomo_env import Agent, Game, Rules, States
+from otonakodomo_env._util.checks import check_name
 
-from ..pages.frames import told_apart
+from ..pages.frames import Json, told_apart
 
 HUMAN = "human"
 PEOPLE = tuple(f"Person {letter}" for letter in "ABCD")
@@ -40,12 +40,19 @@ def fits(name: str, rules: Rules) -> bool:
 
 def training_command(rules: Rules) -> str:
     """What trains an `expert` for these rules; nothing if the shipped one learned under them."""
-    changed = [
-        name for name in ("entry", "board") if getattr(rules, name) != getattr(Rules(), name)
-    ]
-    flags = [f"--{name} {shlex.quote(getattr(rules, name))}" for name in changed]
-    players = [f"--players {rules.players}"] * (rules.players != Rules().players)
-    return " ".join(["otonakodomo train --algo expert", *players, *flags]) if flags else ""
+    default = Rules()
+    flags = []
+    if rules.entry != default.entry:
+        flags += ["--entry", rules.entry]
+    if rules.board != default.board:
+        flags += ["--board", rules.board]
+    if rules.without:
+        flags += ["--without", ",".join(rules.without)]
+    if not flags:
+        return ""
+    if rules.players != default.players:
+        flags = ["--players", str(rules.players), *flags]
+    return f"otonakodomo train --algo expert {shlex.join(flags)}"
 
 
 def is_person(player: str) -> bool:
@@ -65,6 +72,18 @@ def display_names(players: Sequence[str]) -> tuple[str, ...]:
     return told_apart(["You" if name == HUMAN else name for name in lettered(players)])
 
 
+class Choice(NamedTuple):
+    """An agent's whole option."""
+
+    steps: tuple[int, ...]  # none, if a language model forfeits
+    exchanges: Sequence[Json] = ()  # with a language model
+
+
+class _Seated(NamedTuple):
+    agent: Agent
+    lock: threading.Lock
+
+
 class Roster:
     """Makes agents when they are first needed, and lets each serve one thread at a time.
 
@@ -73,17 +92,19 @@ class Roster:
     """
 
     def __init__(self, named: Sequence[str], seed: int | None, trust_pickle: bool) -> None:
-        known, torch = otonakodomo_agents.names(), find_spec("torch")
-        built_in = [name for name in LEVELS if name in known and (torch or name not in _WITH_TORCH)]
+        known = otonakodomo_agents.names()
+        missing = () if find_spec("torch") else _WITH_TORCH
+        built_in = [name for name in LEVELS if name in known and name not in missing]
         self.names = [name for name in dict.fromkeys([*built_in, *named]) if name != HUMAN]
-        self._seed, self._trust_pickle = seed, trust_pickle
-        self._made: dict[str, tuple[Agent, threading.Lock]] = {}
+        self._seed = seed
+        self._trust_pickle = trust_pickle
+        self._made: dict[str, _Seated] = {}
 
-    def offers(self, name: Any) -> bool:
+    def offers(self, name: object) -> bool:
         tuned = isinstance(name, str) and _TUNED.fullmatch(name)
         return name in self.names or bool(tuned and tuned[1] in LEVELS and tuned[1] in self.names)
 
-    def menu(self, rules: Rules) -> list[dict[str, Any]]:
+    def menu(self, rules: Rules) -> list[Json]:
         return [
             {
                 "name": name,
@@ -93,18 +114,21 @@ class Roster:
             for name in self.names
         ]
 
-    def load(self, name: Any) -> tuple[Agent, threading.Lock]:
+    def load(self, name: str) -> _Seated:
+        """Each agent is read once, whatever happens to its files afterwards."""
         if not self.offers(name):
-            check_choice("an agent", name, self.names)
+            check_name("an agent", name, self.names)
         if name not in self._made:
             agent = otonakodomo_agents.make(name, self._seed, trust_pickle=self._trust_pickle)
-            self._made.setdefault(name, (agent, threading.Lock()))
+            self._made.setdefault(name, _Seated(agent, threading.Lock()))
         return self._made[name]
 
-    def choose(self, name: Any, game: Game) -> tuple[int, ...]:
+    def choose(self, name: str, game: Game) -> Choice:
         agent, lock = self.load(name)
         with lock:
-            return whole_option(agent, game)
+            if hasattr(agent, "converse"):
+                return _conversed_option(agent.converse, game)
+            return Choice(whole_option(agent, game))
 
     def check(self, name: str, rules: Rules) -> None:
         """Raise now what the agent would raise in a game: it may not fit the rules."""
@@ -117,9 +141,25 @@ class Roster:
 
 def whole_option(agent: Agent, game: Game) -> tuple[int, ...]:
     """The steps that an agent takes until its option ends."""
-    game, steps = game.copy(), list[int]()
+    game = game.copy()
+    steps: list[int] = []
     while not steps or game.mid_option:
         action = agent.act(game.copy())
         game.apply(action)
         steps.append(int(action))
     return tuple(steps)
+
+
+def _conversed_option(converse: Callable[[States], Sequence[Any]], game: Game) -> Choice:
+    """As `whole_option`, with what a language model was asked and said."""
+    game = game.copy()
+    steps: list[int] = []
+    exchanges: list[Json] = []
+    while not steps or game.mid_option:
+        (turn,) = converse(States.of([game]))
+        exchanges += turn.exchanges
+        if turn.action not in game.legal_actions():
+            return Choice((), exchanges)
+        game.apply(turn.action)
+        steps.append(turn.action)
+    return Choice(tuple(steps), exchanges)

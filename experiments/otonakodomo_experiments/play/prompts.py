@@ -34,6 +34,8 @@ def tray_title(game: Game) -> str:
 
 def prompt(session: Session) -> str:
     phase = session.game.phase
+    if phase == "land" and "tumble" in session.game.rules.without and not _may_warp(session.game):
+        return "It slides, and so arrives as it lies. Click the picture to finish the move."
     return PROMPTS.get(phase) or {"setup": _setup, "act": _act, "die": _die}[phase](session)
 
 
@@ -42,8 +44,9 @@ def _setup(session: Session) -> str:
     (die,) = set(after(game, game.legal_actions()[0]).dice) - set(game.dice)
     colours = [goal.colour for goal in render.list_goals(game) if goal.player == game.player]
     name = session.names[game.player]
+    plays = "play" if name == "You" else "plays"
     return (
-        f"{name} play{'s' * (name != 'You')} {' and '.join(colours)}. Choose a {die.colour} die "
+        f"{name} {plays} {' and '.join(colours)}. Choose a {die.colour} die "
         f"and its facing for {die.square}, which is ringed. Or leave it to Quick set-up."
     )
 
@@ -61,13 +64,17 @@ def _act(session: Session) -> str:
 
 
 def _die(session: Session) -> str:
-    game, top = session.game, chosen_die(session).top
+    game = session.game
+    top = chosen_die(session).top
     if _may_warp(game):
         return "Click a marked square to warp or move there. Or set the die instead."
     if squares(game):
+        jumping = "" if "jump" in game.rules.without else ", and may then jump"
+        if "tumble" in game.rules.without:
+            return f"It slides exactly {top}{jumping}. Click where it ends. Or set it instead."
         return (
-            f"It tumbles exactly {top}, and may then jump. Click where it ends: the numbers are "
-            "the tops that it can show there. Or set it instead."
+            f"It tumbles exactly {top}{jumping}. Click where it ends: the numbers are the tops "
+            "that it can show there. Or set it instead."
         )
     if top in game.pool:
         return f"This die cannot move: no path of exactly {top} is free. Set it, or choose another."

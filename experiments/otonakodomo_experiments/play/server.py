@@ -54,7 +54,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self._is_foreign():
             return
         path = self.path.partition("?")[0]
-        if (name := "/play.html" if path == "/" else path) not in self.server.files:
+        name = "/play.html" if path == "/" else path
+        if name not in self.server.files:
             self._refuse(404, f"there is no page {brief(path)}")
             return
         self._send(200, self.server.files[name], KINDS.get(name.rpartition(".")[2], "text/plain"))

@@ -5,13 +5,25 @@ import hashlib
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, cast
 
 from otonakodomo_env import Game, Record, Rules
 from otonakodomo_env.render import Event, list_events
 
+from ..pages.frames import Json
 from .opening import in_words, roll_for_deal
 from .players import HUMAN, PEOPLE, display_names, lettered
+
+
+class Moment(NamedTuple):
+    """Tells a game's rolls apart, whatever was played between them."""
+
+    dice_placed: int
+    rounds: int
+
+    @classmethod
+    def of(cls, game: Game) -> Self:
+        return cls(len(game.dice), game.rounds)
 
 
 @dataclass(frozen=True)
@@ -21,10 +33,12 @@ class Session:
     players: tuple[str, ...]  # as the record names them
     names: tuple[str, ...]  # as the page does
     seed: int = 0  # of the dice, which an undo therefore does not change
-    opening: str = ""
-    known_rolls: Mapping[tuple[int, int], Sequence[int]] = field(default_factory=dict)
+    opening: str = ""  # who deals first, and why
+    known_rolls: Mapping[Moment, Sequence[int]] = field(default_factory=dict)
     events: tuple[Event[Game], ...] = ()
     pending: tuple[int, ...] = ()  # the steps of the option in progress
+    joined: frozenset[int] = frozenset()  # the events that are undone with the one before them
+    said: Mapping[int, Sequence[Json]] = field(default_factory=dict)  # by language models, by event
     paused: bool = False  # whether the agents wait
     fault: str = ""  # why an agent forfeited
     notice: str = ""  # who plays in another's place, and why
@@ -35,25 +49,39 @@ class Session:
     def new(cls, who: Sequence[str], rules: Rules, rng: random.Random) -> Self:
         """`who` sit round the table in this order, and roll for the first deal."""
         dealer, rolls = roll_for_deal(len(who), rng)
-        order = [*range(dealer, len(who)), *range(dealer)]
-        seats, players = (tuple(each[chair] for chair in order) for each in (who, lettered(who)))
+        chairs = [*range(dealer, len(who)), *range(dealer)]  # by seat
+        by_chair = lettered(who)
+        players = tuple(by_chair[chair] for chair in chairs)
         names = display_names(players)
-        opening = in_words([[faces[chair] for chair in order] for faces in rolls], names)
-        start, seed = Game(replace(rules, players=len(who))), rng.getrandbits(63)
-        return cls(
-            start, seats, players, names, seed, opening, first_listed=order.index(0)
-        )._rolled()
+        session = cls(
+            start=Game(replace(rules, players=len(who))),
+            seats=tuple(who[chair] for chair in chairs),
+            players=players,
+            names=names,
+            seed=rng.getrandbits(63),
+            opening=in_words([[faces[chair] for chair in chairs] for faces in rolls], names),
+            first_listed=chairs.index(0),
+        )
+        return session._rolled()
 
     @classmethod
     def load(cls, record: Record, seats: Sequence[str], rng: random.Random) -> Self:
         """The record's rolls are kept, to come again after an undo."""
         events = tuple(list_events(record.positions(), record.steps))
-        rolls = {_moment(event.before): event.faces for event in events if event.kind == "roll"}
-        pending: Any = record.steps[sum(len(event.steps) for event in events) :]
-        names, opening = display_names(record.players), "Loaded from a record."
-        known = Game(record.rules), tuple(seats), record.players, names, rng.getrandbits(63)
-        first = names.index(PEOPLE[0]) if PEOPLE[0] in names else 0
-        return cls(*known, opening, rolls, events, pending, first_listed=first)._rolled()
+        whole_steps = sum(len(event.steps) for event in events)
+        names = display_names(record.players)
+        session = cls(
+            start=Game(record.rules),
+            seats=tuple(seats),
+            players=record.players,
+            names=names,
+            seed=rng.getrandbits(63),
+            known_rolls={Moment.of(e.before): e.faces for e in events if e.kind == "roll"},
+            events=events,
+            pending=cast(tuple[int, ...], record.steps[whole_steps:]),
+            first_listed=names.index(PEOPLE[0]) if PEOPLE[0] in names else 0,
+        )
+        return session._rolled()
 
     @property
     def settled(self) -> Game:
@@ -69,6 +97,7 @@ class Session:
 
     @property
     def steps(self) -> tuple[Any, ...]:
+        """As a record has them."""
         return (*(step for event in self.events for step in event.steps), *self.pending)
 
     @functools.cached_property
@@ -76,11 +105,26 @@ class Session:
         """The game's record."""
         return Record(self.start.rules, self.steps, self.players).to_text()
 
+    @property
+    def replies(self) -> list[Json]:
+        """What language models said, as in replies.jsonl."""
+        replies = []
+        step = 0
+        for number, event in enumerate(self.events):
+            replies += [exchange | {"step": step} for exchange in self.said.get(number, ())]
+            if event.kind != "roll":
+                step += len(event.steps)
+        return replies
+
     @functools.cached_property
     def version(self) -> str:
         """Names this game at this moment, so that a request can say what it was meant for."""
-        facts = self.seed, self.seats, self.steps, self.paused
-        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+        return _digest(self.seed, self.seats, self.steps, self.paused)
+
+    @property
+    def identity(self) -> str:
+        """Names this game at all its moments."""
+        return _digest(self.seed, self.seats)
 
     @property
     def person_to_act(self) -> bool:
@@ -97,12 +141,24 @@ class Session:
             after = session.game.copy()
             after.apply(action)
             steps = (*session.pending, int(action))
-            session = (
-                replace(session, pending=steps)
-                if after.mid_option
-                else session._ended(steps, after)
-            )
+            if after.mid_option:
+                session = replace(session, pending=steps)
+            else:
+                session = session._ended(steps, after)
         return session
+
+    def place_at_random(self) -> Self:
+        """With the rest of this player's dice set up, as one choice to undo."""
+        rng = random.Random(self.version)
+        placed = self
+        while placed.game.phase == "setup" and placed.game.player == self.game.player:
+            placed = placed.play([rng.choice(placed.game.legal_actions())])
+        later_events = range(len(self.events) + 1, len(placed.events))
+        return replace(placed, joined=self.joined.union(later_events))
+
+    def with_exchanges(self, exchanges: Sequence[Json]) -> Self:
+        """With what a language model said about the event that comes next."""
+        return replace(self, said={**self.said, len(self.events): exchanges}) if exchanges else self
 
     def forfeit(self, cause: str) -> Self:
         after = self.game.copy()
@@ -118,7 +174,7 @@ class Session:
         if not count:
             return self
         after = self.game.copy()
-        if known := self.known_rolls.get(_moment(after)):
+        if known := self.known_rolls.get(Moment.of(after)):
             # The cube's holder may now roll one die more, or one fewer, than the record did.
             rng = random.Random(self.seed + after.rounds)
             after.roll([*rng.sample(known, len(known)), rng.randint(1, 6)][:count])
@@ -135,18 +191,27 @@ class Session:
         """How many events are left after an undo: those before a person's last choice."""
         if self.pending:
             return len(self.events)
-        for index, event in reversed(list(enumerate(self.events))):
-            theirs = self.seats[event.before.player] == HUMAN or HUMAN not in self.seats
-            if theirs and not event.before.dice_to_roll:
-                return index
+        for number, event in reversed(list(enumerate(self.events))):
+            is_theirs = self.seats[event.before.player] == HUMAN or HUMAN not in self.seats
+            if is_theirs and not event.before.dice_to_roll and number not in self.joined:
+                return number
         return None
 
     def undo(self) -> Self:
         """Agents that play alone are paused, or they would at once play the same again."""
-        if self.undo_to is None:
+        kept = self.undo_to
+        if kept is None:
             raise ValueError("there is nothing to undo")
-        events, paused = self.events[: self.undo_to], HUMAN not in self.seats
-        return replace(self, events=events, pending=(), paused=paused, fault="", undone=self)
+        return replace(
+            self,
+            events=self.events[:kept],
+            pending=(),
+            joined=frozenset(number for number in self.joined if number < kept),
+            said={number: said for number, said in self.said.items() if number < kept},
+            paused=HUMAN not in self.seats,
+            fault="",
+            undone=self,
+        )
 
     def redo(self) -> Self:
         if self.undone is None:
@@ -154,6 +219,5 @@ class Session:
         return replace(self.undone, paused=HUMAN not in self.seats and self.undone.agent_to_act)
 
 
-def _moment(game: Game) -> tuple[int, int]:
-    """Tells a game's rolls apart, whatever was played between them."""
-    return len(game.dice), game.rounds
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]

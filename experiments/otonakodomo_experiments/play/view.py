@@ -1,11 +1,10 @@
 """What the page shows of a game: the board, the players, and what has just happened."""
 
-from collections.abc import Sequence
+from otonakodomo_env import render
 
-from otonakodomo_env import Game, render
-from otonakodomo_env.render import Event
-
-from ..pages.frames import Json, ending, frame
+from ..pages.frames import Json, ending, frame, rules_in_words
+from ..pages.replay import AT_RANDOM, is_random
+from . import guide
 from .choices import choices, remarks
 from .players import HUMAN
 from .prompts import prompt, tray_title
@@ -15,21 +14,18 @@ MAX_TOLD = 40
 
 
 def view(session: Session) -> Json:
-    game, names, recent = session.game, session.names, _recent(session)
-    shown = frame(game, names, () if session.pending else recent)
-    shown["headline"] = render.describe(game, names)
-    if game.is_over:
-        shown |= {"headline": "Game over", "prompt": ending(game, names, session.fault)}
-    elif session.agent_to_act:
-        shown["prompt"] = f"{names[game.player]} is {'paused' if session.paused else 'playing'}."
-    else:
-        shown["prompt"] = prompt(session)
-
-    def told(events: Sequence[Event[Game]]) -> list[dict[str, str]]:
-        return [{"text": event.describe(names), "notation": event.notation} for event in events]
-
+    game = session.game
+    rules = game.rules
+    recent = _recent(session)
+    marked = [] if session.pending else [session.events[number] for number in recent]
     acting = session.person_to_act
-    return shown | {
+    story = range(len(session.events))[-MAX_TOLD:]
+    return frame(game, session.names, marked) | {
+        "headline": "Game over" if game.is_over else render.describe(game, session.names),
+        "prompt": _prompt(session),
+        "goal": guide.goal(rules),
+        "rules": [*guide.rules_in_brief(rules), rules_in_words(rules)],
+        "has_swaps": "swap" not in rules.without,
         "phase": game.phase,
         "position": game.to_text(),
         "chosen": session.pending,
@@ -38,11 +34,10 @@ def view(session: Session) -> Json:
         "tray": tray_title(game) if acting else "",
         "seats": session.seats,
         "listed": session.seats[session.first_listed :] + session.seats[: session.first_listed],
-        "opening": session.opening,
+        "opening": session.opening if game.phase.startswith("setup") else "",
         "notice": session.notice,
-        "recent": told(recent),
-        "story": told(session.events[-MAX_TOLD:]),
-        "log": [_record_line(event) for event in session.events[-12:]],
+        "recent": [_told(session, number) for number in recent],
+        "story": [_told(session, number) for number in story],
         "agent_to_act": session.agent_to_act,
         "paused": session.paused,
         "over": game.is_over,
@@ -51,20 +46,37 @@ def view(session: Session) -> Json:
     }
 
 
-def _recent(session: Session) -> list[Event[Game]]:
-    """All that the others did since a person's last choice; if nothing, that choice itself."""
-    chosen = [event.before.player for event in session.events if event.kind != "roll"]
-    people = [seat for seat in (*chosen, session.game.player) if session.seats[seat] == HUMAN]
-    recent: list[Event[Game]] = []
-    for event in reversed(session.events):
-        own = event.kind != "roll" and (not people or event.before.player == people[-1])
-        if own and any(later.kind != "roll" for later in recent):
-            break
-        recent.insert(0, event)
-        if own or event.kind == "place" or event.before.phase == "setup_roll":
-            break
-    return recent
+def _prompt(session: Session) -> str:
+    if session.game.is_over:
+        return ending(session.game, session.names, session.fault)
+    if session.agent_to_act:
+        name = session.names[session.game.player]
+        return f"{name} is {'paused' if session.paused else 'playing'}."
+    return prompt(session)
 
 
-def _record_line(event: Event[Game]) -> str:
-    return event.notation if event.kind == "roll" else f"{event.before.player}: {event.notation}"
+def _told(session: Session, number: int) -> Json:
+    event = session.events[number]
+    text = event.describe(session.names)
+    if is_random(event, session.said.get(number, ())):
+        text = f"{AT_RANDOM} {text}"
+    return {"text": text, "notation": event.notation}
+
+
+def _recent(session: Session) -> range:
+    """The events of the others since a person's last choice; if none, that choice itself."""
+    events = session.events
+    choosers = [event.before.player for event in events if event.kind != "roll"]
+    people = [seat for seat in (*choosers, session.game.player) if session.seats[seat] == HUMAN]
+    first = len(events)
+    has_choice = False
+    for event in reversed(events):
+        is_choice = event.kind != "roll"
+        is_own = is_choice and (not people or event.before.player == people[-1])
+        if is_own and has_choice:
+            break
+        first -= 1
+        has_choice |= is_choice
+        if is_own or event.kind == "place" or event.before.phase == "setup_roll":
+            break
+    return range(first, len(events))

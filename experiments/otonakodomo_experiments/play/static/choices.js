@@ -1,17 +1,13 @@
 // The buttons on the board and in the tray, by mouse, finger or keyboard.
 "use strict";
 
-const DOUBLE_CLICK = 300; // milliseconds; browsers count any run of clicks half a second apart
-
-// The second half of a double click presses no button, as what lies under the pointer has changed.
-let presses = [-Infinity, -Infinity];
-addEventListener("pointerdown", event => (presses = [presses[1], event.timeStamp]), true);
-addEventListener("click", dropSecondHalf, true);
-function dropSecondHalf(event) {
-  const isSecond = event.detail > 1 && presses[1] - presses[0] < DOUBLE_CLICK;
-  if (!isSecond || !event.target.closest("button")) return;
+// Only the first of a run of clicks presses a button. The others would act again, or press whatever
+// has appeared under the pointer meanwhile. The browser does the counting.
+addEventListener("click", dropRepeatedClick, true);
+function dropRepeatedClick(event) {
+  if (event.detail < 2 || !event.target.closest("button")) return;
   event.preventDefault();
-  event.stopPropagation();
+  event.stopImmediatePropagation();
 }
 
 // A click that plays.
@@ -22,7 +18,6 @@ function deliberate(action) {
 // Sends an option's steps so far, for the position that is shown now and no other.
 function choose(steps) {
   const { version, lesson } = state;
-  tell("error");
   return enqueue(async () => {
     if (state.version !== version) return null; // this tab's own last click overtook it
     if (!lesson) return ask("choose", { version, steps });
@@ -73,6 +68,7 @@ function showChoices() {
   byId("passes").replaceChildren(...(passes.length ? ["Pass, taking the", ...passes] : []));
   byId("tray").classList.toggle("posing", having("pose").length > 0);
   byId("tray-title").textContent = having("pose").length ? state.tray : "";
+  byId("swap").hidden = !state.has_swaps;
   byId("swap").disabled = !swap;
   byId("swap").onclick = swap && deliberate(() => choose(swap.steps));
   byId("cancel").disabled = !state.chosen.length;
@@ -125,7 +121,11 @@ document.addEventListener("keydown", event => {
   const arrows = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
   if (!state || document.querySelector("dialog[open]")) return;
   if (event.key === "Enter" && event.repeat) event.preventDefault(); // a held key plays only once
-  if (event.key === "Escape") state.chosen.length ? choose([]) : show(state);
+  if (event.key === "Escape") {
+    clearMessages();
+    if (state.chosen.length) choose([]);
+    else show(state);
+  }
   if (event.key in arrows && event.target.matches(":is(#squares, #poses) > *")) {
     event.preventDefault();
     moveFocus(event.target, arrows[event.key]);

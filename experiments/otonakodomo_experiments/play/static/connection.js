@@ -21,16 +21,26 @@ function tell(kind, text, seconds) {
   if (seconds) timers[kind] = setTimeout(tell, 1000 * seconds, kind);
 }
 
+// A message is about what was last done, so it goes when anything else is.
+function clearMessages() {
+  tell("notice");
+  if (!offline) tell("error");
+}
+document.addEventListener("click", ({ target }) => target.closest("button") && clearMessages(), true);
+
 function complain(error) {
   offline = !error.status;
-  const comfort = offline && state ? "This tab has the game, and Save still works. " : "";
+  const comfort = offline && state ? "This browser has the game, and Save still works. " : "";
   tell("error", comfort + error.message, offline ? 0 : 15);
 }
 
-// Waits for work, and says so if it takes long.
+// Waits for work, and says so if it takes long, for as long as the same position is shown.
 async function patiently(text, work) {
-  const job = { text };
-  const timer = setTimeout(() => (waiting.add(job), showWork()), PATIENCE);
+  const job = { text, version: state?.version };
+  const timer = setTimeout(() => {
+    waiting.add(job);
+    showWork();
+  }, PATIENCE);
   try {
     return await work;
   } finally {
@@ -41,32 +51,35 @@ async function patiently(text, work) {
 }
 
 function showWork() {
+  const job = [...waiting].findLast(({ version }) => version === state?.version);
   const compiling = warming ? "Getting hints ready: the first time, they have to compile." : "";
-  tell("working", [[...waiting].at(-1)?.text, compiling].filter(Boolean).join(" "));
+  tell("working", [job?.text, compiling].filter(Boolean).join(" "));
 }
 
 // Runs `job` after the changes before it, and shows the view that it returns, if any.
 function enqueue(job) {
   document.body.dataset.busy = "yes";
-  const mine = (queue = queue.then(async () => {
-    try {
-      const view = await patiently("Working…", job()).catch(error => {
-        if (error.status !== STALE) throw error;
-        tell("notice", "The game had moved on in another tab, so that was not played.", 5);
-        return catchUp();
-      });
-      if (view) show(view);
-    } catch (error) {
-      complain(error);
-    }
+  const mine = queue.then(async () => {
+    await runJob(job).catch(complain);
     if (queue === mine) delete document.body.dataset.busy;
-  }));
+  });
+  queue = mine;
   return mine;
+}
+
+async function runJob(job) {
+  try {
+    const view = await patiently("Working…", job());
+    if (view) show(view);
+  } catch (error) {
+    if (error.status !== STALE) throw error;
+    show(await catchUp());
+    tell("notice", "The game had moved on in another tab, so that was not played.", 5);
+  }
 }
 
 // A request about the game as this tab will have shown it by then.
 function change(request, body = {}) {
-  tell("error");
   return enqueue(() => ask(request, { version: state.version, ...body }));
 }
 
@@ -79,7 +92,7 @@ async function catchUp() {
 // Fetches the game if it has changed. Otherwise this tab keeps its half-made choice.
 function refresh() {
   return enqueue(async () => {
-    if (!state) return firstView();
+    if (!state) return addressedView();
     if (state.lesson || (await ask("status")).version === state.version) return null;
     return state.agent_to_act ? ask("state") : catchUp();
   });

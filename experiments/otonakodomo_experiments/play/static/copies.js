@@ -1,29 +1,44 @@
-// The tab's own copy of the game, which outlives the server and a reload.
+// The browser's copy of the last game from each run of the server. A later run offers it.
 "use strict";
 
-const copies = {}; // the last record from each run of the server
+const MOST_COPIES = 20;
 
-// A browser may refuse storage, and the copies then last until a reload.
-function withStorage(work) {
-  try {
-    work(sessionStorage);
-  } catch {}
-}
+// The oldest first. Other tabs change them too, so they are read afresh each time.
+const readCopies = () => kept.get("games") ?? [];
 
-// Keeps the game that is shown, and offers the latest from an earlier run.
+// Keeps the game that is shown. Once that has begun, finished games from before are let go.
 function keepCopy() {
-  const { run, text, begun } = state.copy;
-  for (const key in copies) if (key === run || copies[key] === text) delete copies[key];
-  const earlier = Object.keys(copies).at(-1);
-  if (begun) copies[run] = text;
-  withStorage(storage => (storage.copies = JSON.stringify(copies)));
-
-  const forget = () => delete copies[earlier];
-  const goOn = () => ask("load", { text: copies[earlier] }).then(view => (forget(), view));
-  byId("kept").hidden = !earlier;
-  byId("kept-load").onclick = () => enqueue(goOn);
-  byId("kept-save").onclick = () => save(copies[earlier]);
-  byId("kept-forget").onclick = () => (forget(), keepCopy());
+  const current = state.copy;
+  const copies = readCopies().filter(({ run, text }) => run !== current.run && text !== current.text);
+  const wanted = current.begun ? [...copies.filter(copy => !copy.over), current] : copies;
+  kept.set("games", wanted.slice(-MOST_COPIES));
+  offerCopy();
 }
 
-withStorage(storage => Object.assign(copies, JSON.parse(storage.copies ?? "{}")));
+function offerCopy() {
+  const earlier = readCopies().findLast(({ run }) => run !== state.copy.run);
+  byId("kept").hidden = !earlier;
+  if (!earlier) return;
+  byId("kept-about").textContent = `${earlier.players}. ${earlier.state}`;
+  byId("kept-load").onclick = () => goOnWith(earlier);
+  byId("kept-save").onclick = () => save(earlier.text);
+  byId("kept-forget").onclick = () => {
+    forget(earlier);
+    offerCopy();
+  };
+}
+
+function forget(copy) {
+  kept.set("games", readCopies().filter(({ run }) => run !== copy.run));
+}
+
+async function goOnWith(copy) {
+  if (!(await mayReplace())) return;
+  enqueue(async () => {
+    const view = await ask("load", { text: copy.text });
+    forget(copy);
+    return view;
+  });
+}
+
+addEventListener("storage", () => state && offerCopy());

@@ -2,17 +2,22 @@
 "use strict";
 
 function openLesson(number) {
-  return enqueue(() => ask("lesson", { number })).then(() => scrollTo(0, 0));
+  return enqueue(() => ask("lesson", { number }));
 }
 
 function leaveLesson() {
   return enqueue(() => ask("state"));
 }
 
-// What a tab shows first: the lesson in its address, or else the game.
-function firstView() {
+// The lesson in the address, or else the game.
+function addressedView() {
   const number = location.hash.match(/^#lesson-(\d+)$/)?.[1] - 1;
   return number >= 0 ? ask("lesson", { number }).catch(() => ask("state")) : ask("state");
+}
+
+// Learn goes on where it was left. After the last lesson it starts again.
+function noteProgress({ number, count, outcome }) {
+  kept.set("lesson", outcome === "done" ? (number + 1) % count : number);
 }
 
 // The star lies within its square, and lets clicks through: to a choice, or else to a reminder.
@@ -36,6 +41,7 @@ function showLesson() {
   if (!lesson) return;
 
   const { number, count, outcome } = lesson;
+  noteProgress(lesson);
   byId("lesson-title").textContent = `${number + 1} of ${count}: ${lesson.title}`;
   byId("lesson-text").textContent = lesson.text;
   byId("lesson-task").textContent = lesson.task;
@@ -48,7 +54,8 @@ function showLesson() {
   else trayButton("Play a game", () => leaveLesson().then(() => askForNewGame(EASY)), "main");
 }
 
-byId("learn").onclick = () => openLesson(0);
+byId("learn").onclick = () => openLesson(kept.get("lesson") ?? 0);
 byId("lesson-back").onclick = () => openLesson(state.lesson.number - 1);
 byId("lesson-skip").onclick = () => openLesson(state.lesson.number + 1);
 byId("lesson-leave").onclick = leaveLesson;
+window.onhashchange = () => enqueue(addressedView);

@@ -11,6 +11,12 @@ function answerTo(dialog) {
   return new Promise(resolve => (dialog.onclose = () => resolve(dialog.returnValue)));
 }
 
+// Whether the server's game may be replaced. If it is in progress, the player is asked.
+async function mayReplace() {
+  const { begun, over } = state.copy;
+  return !begun || over || Boolean(await answerTo(byId("load-dialog")));
+}
+
 async function askForNewGame(seats) {
   const menus = [...byId("new-dialog").querySelectorAll("select")];
   menus.forEach((menu, seat) => {
@@ -26,7 +32,6 @@ async function askForNewGame(seats) {
   byId("restore").hidden = !state.can_restore;
   const answer = await answerTo(byId("new-dialog"));
   const chosen = menus.map(menu => menu.value).filter(Boolean);
-  tell("error");
   if (answer === "start") enqueue(() => ask("new", { seats: chosen }));
   if (answer === "restore") enqueue(() => ask("restore"));
 }
@@ -40,8 +45,7 @@ async function load(file) {
   if (file.size > MAX_FILE) return tell("error", "That file is too large to be a record.", 15);
   const bytes = new Uint8Array(await file.arrayBuffer());
   const encoding = { 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]] ?? "utf-8";
-  if (state.can_undo && !state.over && !(await answerTo(byId("load-dialog")))) return;
-  tell("error");
+  if (!(await mayReplace())) return;
   enqueue(() => ask("load", { text: new TextDecoder(encoding).decode(bytes) }));
 }
 

@@ -14,10 +14,13 @@ function show(view) {
   showLesson();
   keepCopy();
   showHintTools(view.version !== old?.version);
+  showWork();
+  if (view.game !== old?.game) clearMessages();
   if (view.notice && view.notice !== old?.notice) tell("notice", view.notice, 15);
   const lost = !focused.isConnected || focused.matches(":disabled, body, #prompt, #advice *");
   if (old && lost) focusChoices();
-  if (old) revealTray();
+  if (view.lesson && view.game !== old?.game) scrollTo(0, 0);
+  if (old || view.lesson) revealTray();
   letAgentPlay();
 }
 
@@ -28,6 +31,12 @@ function showWords() {
   byId("recent").replaceChildren(...newestFirst(state.recent, e => [e.text]));
   byId("story").replaceChildren(...newestFirst(state.story, e => sentence(e.text, e.notation)));
   byId("opening").textContent = `${state.opening} ${state.notice}`;
+  byId("goal").replaceChildren(...withBold(state.goal));
+  byId("rules").replaceChildren(...state.rules.map(text => element("p", {}, ...withBold(text))));
+}
+
+function withBold(text) {
+  return text.split("**").map((part, index) => (index % 2 ? element("b", {}, part) : part));
 }
 
 function showTools() {
