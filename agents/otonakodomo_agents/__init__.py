@@ -1,6 +1,5 @@
 """Baseline agents for otonakodomo-env, and their training."""
 
-from . import legacy  # noqa: F401
 from .adapters.chat import from_chat
 from .adapters.policy import from_policy
 from .adapters.sb3 import from_sb3

@@ -1,22 +1,26 @@
+import csv
 import multiprocessing
 import pickle
 import random
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import sb3_contrib  # noqa: F401 (importing it draws from `random`, which is no doing of training)
 import torch
 
 import user_networks
 from helpers import DATA
 from otonakodomo_agents import Settings, from_policy, identify, make, resume, train
 from otonakodomo_agents.playing import win_and_draw_rates
-from otonakodomo_agents.ppo.rollout import Transitions, advantages
+from otonakodomo_agents.ppo.gae import Transitions, estimate_advantages
+from otonakodomo_agents.ppo.loss import Coefficients, Minibatch, minibatch_of, ppo_loss
+from otonakodomo_agents.ppo.rollout import Actor
 from otonakodomo_agents.ppo.rolls import is_just_rolled, undo_roll
-from otonakodomo_agents.training.weights import load_weights
+from otonakodomo_agents.training.weights import load_weights, save_weights
 from otonakodomo_env import BatchEnv, Rules, States
+from otonakodomo_env.nn import PolicyNetwork
 from otonakodomo_experiments.cli import main
 
 TINY = {"steps": 1536, "num_envs": 16, "rollout": 32, "batch_size": 256, "max_rounds": 6}
@@ -50,14 +54,16 @@ def test_every_seat_is_credited_with_no_luck_and_the_limit_is_no_ending():
     rewards, (terminated, truncated, ended) = np.zeros((3, 2, 2)), np.zeros((3, 3, 2), bool)
     rewards[2, 0], terminated[2, 0], truncated[2, 1], ended[1:] = [-1, 1], True, True, True
     steps = Transitions(values, expected, 0 * values, rewards, terminated, truncated, ended)
-    gains = advantages(steps, gamma=1, trace=1)
+    gains = estimate_advantages(steps, gamma=1, gae_lambda=1)
     assert gains[:, 0, 0] == pytest.approx([-1 - 0.2 - 0.1, -1 - 0.2 - 0.2, -1 - 0.5])
     assert gains[:, 1, 0] == pytest.approx([0.3 - 0.1, 0.3 - 0.2, 0])
     assert gains[..., 1] == pytest.approx(-gains[..., 0])
     once = 0.5 * (0.3 + 0.1 * -1.5)  # the first step is inside an action, and is not discounted
-    assert advantages(steps, 0.5, 0.1)[:2, 0, 0] == pytest.approx([once - 0.1, once - 0.2])
-    shaped = steps._replace(values=0 * values, expected=expected - values, potentials=values)
-    assert advantages(shaped, 1, 1) == pytest.approx(gains)
+    assert estimate_advantages(steps, 0.5, 0.1)[:2, 0, 0] == pytest.approx([once - 0.1, once - 0.2])
+    shaped = steps._replace(
+        values=0 * values, values_before_roll=expected - values, potentials=values
+    )
+    assert estimate_advantages(shaped, 1, 1) == pytest.approx(gains)
 
 
 @pytest.mark.parametrize("encoding", ["planes", "flat"])
@@ -74,8 +80,8 @@ def test_a_roll_is_undone_to_the_engines_own_observation(players, encoding):
     assert not is_just_rolled(rest.observe(encoding=encoding)["observation"], players).any()
 
 
-@pytest.mark.parametrize(("algo", "threads"), [("ppo", 1), ("ppo", 2), ("distilled", 1)])
-def test_intervals_and_globals_have_nothing_to_do_with_what_is_learned(algo, threads, tmp_path):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_intervals_and_globals_have_nothing_to_do_with_what_is_learned(threads, tmp_path):
     def globals_now():
         generators = torch.get_rng_state().tolist(), np.random.get_state()[1].tolist()
         return torch.get_num_threads(), *generators, random.getstate(), torch.tensor(1e-40).item()
@@ -84,7 +90,7 @@ def test_intervals_and_globals_have_nothing_to_do_with_what_is_learned(algo, thr
     torch.set_num_threads(3)
     for intervals in (1, 3):
         torch.manual_seed(intervals)
-        found, changes = globals_now(), {"algo": algo, "intervals": intervals, "threads": threads}
+        found, changes = globals_now(), {"intervals": intervals, "threads": threads}
         settings = Settings(**TINY | changes, width=32)
         models.append(train(settings, tmp_path / str(intervals), progress=False).read_bytes())
         assert globals_now() == found
@@ -139,6 +145,7 @@ def test_no_file_causes_an_import(tmp_path, monkeypatch, capsys):
         ("Conv", "module:Class", True),
         (lambda rules: 3, "must give a torch module", True),
         (torch.nn.Linear, r"as torch.*Linear\(rules\)", True),
+        (lambda rules: PolicyNetwork(rules, 16).half(), "weights in float16.*bfloat16", True),
         ("user_networks:NanInTraining", "value_loss is no longer finite", False),
         ("user_networks:NanWithoutMask", "before a roll too", False),
     ],
@@ -149,17 +156,108 @@ def test_a_faulty_network_is_named(network, cause, at_once, tmp_path):
     assert (tmp_path / "run").exists() != at_once
 
 
-def test_the_released_ppo_is_distilled():
-    assert Settings(imitate=0.5).algo == Settings(algo="PPO", teacher="td").algo == "distilled"
-    assert Settings(algo="TD").algo == "td"
-    states, old = played(Rules(max_rounds=20), 40), DATA / "v0" / "ppo"
-    chosen = [make(name, weights=old).act_many(states) for name in ("ppo", "distilled")]
-    assert np.array_equal(*chosen)
+def test_the_ppo_of_the_first_release_plays_and_cannot_be_trained(tmp_path):
+    run = shutil.copytree(DATA / "v0" / "ppo", tmp_path / "run")
+    states = played(Rules(max_rounds=20), 40)
+    chosen = make(run).act_many(states)
+    assert states.action_mask()[np.arange(len(states)), chosen].all()
+    assert np.array_equal(chosen, make("ppo", weights=run).act_many(states))
+    before = sorted(run.rglob("*"))
+    with pytest.raises(ValueError, match="can no longer be trained. Its weights still play"):
+        resume(run)
+    assert sorted(run.rglob("*")) == before
 
 
-def test_only_td_can_teach(tmp_path):
-    with pytest.raises(ValueError, match="teacher must be td or the path of td weights"):
-        train(Settings(teacher="greedy"), tmp_path / "run")
+class Relu(user_networks.Mlp):
+    def __init__(self, rules):
+        super().__init__(rules)
+        self.layers[1] = torch.nn.ReLU()
+
+
+def test_a_network_is_known_by_what_it_computes(tmp_path):
+    settings = Settings(**TINY, encoding="flat")
+    train(settings, tmp_path, network=Relu, callback=lambda row: False, progress=False)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    edited = type("Relu", (user_networks.Mlp,), {"__module__": __name__})  # it has the same name
+    for other in (user_networks.Mlp, edited):
+        with pytest.raises(ValueError, match="is not that network as it was then"):
+            resume(tmp_path, network=other, progress=False)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+    with pytest.warns(UserWarning, match="Mlp is not that network"):
+        make(tmp_path, network=user_networks.Mlp)
+    make(tmp_path, network=lambda rules: Relu(rules).half())
+    train(settings, tmp_path, network=lambda rules: Relu(rules), resume=True, progress=False)
+    assert load_weights(tmp_path).notes["steps"] == TINY["steps"]
+
+
+def test_a_network_that_was_stored_without_outputs_is_known_by_its_name(tmp_path):
+    settings = Settings(**TINY, encoding="flat")
+    train(settings, tmp_path, network=Relu, callback=lambda row: False, progress=False)
+    path = tmp_path / "checkpoints" / "000001.safetensors"
+    checkpoint = load_weights(path)
+    del checkpoint.notes["outputs"]
+    save_weights(path, checkpoint)
+    with pytest.raises(ValueError, match="is not that network"):
+        resume(tmp_path, network=user_networks.Mlp, progress=False)
+    resume(tmp_path, network=Relu(Rules()), callback=lambda row: False, progress=False)
+
+
+@pytest.mark.parametrize("board", ["9x9", "random:0-2"])
+def test_steps_a_game_is_the_mean_length_of_the_games_that_ended(board, tmp_path, monkeypatch):
+    """They are counted again here, from the steps of the batches themselves."""
+    step, running, ended, pairs = BatchEnv.step, {}, [], []
+
+    def counting(batch, *arguments, **options):
+        result = step(batch, *arguments, **options)
+        if "out" in options:  # as in training, and not in the evaluation
+            counts = running.setdefault(batch, np.zeros(len(result.player), int))
+            counts += 1
+            is_over = result.terminated | result.truncated
+            ended.extend(counts[is_over])
+            counts[is_over] = 0
+        return result
+
+    def compare(row):
+        pairs.append((row["steps_a_game"], np.mean(ended) if ended else np.nan))
+        ended.clear()
+
+    monkeypatch.setattr(BatchEnv, "step", counting)
+    changes = {"max_rounds": 2, "steps": 2048, "intervals": 4, "encoding": "flat", "board": board}
+    train(Settings(**TINY | changes), tmp_path, callback=compare, progress=False)
+    reported, counted = np.array(pairs).T
+    assert np.isnan(reported[0]) and not np.isnan(reported).all()
+    assert reported == pytest.approx(counted, nan_ok=True)
+    with (tmp_path / "metrics.csv").open() as table:
+        assert next(csv.DictReader(table))["steps_a_game"] == ""
+
+
+def test_the_loss_is_the_textbooks():
+    """The same sums with torch's own distribution, over all ids."""
+    torch.manual_seed(0)
+    settings = Settings(**TINY, encoding="flat")
+    rollout = Actor(settings, user_networks.Mlp(settings.rules)).collect(shaping=1.0)
+    batch = minibatch_of(rollout, np.arange(rollout.sample_count))
+    network = user_networks.Mlp(settings.rules)  # another, so that some ratios are clipped
+    coefficients = Coefficients(clip=0.1, entropy=0.3, rare=0.0, advantage_std=0.5)
+    loss, metrics = ppo_loss(network, batch, coefficients, torch.device("cpu"))
+
+    given = Minibatch(*map(torch.from_numpy, batch))
+    logits, values = network(given.observations, given.masks)
+    legal = logits.masked_fill(given.masks == 0, -torch.inf)[given.is_choice]
+    policy = torch.distributions.Categorical(logits=legal)
+    ratio = (policy.log_prob(given.actions[given.is_choice]) - given.log_probs).exp()
+    advantages = given.advantages / 0.5
+    expected = {
+        "policy_loss": -torch.min(ratio * advantages, ratio.clamp(0.9, 1.1) * advantages).mean(),
+        "value_loss": torch.nn.functional.mse_loss(values, given.returns),
+        "entropy": policy.entropy().mean(),
+        "approx_kl": (ratio - 1 - ratio.log()).mean(),
+        "clip_fraction": ((ratio - 1).abs() > 0.1).float().mean(),
+    }
+    assert 0 < metrics["clip_fraction"] < 1 and not batch.is_choice.all()
+    assert metrics == pytest.approx({name: x.item() for name, x in expected.items()}, abs=1e-5)
+    whole = metrics["policy_loss"] + metrics["value_loss"] / 0.5 - 0.3 * metrics["entropy"]
+    assert loss.item() == pytest.approx(whole, abs=1e-5)
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
@@ -194,7 +292,6 @@ def test_from_policy_masks_samples_and_leaves_a_module_as_it_was():
     assert module.training and module.layers[2].num_batches_tracked == 0
     assert np.array_equal(chosen, from_policy(module).act_many(states))
     for wrong, cause in (
-        (lambda *seen: highest(*seen)[0], r"must return \(logits, values\)"),
         (lambda *seen: highest(*seen)[::-1], r"logits must have shape \(480, 115\)"),
         (user_networks.NanLogits(Rules()), "must be finite"),
     ):
@@ -203,10 +300,9 @@ def test_from_policy_masks_samples_and_leaves_a_module_as_it_was():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("name", ["ppo", "distilled"])
-def test_an_agent_serves_threads_and_a_forked_child(name):
+def test_an_agent_serves_threads_and_a_forked_child():
     states, before = played(Rules(), 300), torch.get_num_threads()
-    expected, agent = make(name).act_many(states), make(name)
+    expected, agent = make("ppo").act_many(states), make("ppo")
     torch.set_num_threads(2)
     torch.ones(2**20).sum()  # starts the pool that a child would wait for
     with ThreadPoolExecutor(4) as pool:

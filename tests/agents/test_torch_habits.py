@@ -13,9 +13,8 @@ from torch.nn.utils import parametrizations
 
 from helpers import decisions
 from otonakodomo_agents import Settings, from_policy, make, resume, train
+from otonakodomo_agents.ppo import tensors
 from otonakodomo_agents.sb3 import NetworkPolicy, SelfPlay
-from otonakodomo_agents.training.pool import Pool
-from otonakodomo_agents.training.weights import Weights
 from otonakodomo_env import BatchEnv, Rules, States
 from otonakodomo_env.nn import PolicyNetwork
 from otonakodomo_env.sb3 import SB3VecEnv
@@ -73,10 +72,10 @@ def test_adam_goes_on_as_it_would_have_in_any_memory_layout():
 
     (network, optimizer), (resumed, new) = learner(), learner()
     learn(network, optimizer)
-    saved = Pool(network).checkpoint(Weights("ppo", Rules(), 1, {}, {}), optimizer)
-    on_disk = {name: np.array(array, order="C") for name, array in saved.tensors.items()}
+    saved = tensors.pack("adam", tensors.state_of(optimizer))
+    on_disk = {name: np.array(array, order="C") for name, array in saved.items()}
     resumed.load_state_dict(network.state_dict())
-    Pool(resumed).restore(saved._replace(tensors=on_disk), new)
+    tensors.load_state(new, tensors.unpack("adam", on_disk))
     learn(network, optimizer), learn(resumed, new)
     assert torch.equal(network.weight, resumed.weight)
 

@@ -1,15 +1,24 @@
 import csv
+import os
 import random
+import subprocess
+import sys
+import warnings
+import zipfile
+from collections import UserList
+from pathlib import Path
 
+import numpy as np
 import pytest
-import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import otonakodomo_agents
 from helpers import damaged, interrupted
 from otonakodomo_agents import Settings, make, resume, train
-from otonakodomo_agents.legacy.distilled.rollout import Transition, advantages
 from otonakodomo_agents.playing import win_and_draw_rates
-from otonakodomo_env import Rules
+from otonakodomo_agents.training import scores
+from otonakodomo_agents.training.weights import load_weights, shipped_weights
+from otonakodomo_env import Rules, States, boards
 from otonakodomo_experiments.cli import main
 
 TINY = {
@@ -17,7 +26,7 @@ TINY = {
     "expert": {"games": 60, "guided_games": 40, "pool": 0.3},
     "ppo": {"steps": 3072, "num_envs": 32, "rollout": 32, "batch_size": 256, "width": 16},
 }
-TINY["distilled"] = TINY["ppo-flat"] = TINY["ppo"]
+TINY["ppo-flat"] = TINY["ppo"]
 
 
 def tiny(algo, **changes):
@@ -63,38 +72,12 @@ def test_an_interrupted_run_resumes(algo, tmp_path):
         assert model.read_bytes() == whole.read_bytes()
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"algo": "td", "games": 6000, "guided_games": 3000},
-        {"algo": "distilled", "steps": 300_000, "num_envs": 128, "batch_size": 512},
-        {"steps": 50_000, "num_envs": 256, "imitate": 1},
-    ],
-    ids=["td", "distilled", "imitation"],
-)
 @pytest.mark.slow
-def test_a_short_run_learns_to_beat_random(settings, tmp_path):
-    settings = Settings(width=32, intervals=1, eval_games=2, threads=1, **settings)
+def test_a_short_run_of_td_learns_to_beat_random(tmp_path):
+    quick = {"games": 6000, "guided_games": 3000, "width": 32}
+    settings = Settings(algo="td", intervals=1, eval_games=2, threads=1, **quick)
     agent = make(train(settings, tmp_path, progress=False))
     assert win_and_draw_rates(agent, make("random", 0), Rules(), 100, 99)[0] >= 0.9
-
-
-def test_each_seat_is_credited_with_its_own_reward_and_the_limit_is_no_ending():
-    """Two games of four steps: seat 1 wins the first, and the second meets the round limit."""
-    no, zeros = torch.zeros(4, 2, dtype=torch.bool), torch.zeros(4, 2)
-    player = torch.tensor([[0, 0], [0, 1], [1, 0], [1, 1]])
-    value = torch.tensor([[0.1, 0.1], [0.2, 0.2], [0.3, 0.3], [0.4, 0.4]])
-    rewards, terminated, truncated = torch.zeros(4, 2, 2), no.clone(), no.clone()
-    rewards[3, 0], terminated[3, 0], truncated[3, 1] = torch.tensor([-1.0, 1.0]), True, True
-    steps = Transition(
-        None, None, player, ~no, None, None, value, zeros, rewards, terminated, truncated
-    )
-    gains, usable = advantages(steps, gamma=0.5, trace=1.0)
-    assert (gains + value)[:, 0].tolist() == pytest.approx([-0.5, -1, 0.5, 1])
-    assert usable.T.tolist() == [[True] * 4, [True, True, False, False]]
-    assert (gains + value)[:2, 1].tolist() == pytest.approx([0.15, 0.2])
-    shaped, _ = advantages(steps._replace(potential=value, value=zeros), gamma=0.5, trace=1.0)
-    assert torch.allclose(shaped, gains)  # shaping is the same as a head start for the values
 
 
 @pytest.mark.parametrize(
@@ -128,9 +111,8 @@ def test_damaged_settings_are_refused_or_round_trip(tmp_path):
 
 
 def test_a_run_that_cannot_start_leaves_no_folder(tmp_path):
-    for settings in (tiny("ppo", device="cuda:99"), tiny("ppo", imitate=0.5, board="11x11")):
-        with pytest.raises(ValueError, match=r"no such GPU|do not fit"):
-            train(settings, tmp_path / "run")
+    with pytest.raises(ValueError, match="no such GPU"):
+        train(tiny("ppo", device="cuda:99"), tmp_path / "run")
     assert not list(tmp_path.iterdir())
 
 
@@ -140,3 +122,87 @@ def test_a_run_is_not_given_a_second_folder_or_other_weights(tmp_path, capsys):
     assert "leave out --out" in capsys.readouterr().err
     with pytest.raises(ValueError, match="leave out weights="):
         make(f"{tmp_path}:weights=other")
+
+
+def test_settings_come_as_a_config_has_them(tmp_path):
+    plain = Settings(algo="ppo-flat", steps=1_000_000, learning_rate=0.0003, without="jump,swap")
+    typed = {"encoding": "FLAT", "device": "Auto", "entry": "LATCHED", "learning_rate": "3e-4"}
+    configured = Settings(algo="PPO", steps=1e6, without=UserList(["swap", "JUMP"]), **typed)
+    assert configured.to_toml() == plain.to_toml()
+    path = tmp_path / "s.toml"
+    for parts in (
+        '["jump", "swap"]',
+        '[\n "swap", # why\n "jump",\n]',
+        '"jump,swap"',
+        "jump, swap",
+    ):
+        path.write_text(f"algo = PPO-flat\nwithout = {parts}\nsteps = 1e6\nlearning_rate = 3e-4\n")
+        assert Settings.from_toml(path) == plain
+    path.write_text(plain.to_toml())
+    assert Settings.from_toml(path) == plain
+
+
+def first_move(agent, rules):
+    return agent.act_many(States.start(1, rules).roll(np.random.default_rng(0)))
+
+
+@pytest.mark.parametrize("algo", TINY)
+def test_a_run_holds_the_parts_left_out_only_when_there_are_any(algo, tmp_path):
+    assert "without" not in tiny(algo).to_toml()
+    settings = tiny(algo, without="entry,cube", intervals=1, max_rounds=3)
+    model = train(settings, tmp_path, progress=False)
+    assert load_weights(model).rules.without == ("cube", "entry")
+    first_move(make(model), settings.rules)
+    with pytest.warns(UserWarning, match="trained with .*without=cube,entry.*--without jump$"):
+        first_move(make(model), Rules(without="jump"))
+    path = tmp_path / "settings.toml"
+    path.write_text(path.read_text().replace("without", "# without"))
+    with pytest.raises(ValueError, match="was trained with without = "):
+        resume(tmp_path, progress=False)
+
+
+def warnings_on(agent, board_range):
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("default")
+        for board in boards(board_range):
+            first_move(agent, Rules(board=board))
+    return [str(warning.message) for warning in said]
+
+
+def test_an_agent_warns_once_of_boards_that_it_never_learned(tmp_path):
+    settings = tiny("ppo-flat", board="random:0-3", steps=1, max_rounds=2)
+    agent = make(train(settings, tmp_path, progress=False))
+    assert warnings_on(agent, "random:0-3") == []
+    (warning,) = warnings_on(agent, "random:4-8")
+    assert "trained with players=2 entry=latched max_rounds=2 board=random:0-3" in warning
+    assert len(warnings_on(make("td"), "random:0-4")) == 1
+
+
+def test_a_run_on_a_range_is_scored_all_over_it(monkeypatch):
+    play, met = scores.play_games, []
+
+    def noting(agents, seating, rules, *others):
+        met.extend([rules.board] * len(seating))
+        return play(agents, seating, rules, *others)
+
+    monkeypatch.setattr(scores, "play_games", noting)
+    settings = tiny("ppo-flat", board="random:0-19", eval_games=20, max_rounds=1)
+    row = scores.scores(
+        shipped_weights("ppo-flat", 2).with_notes(boards="random:0-19"), settings, None
+    )
+    assert sorted(met) == sorted([Rules(board=f"random:{n}").board for n in range(0, 20, 2)] * 4)
+    assert row["draws_against_greedy"] == 1 and row["wins_against_greedy"] == 0
+
+
+def test_shipped_weights_are_read_from_an_archive(tmp_path):
+    package = Path(otonakodomo_agents.__file__).parent
+    with zipfile.ZipFile(tmp_path / "agents.zip", "w") as archive:
+        for path in [*package.rglob("*.py"), package / "weights" / "ppo-flat-2p.safetensors"]:
+            archive.write(path, path.relative_to(package.parent))
+    program = (
+        "from otonakodomo_agents.training import weights;"
+        "print(weights.__file__, weights.shipped_weights('ppo-flat', 2).algo)"
+    )
+    variables = os.environ | {"PYTHONPATH": str(tmp_path / "agents.zip")}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=variables, text=True)
+    assert "agents.zip" in printed and printed.split()[-1] == "ppo-flat"

@@ -1,229 +1,274 @@
-"""A run's folder. docs/formats.md lists its files."""
+"""A run's folder. docs/formats.md lists its files.
+
+The newest checkpoint is the truth. It holds the settings and all metrics so far, and is written
+first; the model, the table and the rest are written from it. So whenever a run is killed, resuming
+can bring them up to date.
+"""
 
 import contextlib
-import csv
-import io
+import dataclasses
 import json
+import math
 import platform
-import time
 import tomllib
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from otonakodomo_env._util.claims import RUN, OtherWorkError, claimed
 from otonakodomo_env._util.extras import versions
-from otonakodomo_env._util.files import naming, set_aside, warn_if_busy, write_atomically
-from otonakodomo_env._util.folder import FORMAT, OtherWorkError, WorkFolder
+from otonakodomo_env._util.files import holds, naming, set_aside, warn_if_busy, write_atomically
+from otonakodomo_env._util.folder import FORMAT, difference, require_same, unchecked
 
-from ..legacy import stored as legacy
+from ..migrations import stored as migrations
+from . import reports
 from .learner import Row
-from .settings import Settings
-from .settings_file import read_settings
+from .settings import ADJUSTABLE, SETTING_NAMES, Settings
+from .settings_file import edited_text, read_settings
 from .weights import Weights, load_weights, save_weights, stored_tensors
 
-ADVICE = "choose another, or continue that run with --resume"
-#: What may be edited in settings.toml before a run is resumed: how long, where and how watched.
-ADJUSTABLE = (
-    "steps",
-    "games",
-    "minutes",
-    "intervals",
-    "checkpoints",
-    "eval_games",
-    "threads",
-    "device",
-)
+SETTINGS_FILE = RUN.manifest
+_ADVICE = "choose another, or continue that run with --resume"
+_LATER = "the next interval, or --resume, brings it up to date"
+
+
+def adjusted(folder: Path, asked: Settings) -> Settings:
+    """The settings of the run in `folder`, with those of `asked` that may change."""
+    kept = Settings.from_toml(folder / SETTINGS_FILE)
+    advice = f"a run keeps its settings, but for {', '.join(ADJUSTABLE)}"
+    # A network is judged by what it computes, and not by its name.
+    require_same(folder, RUN, _fixed(kept), _fixed(asked) | {"network": unchecked}, advice)
+    return dataclasses.replace(kept, **{name: getattr(asked, name) for name in ADJUSTABLE})
+
+
+def _fixed(settings: Settings) -> dict[str, Any]:
+    """The settings that make a run the same work."""
+    return {name: getattr(settings, name) for name in SETTING_NAMES if name not in ADJUSTABLE}
 
 
 class Run:
-    """The newest checkpoint is the truth: the other files are written from it."""
+    """Call `create` for a new run, or `load` and then `reopen`, while it is `open`.
+
+    Attributes:
+        rows: the metrics of each interval that has been saved.
+    """
 
     def __init__(self, folder: Path, settings: Settings) -> None:
-        self.folder, self.settings = folder, settings
+        self.folder = folder
+        self.settings = settings
         self.rows: list[Row] = []
-        self._model, self._table = folder / "model.safetensors", folder / "metrics.csv"
-        self._resumed = False  # until the first model is published
-        self._events: Any = None
+        self.unit = "games" if settings.games else "steps"
+        self.model_file = folder / "model.safetensors"
+        self._settings_file = folder / SETTINGS_FILE
+        self._table_file = folder / "metrics.csv"
+        self._stopped_file = folder / "stopped.safetensors"
+        self._events_folder = folder / "tensorboard"
 
-    @property
-    def unit(self) -> str:
-        return "games" if self.settings.games else "steps"
-
-    @contextlib.contextmanager
-    def open(self) -> Iterator[None]:
+    def open(self) -> contextlib.AbstractContextManager[None]:
         """Claim and lock the folder."""
-        with WorkFolder.open(self._settings_file, "run", ADVICE):
-            try:
-                yield
-            finally:
-                if self._events:
-                    with naming(Path(self._events.path)):
-                        self._events.close()
+        return claimed(self.folder, RUN, _ADVICE)
 
     def create(self) -> None:
-        """The same run may start again in a folder where it has saved nothing yet."""
-        path, text = self._settings_file, self.settings.to_toml()
-        if self._checkpoints() or self._model.exists() or self._table.exists():
-            raise OtherWorkError(f"{self.folder} holds a run already; {ADVICE}")
-        if path.exists() and path.read_bytes() != text.encode():
-            raise OtherWorkError(f"{self.folder} holds other settings; {ADVICE}")
-        write_atomically(path, text)
+        """Start the run. It may start again in a folder where it has saved nothing yet."""
+        saved = [self.model_file, self._table_file, self._stopped_file, *self._checkpoint_files()]
+        if any(path.exists() for path in saved):
+            raise OtherWorkError(f"{self.folder} holds a run already; {_ADVICE}")
+        text = self.settings.to_toml()
+        if self._settings_file.exists() and not holds(self._settings_file, text):
+            raise OtherWorkError(f"{self.folder} holds other settings; {_ADVICE}")
+        write_atomically(self._settings_file, text)
         self._describe()
 
-    def latest(self) -> Weights | None:
-        """The newest checkpoint that is whole, or None if the run has saved nothing yet."""
-        checkpoint, errors = None, []
-        for path in reversed(self._checkpoints()):
-            try:
-                checkpoint = _load_checkpoint(path)
-                break
-            except ValueError as error:
-                errors.append(str(error))
-        if not checkpoint and (errors or self._model.exists()):
+    def load(self) -> tuple[Weights | None, Weights | None]:
+        """The newest checkpoint that is whole, and the learner as it was stopped after that.
+
+        Either may be None. Nothing is written.
+        """
+        checkpoint, errors = self._newest_checkpoint()
+        if not checkpoint and (errors or self.model_file.exists()):
             cause = errors[0] if errors else f"{self.folder / 'checkpoints'} has no checkpoint"
             raise ValueError(f"the run cannot be continued, and is left as it is: {cause}")
-        self._check_settings(checkpoint)
+        if checkpoint:
+            self.rows = [_read_row(row) for row in checkpoint.notes["metrics"]]
+        stopped = None
+        try:
+            stopped = self._load_stopped()
+        except ValueError as error:
+            errors.append(str(error))
+        self._check_settings(stopped or checkpoint)
         for cause in errors:
             warnings.warn(f"{cause}; continuing from the checkpoint before", stacklevel=1)
+        return checkpoint, stopped
+
+    def reopen(self, checkpoint: Weights | None, model: Weights | None) -> None:
+        """Bring all files up to date with the settings, the checkpoint and the model in it."""
+        written = Settings.from_toml(self._settings_file)
+        changes = {
+            name: getattr(self.settings, name)
+            for name in ADJUSTABLE
+            if getattr(self.settings, name) != getattr(written, name)
+        }
+        if changes:
+            write_atomically(self._settings_file, edited_text(self._settings_file, changes))
         self._describe()
-        if checkpoint:
-            self.rows, self._resumed = checkpoint.notes["metrics"], True
-            legacy.drop_event_files(self.folder, checkpoint.notes)
-            for row in self.rows:
-                self._log(row)
-        return checkpoint
+        if checkpoint is None or model is None:
+            return
+        if self.model_file.exists() and not self._is_own_model(checkpoint):
+            set_aside(self.model_file)  # the user's own, or that of a checkpoint since lost
+        self.publish(model, is_last=True)
+
+        # The events may lack the last row, or have rows of a checkpoint since lost.
+        own_events = [
+            *migrations.event_files(self._events_folder, checkpoint.notes),
+            *self._events_folder.glob(f"events.*{reports.EVENTS_SUFFIX}"),
+        ]
+        with warn_if_busy(self._events_folder, "--resume writes it afresh"):
+            for path in own_events:
+                path.unlink(missing_ok=True)
+        self._log(self.rows)
 
     def save(self, row: Row, checkpoint: Weights) -> None:
-        self.rows.append(row)
-        path = self._checkpoint(len(self.rows))
+        """Keep an interval."""
+        rows = [*self.rows, row]
+        path = self._checkpoint_file(len(rows))
         path.parent.mkdir(exist_ok=True)
-        notes = {"metrics": self.rows, "settings": self.settings.to_toml()}
-        save_weights(path, checkpoint._replace(notes=checkpoint.notes | notes))
-        with contextlib.suppress(FileNotFoundError, PermissionError):
-            self._checkpoint(len(self.rows) - self.settings.checkpoints).unlink()
-        self._log(row)
+        save_weights(path, checkpoint.with_notes(**self._notes(rows)))
+        self.rows = rows
+        outdated = self._checkpoint_file(max(0, len(rows) - self.settings.checkpoints))
+        with contextlib.suppress(PermissionError):  # Windows, while another program reads one
+            self._stopped_file.unlink(missing_ok=True)
+            for old in self._checkpoint_files():
+                if old <= outdated:
+                    old.unlink(missing_ok=True)
+        self._log([row])
 
-    def publish(self, model: Weights, last: bool) -> None:
-        """Write the model, the metrics and the curve. Only the `last` model cannot wait."""
-        later = "the next interval, or --resume, brings it up to date"
-        with contextlib.nullcontext() if last else warn_if_busy(self._model, later):
-            if self._resumed and self._model.exists() and not _holds(self._model, model):
-                set_aside(self._model)  # the user's own, or that of a checkpoint since lost
-            save_weights(self._model, model, "float16")
-            self._resumed = False
-        with warn_if_busy(self._table, later):
-            if self._table.exists():
-                found = self._table.read_bytes()
-                if found != _csv(self.rows[: max(0, found.count(b"\n") - 1)]):
-                    set_aside(self._table)
-            write_atomically(self._table, _csv(self.rows))
-        with warn_if_busy(self.folder / "curve.png", later):
-            write_atomically(self.folder / "curve.png", self._curve())
+    def save_stopped(self, checkpoint: Weights, seconds: float) -> None:
+        """Keep what has been learned since the last interval ended."""
+        notes = self._notes(self.rows) | {"seconds": seconds}
+        save_weights(self._stopped_file, checkpoint.with_notes(**notes))
 
-    @property
-    def _settings_file(self) -> Path:
-        return self.folder / "settings.toml"
+    def publish(self, model: Weights, is_last: bool) -> None:
+        """Write the model, the table and the curve. Only the last model cannot wait."""
+        if is_last:
+            save_weights(self.model_file, model, "float16")
+        else:
+            with warn_if_busy(self.model_file, _LATER):
+                save_weights(self.model_file, model, "float16")
+        with warn_if_busy(self._table_file, _LATER):
+            if self._table_file.exists() and not self._is_own_table():
+                set_aside(self._table_file)
+            write_atomically(self._table_file, reports.table(self.rows))
+        curve_file = self.folder / "curve.png"
+        with warn_if_busy(curve_file, _LATER):
+            write_atomically(curve_file, reports.curve(self.rows, self.settings, self.unit))
 
-    def _checkpoint(self, number: int) -> Path:
-        return self.folder / "checkpoints" / f"{number:06}.safetensors"
+    def _notes(self, rows: list[Row]) -> dict[str, Any]:
+        return {"metrics": [_stored_row(row) for row in rows], "settings": self.settings.to_toml()}
 
-    def _checkpoints(self) -> list[Path]:
-        return sorted(self.folder.glob(f"checkpoints/{'[0-9]' * 6}.safetensors"))
+    def _log(self, rows: list[Row]) -> None:
+        folder = self._events_folder
+        with warn_if_busy(folder, "--resume writes it afresh"), naming(folder):
+            reports.log_events(folder, rows, self.unit, len(self.rows))
 
     def _describe(self) -> None:
+        path = self.folder / "run.json"
+        if path.exists():
+            return
         about = {
             "format": FORMAT,
             "seed": self.settings.seed,
-            "versions": versions("torch", "stable-baselines3", "sb3-contrib"),
+            "versions": versions("torch"),
             "platform": f"{platform.system()} {platform.machine()}",
         }
-        if not (self.folder / "run.json").exists():
-            write_atomically(self.folder / "run.json", json.dumps(about, indent=2) + "\n")
+        write_atomically(path, json.dumps(about, indent=2) + "\n")
+
+    def _checkpoint_file(self, interval: int) -> Path:
+        return self.folder / "checkpoints" / f"{interval:06}.safetensors"
+
+    def _checkpoint_files(self) -> list[Path]:
+        return sorted(self.folder.glob(f"checkpoints/{'[0-9]' * 6}.safetensors"))
+
+    def _newest_checkpoint(self) -> tuple[Weights | None, list[str]]:
+        """It, and what is wrong with each newer one."""
+        errors = []
+        for path in reversed(self._checkpoint_files()):
+            try:
+                return _load_checkpoint(path, int(path.stem)), errors
+            except ValueError as error:
+                errors.append(str(error))
+        return None, errors
+
+    def _load_stopped(self) -> Weights | None:
+        """None also if it does not follow on the rows, as when a kill came just after a save."""
+        if not self._stopped_file.exists():
+            return None
+        stopped = load_weights(self._stopped_file)
+        if stopped.notes.get("metrics") != [_stored_row(row) for row in self.rows]:
+            return None
+        return stopped if "seconds" in stopped.notes else None
 
     def _check_settings(self, checkpoint: Weights | None) -> None:
-        """settings.toml must be whole, and still describe the run that made the checkpoint."""
-        path, now = self._settings_file, tomllib.loads(self.settings.to_toml())
-        then = tomllib.loads(checkpoint.notes.get("settings", "")) if checkpoint else {}
-        if checkpoint and not then:
-            then = legacy.run_settings(self.folder, checkpoint.rules, checkpoint.width)
-        written = read_settings(path, vars(self.settings))
+        """The settings' file must be whole, and still describe the run that made the checkpoint."""
+        path = self._settings_file
+        written = read_settings(path, SETTING_NAMES)
         for name in ("algo", "seed", self.unit):
             if name not in written:
                 raise ValueError(f"{path} is damaged: it has no {name}")
-        for name, value in then.items():
-            if now.get(name, value) != value and name not in ADJUSTABLE:
-                raise ValueError(
-                    f"{path} has been changed: the run was trained with {name} = {value!r}, "
-                    f"not {now[name]!r}. Put that back, or start a new run"
-                )
-        if checkpoint and self.unit not in checkpoint.notes["metrics"][0]:
+        if checkpoint is None:
+            return
+        if checkpoint.algo != self.settings.algo:
             raise ValueError(f"{path} has been changed: the checkpoint is of {checkpoint.algo}")
+        if "settings" in checkpoint.notes:
+            trained = Settings(**tomllib.loads(checkpoint.notes["settings"]))
+        else:
+            known = migrations.settings_in_0_1(self.folder, checkpoint.rules, checkpoint.width)
+            trained = dataclasses.replace(self.settings, **known)
+        if found := difference(_fixed(trained), _fixed(self.settings)):
+            raise ValueError(
+                f"{path} has been changed: the run was trained with {found}. "
+                "Put that back, or start a new run"
+            )
 
-    def _log(self, row: Row) -> None:
-        """Write straight to TensorBoard's file: a SummaryWriter's thread would lag behind."""
-        from tensorboardX.proto.event_pb2 import Event
-        from tensorboardX.proto.summary_pb2 import Summary
-        from tensorboardX.record_writer import RecordWriter
+    def _is_own_model(self, newest: Weights) -> bool:
+        """Whether the run wrote the model. After a kill it may be one checkpoint behind."""
+        try:
+            model = load_weights(self.model_file)
+            if _is_part_of(model, newest):
+                return True
+            return _is_part_of(model, load_weights(self._checkpoint_file(len(self.rows) - 1)))
+        except (ValueError, FileNotFoundError):
+            return False
 
-        path = self.folder / "tensorboard" / "events.out.tfevents.metrics"
-        values = [Summary.Value(tag=name, simple_value=value) for name, value in row.items()]
-        event = Event(
-            wall_time=time.time(), step=int(row[self.unit]), summary=Summary(value=values)
-        )
-        with warn_if_busy(path, "--resume writes it afresh"), naming(path):
-            if not self._events:
-                path.parent.mkdir(exist_ok=True)
-                self._events = RecordWriter(str(path))
-                self._events.write(Event(file_version="brain.Event:2").SerializeToString())
-            self._events.write(event.SerializeToString())
-            self._events.flush()
-
-    def _curve(self) -> bytes:
-        from matplotlib.figure import Figure
-
-        settings, done = self.settings, [row[self.unit] for row in self.rows]
-        players = settings.rules.players
-        figure = Figure(figsize=(6, 3.6), layout="constrained")
-        axes = figure.subplots()
-        for rival, style in (("greedy", "o-"), ("random", "s--")):
-            wins = [100 * row[f"wins_against_{rival}"] for row in self.rows]
-            axes.plot(done, wins, style, markersize=3, label=f"against {rival}")
-        covered = [100 * row.get("distance_covered", np.nan) for row in self.rows]
-        if not np.isnan(covered).all():
-            axes.plot(done, covered, ":", label="distance covered, against greedy")
-        axes.axhline(100 / players, color="grey", linewidth=0.8, label="par")
-        axes.set(xlabel=f"training {self.unit}", ylabel="games won (%)", ylim=(0, 102), xlim=0)
-        axes.set_title(f"{settings.algo}, {players} players, seed {settings.seed}")
-        axes.legend(loc="lower right")
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=120)
-        return picture.getvalue()
+    def _is_own_table(self) -> bool:
+        """Whether the run wrote the table, though perhaps before its last rows."""
+        found = self._table_file.read_bytes()
+        row_count = max(0, found.count(b"\n") - 1)
+        return found == reports.table(self.rows[:row_count])
 
 
-def _load_checkpoint(path: Path) -> Weights:
+def _load_checkpoint(path: Path, interval: int) -> Weights:
     checkpoint = load_weights(path)
     rows = checkpoint.notes.get("metrics")
-    if not isinstance(rows, list) or not 0 < len(rows) == int(path.stem):
-        raise ValueError(f"{path} is not the checkpoint of interval {int(path.stem)}")
+    if not isinstance(rows, list) or not rows or len(rows) != interval:
+        raise ValueError(f"{path} is not the checkpoint of interval {interval}")
     return checkpoint
 
 
-def _holds(path: Path, model: Weights) -> bool:
-    """Whether a published file has this model."""
-    try:
-        found = load_weights(path).tensors
-    except ValueError:
+def _is_part_of(model: Weights, checkpoint: Weights) -> bool:
+    """Whether a published model has the checkpoint's tensors, rounded as they are to publish."""
+    if not model.tensors.keys() <= checkpoint.tensors.keys():
         return False
-    tensors = stored_tensors(model, "float16").items()
-    return all(np.array_equal(found.get(name, ()), array) for name, array in tensors)
+    shared = {name: checkpoint.tensors[name] for name in model.tensors}
+    rounded = stored_tensors(checkpoint._replace(tensors=shared), "float16")
+    return all(np.array_equal(model.tensors[name], rounded[name]) for name in rounded)
 
 
-def _csv(rows: list[Row]) -> bytes:
-    table = io.StringIO()
-    writer = csv.DictWriter(table, list({key: 0 for row in rows for key in row}))
-    writer.writeheader()
-    writer.writerows(rows)
-    return table.getvalue().encode()
+def _stored_row(row: Row) -> dict[str, float | None]:
+    """JSON has no NaN."""
+    return {name: None if math.isnan(value) else value for name, value in row.items()}
+
+
+def _read_row(stored: dict[str, float | None]) -> Row:
+    return {name: math.nan if value is None else value for name, value in stored.items()}

@@ -1,12 +1,16 @@
 """The commands that make a model: train and export."""
 
 import dataclasses
+import secrets
 import sys
 import time
 from pathlib import Path
 
 import otonakodomo_agents
 from otonakodomo_agents import Settings
+from otonakodomo_agents.training.run import SETTINGS_FILE
+from otonakodomo_agents.training.settings import ADJUSTABLE, SETTING_NAMES, help_for
+from otonakodomo_agents.training.settings_file import read_settings
 from otonakodomo_env import Rules
 
 from .flags import Given, Parser, declare_rules, declare_trust, take_rules
@@ -16,34 +20,69 @@ def declare_train(parser: Parser) -> None:
     """Train an agent by self-play."""
     parser.add_argument("--out", metavar="DIR", help="a new folder (default: one under runs/)")
     parser.add_argument("--config", metavar="FILE", help="settings in TOML; flags take precedence")
-    text = "continue the run in DIR, or in --out"
-    parser.add_argument("--resume", nargs="?", const=True, metavar="DIR", help=text)
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const=True,
+        metavar="DIR",
+        help="continue the run in DIR; or the one in --out, which is started if there is none. "
+        f"These may change: {', '.join(map(_flag, ADJUSTABLE))}",
+    )
     for setting in dataclasses.fields(Settings):
-        about, flag = setting.metadata, f"--{setting.name.replace('_', '-')}"
-        parser.add_argument(flag, type=about["type"], help=about["help"])
+        kind = setting.metadata["type"]
+        parser.add_argument(
+            _flag(setting.name), type=count if kind is int else kind, help=help_for(setting)
+        )
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def count(text: str) -> int | float:
+    """A flag's whole number, which may be typed as 1e6. `Settings` checks that it is whole."""
+    try:
+        return int(text)
+    except ValueError:
+        return float(text)
 
 
 def run_train(given: Given) -> None:
-    out, config, resume = (given.pop(name, None) for name in ("out", "config", "resume"))
+    out = given.pop("out", None)
+    config = given.pop("config", None)
+    resume = given.pop("resume", False)
     network = given.pop("network", None)  # typed by the user, so it may be imported
-    if resume:
-        if resume is not True and out is not None and Path(out).resolve() != Path(resume).resolve():
-            raise ValueError(f"a run continues in its own folder, {resume}: leave out --out")
-        out = out if resume is True else resume
-        if out is None:
-            raise ValueError("say which run to continue: --resume DIR")
-        if (given or config) and (kept := Path(out, "settings.toml")).is_file():
-            asked = Settings.from_toml(config or kept, **given)
-            for name, value in vars(Settings.from_toml(kept)).items():
-                if getattr(asked, name) != value:
-                    raise ValueError(f"a run keeps its settings, and this one has {name} = {value}")
-        model = otonakodomo_agents.resume(out, network=network)
+    if isinstance(resume, str):
+        out = _folder_to_resume(resume, out)
+    if resume and out is None:
+        raise ValueError("say which run to continue: --resume DIR")
+
+    if resume and Path(out, SETTINGS_FILE).is_file():
+        named = read_settings(config, SETTING_NAMES) if config else {}
+        settings = Settings.from_toml(Path(out, SETTINGS_FILE), **named | given)
     else:
         settings = Settings.from_toml(config, **given) if config else Settings(**given)
-        out = out or f"runs/{settings.algo}-{settings.players}p-{time.strftime('%Y%m%d-%H%M%S')}"
+        out = out or _new_folder(settings)
         print(f"Training into {out}", file=sys.stderr)
-        model = otonakodomo_agents.train(settings, out, network=network)
-    print(model)
+    print(otonakodomo_agents.train(settings, out, network=network, resume=bool(resume)))
+
+
+def _folder_to_resume(folder: str, out: str | None) -> str:
+    """`--resume DIR` never starts a run, so that a slip in the name costs no training."""
+    if out is not None and Path(out).resolve() != Path(folder).resolve():
+        raise ValueError(f"a run continues in its own folder, {folder}: leave out --out")
+    if out is None and not Path(folder, SETTINGS_FILE).is_file():
+        raise FileNotFoundError(
+            f"there is no run to resume in {folder}: it has no {SETTINGS_FILE}. "
+            f"To start one if there is none, give --out {folder} --resume"
+        )
+    return folder
+
+
+def _new_folder(settings: Settings) -> str:
+    """Its last part keeps apart the jobs of an array, which start in the same second."""
+    started = time.strftime("%Y%m%d-%H%M%S")
+    return f"runs/{settings.algo}-{settings.players}p-{started}-{secrets.token_hex(3)}"
 
 
 def declare_export(parser: Parser) -> None:
@@ -56,6 +95,8 @@ def declare_export(parser: Parser) -> None:
 
 
 def run_export(given: Given) -> None:
+    agent = given.pop("agent")
+    file = given.pop("file")
     has_rules = any(option.name in given for option in dataclasses.fields(Rules))
     rules = take_rules(given) if has_rules else None
-    print(otonakodomo_agents.export(given.pop("agent"), given.pop("file"), rules=rules, **given))
+    print(otonakodomo_agents.export(agent, file, rules=rules, **given))
