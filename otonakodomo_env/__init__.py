@@ -8,7 +8,7 @@ import pettingzoo
 
 from . import (
     engine,
-    legacy,  # noqa: F401
+    migrations,  # noqa: F401
 )
 from .core.encodings import PlanesId
 from .core.errors import IllegalActionError, MalformedActionError

@@ -13,14 +13,14 @@ from otonakodomo_env._util.checks import check_int, check_path
 from otonakodomo_env._util.folder import WorkFolder, difference, reading
 from otonakodomo_env.engine import Array
 
-from ..judge.values import best_option
 from ..judge.kinds import KINDS, whole_options
-from ..legacy import agent_difference
+from ..judge.values import best_option
 from ..runner.answers import AnswerLog
 from ..runner.options import Options, planned
 from ..runner.plan import CHUNK_GAMES, Entrant, agent_seed, by_name, entrants_from
 from ..runner.referee import Referee
 from ..runner.tally import count_replies
+from ..storage.agents import agent_difference
 from ..storage.games import json_lines
 from .result import Audit, Decision, Error
 from .suite import Suite, shipped_suite, suite_name
