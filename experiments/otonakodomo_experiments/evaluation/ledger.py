@@ -140,8 +140,7 @@ class Ledger:
         """The plan, with each reply of a language model saved in the folder as it comes."""
         if not self.folder:
             return plan
-        logged = frozenset([0] if plan.entrants[0].chats else [])
-        return dataclasses.replace(plan, answers=self.folder.path.absolute(), logged=logged)
+        return dataclasses.replace(plan, answers=self.folder.path.absolute())
 
     def chunks(self, plan: Plan, play: Play) -> dict[int, Games]:
         """Entrant 0's, by number. No other entrant of this command is ever given the same ones."""

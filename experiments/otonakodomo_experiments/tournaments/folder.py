@@ -120,9 +120,8 @@ class Folder:
                 "put back the one that was changed, or choose another folder"
             )
         chats = any(entrant.chats for entrant in self.plan.entrants)
-        logged = frozenset(n for n, entrant in enumerate(self.plan.entrants) if entrant.chats)
         self._log = GameLog(self._path, stored.sizes, chats)
-        self.plan = dataclasses.replace(self.plan, answers=self._path.absolute(), logged=logged)
+        self.plan = dataclasses.replace(self.plan, answers=self._path.absolute())
 
     def _has_ended(self) -> bool:
         if self._test and self._test.verdict(*self.tally.leads()):
