@@ -42,7 +42,9 @@ def ask_suite(work: Work, index: int, options: Options, folder: AuditFolder | No
     replies: Replies = defaultdict(list)
     answers = _answers(work, index, options, folder, replies)
     costs = np.array([suite.cost(number, answer.steps) for number, answer in enumerate(answers)])
-    worst = [number for number in np.argsort(-costs, kind="stable")[:WORST].tolist() if costs[number]]
+    worst = [
+        number for number in np.argsort(-costs, kind="stable")[:WORST].tolist() if costs[number]
+    ]
     name = work.agents[index].name
     return Asked(
         costs=costs,

@@ -67,8 +67,8 @@ def audit(
             default 200, but none if `positions` is given or the agent is a language model.
         opponent: who takes the other seats; "greedy" by default.
         against: a second agent, to audit on the same dice and to compare with, kind by kind.
-        positions: ask only this many of the suite, balanced over the kinds. By default all, but
-            none under other than the default rules, or of a language model that plays games.
+        positions: ask only this many of the suite, balanced over the kinds. By default all, but 0
+            under other than the default rules, or of a language model that plays games.
         rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
         seed: decides the dice, and the agents' own random choices.
         workers: as for `tournament`, and so are `ray`, `time_limit`, `trust_pickle` and `progress`.
@@ -119,11 +119,12 @@ def _work(
         games = 0 if chats or positions is not None else GAMES
     games = math.ceil(check_int("games", games, 0, 10**6) / rules.players) * rules.players
 
-    has_suite = rules == Rules(rules.players)
-    if positions is None and games and (chats or not has_suite):
+    if positions is not None:
+        positions = check_int("positions", positions, low=0 if games else 1)
+    elif games and (chats or rules != Rules(rules.players)):
         positions = 0
-    else:
-        positions = _checked_positions(positions, rules)
+    if positions != 0:
+        positions = _positions_in_suite(positions, rules)
 
     rival = None
     if games:
@@ -131,15 +132,16 @@ def _work(
     return Work(agents, rival, rules, games, positions, check_int("seed", seed, 0, 2**63 - 1))
 
 
-def _checked_positions(positions: int | None, rules: Rules) -> int:
+def _positions_in_suite(positions: int | None, rules: Rules) -> int:
+    """None stands for all of them."""
     usual = Rules(rules.players).to_text().split()
     if changed := [option for option in rules.to_text().split() if option not in usual]:
         raise ValueError(
-            f"the suite has positions of the published game alone, and none with {' '.join(changed)}"
-            "; to audit the agent's own games under those rules, give games and no positions"
+            f"the suite is of the published game alone, and not of {' '.join(changed)}; to audit "
+            "the agent's own games under those rules, give games and no positions"
         )
     size = len(shipped_suite(rules.players).kinds)
-    count = size if positions is None else check_int("positions", positions, 1)
+    count = positions or size
     if count > size:
         raise ValueError(f"{suite_name(rules.players)} has {size:,} positions, and not {count:,}")
     return count

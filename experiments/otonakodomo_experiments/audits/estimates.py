@@ -68,7 +68,7 @@ def _gamma_interval(costs: Array, variance: float) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Difference:
-    """The first agent's figure less the second's, with its 95% interval. Above 0 it is the worse."""
+    """The first agent's figure less the second's, with its 95% interval. Above 0 it is worse."""
 
     mean: float
     low: float
@@ -87,7 +87,9 @@ class Difference:
         if len(gaps) < 2:
             return cls(mean, -1.0, 1.0, settled=False)
         margin = _margin(gaps)
-        return cls(round(mean, 9), round(mean - margin, 6), round(mean + margin, 6), abs(mean) > margin)
+        return cls(
+            round(mean, 9), round(mean - margin, 6), round(mean + margin, 6), abs(mean) > margin
+        )
 
 
 def _margin(samples: Array) -> float:

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from otonakodomo_env import Rules
 from otonakodomo_env._util.claims import AUDIT
 from otonakodomo_env._util.folder import Check, Manifest, WorkFolder, difference, unchecked
@@ -52,10 +54,11 @@ class Progress(Manifest, kw_only=True, omit_defaults=True):
     opponent: list[tuple[str, str]] | None = None  # its name and digest
     against: list[tuple[str, str]] | None = None  # likewise
 
-    names: list[str] = []  # as in games.csv
+    names: list[str] = msgspec.field(default_factory=list)  # as in games.csv
     played: int = 0  # the first agent's games come first
-    sizes: dict[str, int] = {}  # of games.csv and the files that go with it
-    answers: dict[int, list[Answer]] = {}  # in the suite: 0 is the first agent
+    sizes: dict[str, int] = msgspec.field(default_factory=dict)  # of that file and its fellows
+    # In the suite, of a user's agent: 0 is the first, and 1 the second.
+    answers: dict[int, list[Answer]] = msgspec.field(default_factory=dict)
 
     def work(self) -> dict[str, Any]:
         return {

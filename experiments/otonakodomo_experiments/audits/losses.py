@@ -38,7 +38,7 @@ class Slip(NamedTuple):
             cost=float(self.row.cost),
             fault=self.game.cause if event.kind == "forfeit" else None,
             reply=replies[-1]["reply"] if replies else None,
-            replaced=replay.is_random(number),
+            replaced=replay.was_random(number),
             game=self.game.number,
         )
 
@@ -76,7 +76,9 @@ class Losses:
         costs, before = judge_games([game.record for game in games], [game.seat for game in games])
         judged = ~np.isnan(costs.value)
         stakes = np.zeros(len(before))
-        stakes[judged] = fall_in_chance(costs.value[judged], chances_after_random_play(before[judged]))
+        stakes[judged] = fall_in_chance(
+            costs.value[judged], chances_after_random_play(before[judged])
+        )
 
         def by_game_and_kind(amounts: Array) -> Array:
             sums = np.zeros((len(games), len(KINDS)))

@@ -61,7 +61,9 @@ def _drawing(decision: Decision) -> Drawing:
 
     def board(label: str, steps: Sequence[int], chance: float) -> Board:
         event = event_of(game, steps)
-        return Board(f"{label}, {chance:.1%}", render.board_svg(game, planned=event), event.advise())
+        return Board(
+            f"{label}, {chance:.1%}", render.board_svg(game, planned=event), event.advise()
+        )
 
     if decision.fault:
         played = Board("Forfeited", render.board_svg(game), decision.fault)

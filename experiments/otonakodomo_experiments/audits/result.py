@@ -109,6 +109,9 @@ class Audit:
     differences: dict[str, Difference] = field(default_factory=dict)
     share_difference: Difference | None = None
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(Audit(**state)))  # a pickle of release 0.3 has no games' fields
+
     def __str__(self) -> str:
         from .words import as_text  # which imports this module
 

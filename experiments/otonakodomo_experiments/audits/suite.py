@@ -16,7 +16,7 @@ from ..judge.values import row_of
 
 SCALE = 10_000  # values are stored as whole numbers up to this
 #: Just above the error of `greedy`. Past it, errors level off while ratings go on falling.
-GREEDYS_ERROR = {"decisions-2p-v1": 0.127, "decisions-3p-v1": 0.0, "decisions-4p-v1": 0.0}
+GREEDYS_ERROR = {"decisions-2p-v1": 0.127, "decisions-3p-v1": 0.07, "decisions-4p-v1": 0.077}
 
 
 class Suite(NamedTuple):

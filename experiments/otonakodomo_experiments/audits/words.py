@@ -59,10 +59,14 @@ def _with_all(by_kind: Mapping[str, Error], whole: Error | None) -> dict[str, Er
     return {**by_kind, ALL: whole}
 
 
-def _table(audit: Audit, columns: list[dict[str, Error]], decimals: int, compare: bool) -> text.Rows:
+def _table(
+    audit: Audit, columns: list[dict[str, Error]], decimals: int, compare: bool
+) -> text.Rows:
     """A row for each kind, with a column for each agent."""
     head = ["kind", *(each.agent for each in both(audit))] if audit.against else ["kind", "points"]
-    rows = [[kind, *(column[kind].in_points(decimals) for column in columns)] for kind in columns[0]]
+    rows = [
+        [kind, *(column[kind].in_points(decimals) for column in columns)] for kind in columns[0]
+    ]
     if compare:
         head += ["difference", "settled"]
         for row in rows:

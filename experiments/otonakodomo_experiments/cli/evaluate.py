@@ -5,7 +5,7 @@ import sys
 
 from .. import audit, evaluate
 from ..audits.audit import GAMES, OPPONENT
-from .flags import AGENT, Given, Parser, declare_games, declare_trust
+from .flags import AGENT, Given, Parser, count, declare_games, declare_trust, declare_without
 from .games import RESUMES, declare_workers, run_and_print
 
 FORMATS = {
@@ -35,14 +35,14 @@ def declare_evaluate(parser: Parser) -> None:
         help="a named method and its seeds; give any number, and each is compared with the first",
     )
     add("--players", type=int, help="2, 3 or 4 (default: 2)")
-    add("--without", metavar="PARTS", help="refused: the ladder is rated for the whole game alone")
+    declare_without(parser, "refused: the ladder is rated for the published game alone")
     add(
         "--margin",
         type=float,
         metavar="ELO",
         help="play until the 95%% interval is this many Elo each way (default: 25)",
     )
-    add("--games", type=int, help="the most for each agent, played 48 at a time (default: 10000)")
+    add("--games", type=count, help="the most for each agent, played 48 at a time (default: 10000)")
     add(
         "--first-rung",
         metavar="RUNG",
@@ -114,7 +114,7 @@ def declare_audit(parser: Parser) -> None:
     declare_games(parser, "2", games)
     add(
         "--positions",
-        type=int,
+        type=count,
         metavar="N",
         help="ask only this many of the frozen suite, and play no games: a cheap rating",
     )

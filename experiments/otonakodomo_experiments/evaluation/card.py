@@ -42,6 +42,9 @@ class AgentCard:
     checkpoints: list["AgentCard"]
     replies: dict[str, int] = field(default_factory=dict)  # of a language model, as in `Results`
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update({"replies": {}} | state)  # a pickle of release 0.2 has none
+
     def with_bounds(self, protocol: Protocol) -> "AgentCard":
         """With only a bound for each rating that is no estimate."""
         off = is_off_the_ladder(protocol, self.rating)

@@ -165,7 +165,7 @@ def _distinct(
 
 
 def _files(card: ScoreCard) -> dict[str, str | bytes | None]:
-    """None stands for a file that an earlier card in the folder may have had, and this one lacks."""
+    """None stands for a file that an earlier card may have had, and this one lacks."""
     texts = {
         "card.json": card.to_json(),
         "card.txt": str(card),

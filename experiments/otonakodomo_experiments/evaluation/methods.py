@@ -1,6 +1,6 @@
 """The methods that `evaluate` is given: their seeds, the seeds' checkpoints, and their names."""
 
-import os
+import itertools
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -91,8 +91,8 @@ def twin_among(cards: Sequence[AgentCard], card: AgentCard) -> AgentCard | None:
 
 def name_after_seeds(seeds: Sequence[str], others: Sequence[str]) -> str:
     """Such as runs/seed*, for runs/seed1 and runs/seed2, unless that also fits one of `others`."""
-    start = os.path.commonprefix(seeds)
-    end = os.path.commonprefix([seed[len(start) :][::-1] for seed in seeds])[::-1]
+    start = _shared_start(seeds)
+    end = _shared_start([seed[len(start) :][::-1] for seed in seeds])[::-1]
     fits_others = any(
         other.startswith(start) and other.removesuffix(" (against)").endswith(end)
         for other in others
@@ -100,3 +100,8 @@ def name_after_seeds(seeds: Sequence[str], others: Sequence[str]) -> str:
     if len(seeds) == 1 or len(start + end) <= 2 or fits_others:
         return ", ".join(seeds)
     return f"{start}*{end}"
+
+
+def _shared_start(texts: Sequence[str]) -> str:
+    alike = itertools.takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+    return "".join(letters[0] for letters in alike)

@@ -183,7 +183,9 @@ class ScoreCard(MethodCard):
 
     def _notes(self) -> list[str]:
         protocol = protocol_for(self.players)
-        notes = [note for agent in self._agents for note in words.notes(agent, protocol, self.margin)]
+        notes = [
+            note for agent in self._agents for note in words.notes(agent, protocol, self.margin)
+        ]
         if self.leads:
             notes.append(
                 "A method's Elo is the interquartile mean of its seeds. Improvement is the share "
