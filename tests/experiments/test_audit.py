@@ -129,7 +129,7 @@ def test_bad_input_is_named(bad, cause, tmp_path):
 
 @pytest.mark.parametrize(("number", "steps"), [(True, [0]), (1050, [0]), (1, "c3"), (1, [1.5])])
 def test_a_suite_gives_no_cost_for_an_argument_of_the_wrong_kind(number, steps):
-    with pytest.raises(ValueError, match="number|step"):
+    with pytest.raises(ValueError, match=r"number|step"):
         shipped_suite(2).cost(number, steps)
 
 
