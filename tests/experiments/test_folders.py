@@ -10,7 +10,7 @@ import pytest
 
 import released
 from helpers import DATA, interrupted
-from otonakodomo_agents import identity
+from otonakodomo_agents.identity import specs
 from otonakodomo_agents.training.weights import load_weights
 from otonakodomo_env._util.claims import locked
 from otonakodomo_experiments import Results, dataset, datasets, exploit, match, studies, tournament
@@ -218,6 +218,6 @@ def test_a_study_resumes_and_keeps_what_it_would_replace(tmp_path, monkeypatch):
 def test_other_weights_behind_a_name_are_refused(tmp_path, monkeypatch):
     options = {"games": 2, "max_rounds": 1, "out": tmp_path}
     match(["td", "greedy"], **options)
-    monkeypatch.setattr(identity, "shipped_weights", lambda *_: load_weights(V0 / "td"))
+    monkeypatch.setattr(specs, "shipped_weights", lambda *_: load_weights(V0 / "td"))
     with pytest.raises(ValueError, match="its td had other code, weights"):
         match(["td", "greedy"], **options)

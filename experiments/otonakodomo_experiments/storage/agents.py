@@ -12,7 +12,7 @@ from ..runner.entrants import Entrant
 def digests_of(entrant: Entrant) -> list[str]:
     """Those by which a folder may know an agent: today's, and then that of releases 0.2 and 0.3."""
     identity = entrant.identity
-    return [digest for digest in (identity.digest, getattr(identity, "spec_digest", "")) if digest]
+    return [digest for digest in (identity.digest, identity.spec_digest) if digest]
 
 
 def same_agents(entrants: Sequence[Entrant], rules: Rules) -> Check:

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from tqdm import tqdm
@@ -13,8 +14,9 @@ from otonakodomo_env._util.checks import check_choice, check_float, check_int, c
 from otonakodomo_env._util.claims import Kind
 from otonakodomo_env._util.folder import Manifest, WorkFolder
 
+from ..runner.workers import process_pool
 from . import leaderboard, questions
-from .findings import PLAYERS, Finding, Scope, figure, to_markdown
+from .findings import PLAYERS, Finding, Job, Scope, figure, to_markdown
 from .ladder import ladder
 
 STUDIES = {
@@ -25,6 +27,8 @@ STUDIES = {
     "blocking": questions.blocking,
     "rulings": questions.rulings,
 }
+
+Run = Callable[[Iterable[Job]], Iterator[list[Finding]]]
 
 
 class _Unfinished(Manifest):
@@ -66,16 +70,24 @@ def study(
     with WorkFolder.open(path, _Unfinished(_digest(scope), findings={}), kind) as folder:
         found = folder.manifest.findings
         left = [number for number in range(len(jobs)) if number not in found]
-        done = (jobs[number]() for number in left)
-        for number, findings in zip(left, tqdm(done, name, len(left)), strict=True):
-            found[number] = findings
-            folder.save()
+        with _runner(min(workers, len(left))) as run:
+            done = tqdm(run(jobs[number] for number in left), name, len(left))
+            for number, findings in zip(left, done, strict=True):
+                found[number] = findings
+                folder.save()
         findings = [scope.titled(each) for number in sorted(found) for each in found[number]]
         text = to_markdown(findings)
         folder.publish(f"{name}.png", figure(findings))
         folder.publish(f"{name}.md", text)
         folder.file.unlink()
     return text
+
+
+def _runner(workers: int) -> AbstractContextManager[Run]:
+    """A single worker is this process."""
+    if workers > 1:
+        return process_pool(workers)
+    return nullcontext(lambda jobs: (job() for job in jobs))
 
 
 def _digest(scope: Scope) -> str:

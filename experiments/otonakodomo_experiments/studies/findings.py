@@ -40,8 +40,8 @@ class Finding(NamedTuple):
         return str(self.estimate)
 
 
-#: A study's parts, which can run side by side.
-Jobs = list[Callable[[], list[Finding]]]
+Job = Callable[[], list[Finding]]
+Jobs = list[Job]  # a study's parts, which can run side by side
 
 
 class Scope(NamedTuple):

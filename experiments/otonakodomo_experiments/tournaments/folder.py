@@ -119,8 +119,7 @@ class Folder:
                 f"{games} and progress.json do not agree, so the tournament cannot resume; "
                 "put back the one that was changed, or choose another folder"
             )
-        chats = any(entrant.chats for entrant in self.plan.entrants)
-        self._log = GameLog(self._path, stored.sizes, chats)
+        self._log = GameLog(self._path, stored.sizes, self.plan.chats)
         self.plan = dataclasses.replace(self.plan, answers=self._path.absolute())
 
     def _has_ended(self) -> bool:
