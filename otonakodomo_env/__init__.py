@@ -24,7 +24,7 @@ from .envs.batch import BatchEnv, BatchStep
 from .formats.position import Die, Outcome
 from .formats.random_boards import boards
 
-__version__ = "0.2.0"
+__version__ = "0.4.0"
 __all__ = [
     "Agent",
     "BatchEnv",
