@@ -39,16 +39,18 @@ def endgames(
         >>> import gymnasium
         >>> envs = gymnasium.make_vec("Otonakodomo-v0", 8, starts=endgames(100, rounds=3, seed=0))
     """
-    count, rounds = check_int("count", count, 1, 2**22), check_int("rounds", rounds, 1, 10**6)
+    count = check_int("count", count, 1, 2**22)
+    rounds = check_int("rounds", rounds, 1, 10**6)
     rules = Rules.of(rules, **rule_options)
     # Not `seed` itself, or an environment with that seed would go on with these games' own dice.
     dice_seed, agent_seed = np.random.default_rng(seed_key(seed)).integers(2**63, size=2).tolist()
     player = agent if isinstance(agent, Agent) else make(agent, agent_seed)
     chunks = np.split(np.arange(count), range(_GAMES_AT_ONCE, count, _GAMES_AT_ONCE))
-    return States.concatenate([_play(player, rules, dice_seed, c, rounds) for c in chunks])
+    return States.concatenate(_play(player, rules, dice_seed, chunk, rounds) for chunk in chunks)
 
 
 def _play(agent: Agent, rules: Rules, seed: int, numbers: Array, rounds: int) -> States:
+    """One position of each of the games `numbers`, in their order."""
     last_round = np.full(len(numbers), -1)
     openings: list[States] = []  # of every round
     owners: list[Array] = []  # and the games that they belong to
@@ -63,6 +65,8 @@ def _play(agent: Agent, rules: Rules, seed: int, numbers: Array, rounds: int) ->
     play_games([agent], np.zeros((len(numbers), rules.players), int), rules, seed, numbers, watch)
     if (last_round < 0).any():
         raise ValueError("the agent played an illegal action in the set-up")
-    states, games = States.concatenate(openings), np.concatenate(owners)
-    wanted = np.flatnonzero(states.rounds == np.maximum(last_round + 1 - rounds, 0)[games])
+    states = States.concatenate(openings)
+    games = np.concatenate(owners)
+    wanted_round = np.maximum(last_round + 1 - rounds, 0)
+    wanted = np.flatnonzero(states.rounds == wanted_round[games])
     return states[wanted[games[wanted].argsort()]]

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from otonakodomo_env import Agent, BatchEnv, Rules, States, act_many
-from otonakodomo_env._util.checks import brief
+from otonakodomo_env._util.checks import brief, is_sequence
 from otonakodomo_env._util.methods import is_batched
 from otonakodomo_env.engine import Array
 
@@ -32,10 +33,10 @@ class Played(NamedTuple):
 
 def play_games(
     agents: Sequence[Agent],
-    seating: Any,
+    seating: ArrayLike,
     rules: Rules,
     seed: int,
-    numbers: Any = None,
+    numbers: ArrayLike | None = None,
     watch: Callable[[States, Array, Array], None] | None = None,
 ) -> Played:
     """Play games between any agents. An illegal id forfeits, and an agent's error is raised.
@@ -58,38 +59,63 @@ def play_games(
         array([0, 1])
     """
     rules = Rules.of(rules)
-    seating = _checked_seating(seating, len(agents), rules.players)
+    if not is_sequence(agents) or not all(map(_can_act, agents)):
+        raise ValueError(f"expected a list of agents, such as [make('td')], not {brief(agents)}")
+    if watch is not None and not callable(watch):
+        raise ValueError(f"watch must be a function, not {brief(watch)}")
+    seated = _checked_seating(seating, len(agents), rules.players)
     batch = BatchEnv(
-        len(seating), rules, illegal="forfeit", warn=False, observations=False, threads=1
+        len(seated), rules, illegal="forfeit", warn=False, observations=False, threads=1
     )
     first_seats = batch.reset(seed, game_numbers=numbers).player
-    steps, seconds = np.zeros(seating.shape, np.int64), np.zeros(seating.shape)
-    present = {index: agents[index] for index in np.unique(seating).tolist()}
-    together = all(map(is_batched, present.values()))
-    for games in np.arange(len(seating)).reshape((1, -1) if together else (-1, 1)):
+    steps = np.zeros(seated.shape, np.int64)
+    seconds = np.zeros(seated.shape)
+
+    present = {index: agents[index] for index in np.unique(seated).tolist()}
+    all_games = np.arange(len(seated))
+    if all(is_batched(agent) for agent in present.values()):
+        groups = all_games[None, :]
+    else:
+        groups = all_games[:, None]
+    for games in groups:
         seats = first_seats[games]
         while len(games):
-            states, acting = batch.states(games), seating[games, seats]
-            actions, taken = np.empty(len(games), np.int64), np.empty(len(games))
-            for index, agent in present.items():
-                if len(rows := np.flatnonzero(acting == index)):
-                    start = time.perf_counter()
-                    actions[rows] = act_many(
-                        agent, states if len(rows) == len(games) else states[rows]
-                    )
-                    taken[rows] = (time.perf_counter() - start) / len(rows)
+            states = batch.states(games)
+            actions, taken = _ask(present, seated[games, seats], states)
             steps[games, seats] += 1
             seconds[games, seats] += taken
             if watch:
                 watch(states, games, actions)
             step = batch.step(actions, games)
             running = ~(step.terminated | step.truncated)
-            games, seats = games[running], step.player[running]
+            games = games[running]
+            seats = step.player[running]
     return Played(batch.final_states(), steps, seconds)
 
 
-def _checked_seating(given: Any, agents: int, players: int) -> Array:
-    seating = np.asarray(given)
+def _can_act(agent: object) -> bool:
+    return any(hasattr(agent, method) for method in ("act", "act_many", "act_batch"))
+
+
+def _ask(agents: dict[int, Agent], acting: Array, states: States) -> tuple[Array, Array]:
+    """Each position's id from its agent in `acting`, and its share of the seconds of that call."""
+    actions = np.empty(len(states), np.int64)
+    seconds = np.empty(len(states))
+    for index, agent in agents.items():
+        rows = np.flatnonzero(acting == index)
+        if not len(rows):
+            continue
+        start = time.perf_counter()
+        actions[rows] = act_many(agent, states if len(rows) == len(states) else states[rows])
+        seconds[rows] = (time.perf_counter() - start) / len(rows)
+    return actions, seconds
+
+
+def _checked_seating(given: ArrayLike, agents: int, players: int) -> Array:
+    try:
+        seating = np.asarray(given)
+    except ValueError:  # the rows differ in length
+        seating = np.empty(0)
     fits = seating.size and seating.shape[1:] == (players,) and seating.dtype.kind in "iu"
     if not fits or not 0 <= seating.min() <= seating.max() < agents:
         raise ValueError(
@@ -105,7 +131,7 @@ def rotating_seats(games: int, players: int) -> tuple[Array, Array]:
 
 
 def win_and_draw_rates(
-    agent: Any, rival: Any, rules: Rules, games: int, seed: int
+    agent: Agent, rival: Agent, rules: Rules, games: int, seed: int
 ) -> tuple[float, float]:
     """Of one agent against copies of a rival, in each seat in turn."""
     seats, seating = rotating_seats(games, rules.players)

@@ -45,6 +45,8 @@ class PolicyAgent(BuiltInAgent):
         self._simulations = check_int("simulations", simulations, 0, MAX_SIMULATIONS)
         sampling = not check_bool("deterministic", deterministic)
         self._rng = np.random.default_rng(self._seed) if sampling else None
+        if not sampling and not self._simulations:
+            self._seed = 0  # it is not used, so agents that play alike should pickle alike
 
     @property
     def _deterministic(self) -> bool:

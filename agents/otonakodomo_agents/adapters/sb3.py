@@ -54,7 +54,9 @@ class SB3Agent:
         self._transform = transform
         self._trained_on = trained_on
         self._deterministic = check_bool("deterministic", deterministic)
-        self._rng = np.random.default_rng(seed_key(seed))
+        key = seed_key(seed)
+        # Where the seed is not used, agents that play alike should pickle alike.
+        self._rng = np.random.default_rng(0 if self._deterministic else key)
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_fits": None}  # so that playing does not change its pickle

@@ -1,9 +1,10 @@
-"""The strongest agent."""
+"""The agent `expert`, and the kernels that it calls."""
 
 import os
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from otonakodomo_env import Game, Rules, States
 from otonakodomo_env._util.checks import check_int, check_seats, seed_key
@@ -11,7 +12,7 @@ from otonakodomo_env.engine import Array, Ending, Phase, is_turning, kernel
 
 from ..base import BuiltInAgent, as_states, check_states
 from ..training.weights import given_weights, shipped_weights
-from .choice import MEMORY, Searcher, SearcherArrays, choose, evaluate
+from .choice import MEMORY, NOW, Searcher, SearcherArrays, choose, evaluate
 from .features import NO_VICTIM
 from .plan import MOST_LEAD_WEIGHT, PLANS, next_planned_step
 from .reach import geometry_of
@@ -33,7 +34,7 @@ def _choose(
     seed: int,
     actions: Array,
 ) -> None:
-    searcher = Searcher(arrays[0][0], arrays[1][0], arrays[2][0], arrays[3][0])
+    searcher = Searcher(arrays.network[0], arrays.memory[0], arrays.tables[0], arrays.geometry[0])
     for row in range(len(records)):
         actions[row] = next_planned_step(searcher, shortlists[0], plans, records[row], budget, seed)
 
@@ -42,11 +43,12 @@ def _choose(
 def _estimate(
     arrays: SearcherArrays, shortlists: Array, records: Array, ahead: int, chances: Array
 ) -> None:
-    searcher = Searcher(arrays[0][0], arrays[1][0], arrays[2][0], arrays[3][0])
+    searcher = Searcher(arrays.network[0], arrays.memory[0], arrays.tables[0], arrays.geometry[0])
     shortlist = shortlists[0]
     for row in range(len(records)):
         shortlist.game[0] = records[row]
-        state, found = shortlist.game[0], shortlist.chances[:]
+        state = shortlist.game[0]
+        found = shortlist.chances[:]
         if is_turning(state):  # the facings stay as they are
             state.phase = Phase.ACT
         if is_setting_up(state):
@@ -54,9 +56,8 @@ def _estimate(
         elif ahead == TO_ROUNDS_END:
             play_round(searcher, shortlist, state, THIS_ROUND)
         elif ahead == ONE_CHOICE and state.ending == Ending.NONE and state.phase != Phase.ROLL:
-            found = searcher.memory.candidates[
-                0, choose(searcher, state, NO_VICTIM, AT_ROOT, 0)
-            ].chances[:]
+            best = choose(searcher, state, NO_VICTIM, AT_ROOT, 0)
+            found = searcher.memory.candidates[NOW, best].chances[:]
         else:
             evaluate(searcher, state, NO_VICTIM, found)
         for seat in range(chances.shape[1]):
@@ -67,7 +68,7 @@ def _estimate(
 def _roll_out(
     arrays: SearcherArrays, shortlists: Array, records: Array, rounds: int, key: int, chances: Array
 ) -> None:
-    searcher = Searcher(arrays[0][0], arrays[1][0], arrays[2][0], arrays[3][0])
+    searcher = Searcher(arrays.network[0], arrays.memory[0], arrays.tables[0], arrays.geometry[0])
     shortlist = shortlists[0]
     for row in range(len(records)):
         shortlist.start[0] = records[row]
@@ -104,16 +105,22 @@ class ExpertAgent(BuiltInAgent):
         return vars(self) | {"_loaded": {}}  # so that playing does not change its pickle
 
     @overload
-    def win_chances(self, game: Game, viewer: Any = None) -> list[float]: ...
+    def win_chances(self, game: Game, viewer: int | None = None) -> list[float]: ...
     @overload
-    def win_chances(self, game: States, viewer: Any = None) -> Array: ...
-    def win_chances(self, game: Game | States, viewer: Any = None) -> Any:
+    def win_chances(self, game: States, viewer: ArrayLike | None = None) -> Array: ...
+    def win_chances(
+        self, game: Game | States, viewer: ArrayLike | None = None
+    ) -> list[float] | Array:
         """Each seat's estimated chance to win, at any moment. A draw is shared equally.
 
         Args:
             game: a `Game`, which gives a list; or `States`, which give float32 (n, players).
             viewer: by default, a player who is to act first chooses, without search. Given any
                 seat, the network evaluates the position as it stands, as `td`'s does.
+
+        Examples:
+            >>> len(ExpertAgent().win_chances(Game(Rules(players=3))))
+            3
         """
         states = game if isinstance(game, States) else as_states(game)
         if viewer is not None:
@@ -134,29 +141,34 @@ class ExpertAgent(BuiltInAgent):
         lie outside 0 to 1. Every position meets the same rolls, which `seed` decides.
         """
         check_states(states)
-        count, rounds = check_int("count", count, 1, 10**6), check_int("rounds", rounds, 1, 10**6)
+        count = check_int("count", count, 1, 10**6)
+        rounds = check_int("rounds", rounds, 1, 10**6)
         chances = np.zeros((len(states), count, states.rules.players), np.float32)
-        memory = self._arrays(states.rules), np.zeros(1, SHORTLIST)
-        _roll_out(*memory, states.records, rounds, seed_key(seed), chances)
+        arrays = self._arrays(states.rules)
+        _roll_out(arrays, np.zeros(1, SHORTLIST), states.records, rounds, seed_key(seed), chances)
         return chances
 
     def _chances(self, states: States, ahead: int) -> Array:
         chances = np.empty((len(states), states.rules.players), np.float32)
-        _estimate(
-            self._arrays(states.rules), np.zeros(1, SHORTLIST), states.records, ahead, chances
-        )
-        return chances / chances.sum(1, keepdims=True)
+        arrays = self._arrays(states.rules)
+        _estimate(arrays, np.zeros(1, SHORTLIST), states.records, ahead, chances)
+        return chances / chances.sum(1, keepdims=True)  # those of a swap are a shade too low
 
     def _arrays(self, rules: Rules) -> SearcherArrays:
-        weights, memory = self._weights or shipped_weights("expert", rules.players), zeros(MEMORY)
+        """With new memory for each call, so that threads may share the agent."""
+        weights = self._weights or shipped_weights("expert", rules.players)
         if rules not in self._loaded:
             self._loaded[rules] = from_weights(weights, rules), np.zeros(PLANS, np.int64)
+        network, _ = self._loaded[rules]
+        memory = zeros(MEMORY)
         if rules.size > weights.rules.size:  # it is out of its depth from the start
             memory["lead_weight"] = memory["least_lead_weight"] = MOST_LEAD_WEIGHT
-        return self._loaded[rules][0], memory, rules.tables, geometry_of(rules)
+        return SearcherArrays(network, memory, rules.tables, geometry_of(rules))
 
     def _choose(self, states: States) -> Array:
-        arrays, actions = self._arrays(states.rules), np.empty(len(states), np.int64)
-        memory = arrays, np.zeros(1, SHORTLIST), self._loaded[states.rules][1]
-        _choose(*memory, states.records, self._budget, self._seed, actions)
+        arrays = self._arrays(states.rules)
+        _, plans = self._loaded[states.rules]
+        shortlists = np.zeros(1, SHORTLIST)
+        actions = np.empty(len(states), np.int64)
+        _choose(arrays, shortlists, plans, states.records, self._budget, self._seed, actions)
         return actions

@@ -1,4 +1,7 @@
-"""Trains `expert`: games on several threads, then Adam on a replay buffer of their λ-returns."""
+"""Trains `expert`: games on several threads, then Adam on a replay buffer of their λ-returns.
+
+The network does not change while games are played, so the number of threads does not change a run.
+"""
 
 import numpy as np
 
@@ -7,10 +10,10 @@ from otonakodomo_env.engine import Array, in_threads
 
 from ..common.lookahead import local
 from ..scripted import posts_for
-from ..training.learner import Row
+from ..training.learner import Row, mean
 from ..training.settings import Settings
 from ..training.weights import Weights
-from .choice import MEMORY
+from .choice import MEMORY, SearcherArrays
 from .descent import BACKWARD, BLOCK, adam, add_gradients
 from .network import NETWORK
 from .reach import geometry_of
@@ -20,64 +23,98 @@ from .weights import as_weights, from_weights, new_network, zeros
 GAMES_AT_ONCE = 64
 BUFFER = 2**16  # samples
 WARM_UP = 20  # batches of games over which the learning rate rises, as Adam starts from nothing
+DECAY = 0.99  # the share of the learning rate that is gone by the end of a run
 
 
 class ExpertLearner:
+    """The `Learner` of `expert`."""
+
     def __init__(self, settings: Settings, threads: int) -> None:
         if settings.device not in ("auto", "cpu"):
             raise ValueError(f"expert trains on the CPU, so device cannot be {settings.device}")
-        self._settings, self._rules, self._threads = settings, settings.rules, threads
+        self._settings = settings
+        self._rules = settings.rules
+        self._threads = threads
         self._network = new_network(np.random.default_rng(settings.seed))
-        self._optimiser = [zeros(NETWORK) for _ in ("gradient", "mean", "square")]
-        self._work, self._episodes = zeros(BACKWARD), np.zeros(GAMES_AT_ONCE, EPISODE)
-        self._buffer, self._written = np.zeros(BUFFER, SAMPLE), 0
-        self.done = self._reported = self._rounds = self._batches = 0
+        self._gradient = zeros(NETWORK)
+        self._means = zeros(NETWORK)  # Adam's, of the gradient
+        self._squares = zeros(NETWORK)  # and of its square
+        self._work = zeros(BACKWARD)
+        self._episodes = np.zeros(GAMES_AT_ONCE, EPISODE)
+        self._buffer = np.zeros(BUFFER, SAMPLE)
+        self._written = 0  # samples, in all
+        self._batches = 0  # of games
+        self.done = 0  # games
+        self._reported = 0  # those of them that are in earlier metrics
+        self._rounds = 0  # of the others
 
     def advance(self, progress: float, most: int) -> None:
-        settings, episodes = self._settings, self._episodes[:most]
+        episodes = self._episodes[:most]
         self._play(episodes)
-        fresh = episodes["samples"][np.arange(POSITIONS) < episodes["length"][:, None]]
+        samples = episodes["samples"][np.arange(POSITIONS) < episodes["length"][:, None]]
         lessons = episodes["lessons"][np.arange(LESSONS) < episodes["taught"][:, None]]
-        self._buffer[(self._written + np.arange(len(fresh))) % BUFFER] = fresh
-        self._written, self._batches = self._written + len(fresh), self._batches + 1
+        self._buffer[(self._written + np.arange(len(samples))) % BUFFER] = samples
+        self._written += len(samples)
+        self._batches += 1
 
-        rng = np.random.default_rng([settings.seed, self.done])
-        drawn = rng.integers(min(self._written, BUFFER), size=settings.epochs * len(fresh))
-        steps = max(1, round(len(drawn) / settings.batch_size))
-        rate = settings.learning_rate * (1 - 0.99 * progress) * min(1, self._batches / WARM_UP)
-        blocks = [a.view(np.float32).reshape(-1, BLOCK) for a in (self._network, *self._optimiser)]
-        arrays = self._network, self._optimiser[0], self._work, self._rules.tables
-        for step in range(steps):
-            samples = self._buffer.take(drawn[step::steps])
-            add_gradients(*arrays, samples, lessons[step::steps].copy())
-            adam(rate, *blocks)
+        rate = self._settings.learning_rate * (1 - DECAY * progress)
+        rate *= min(1, self._batches / WARM_UP)
+        self._learn(self._settings.epochs * len(samples), lessons, rate)
         self.done += len(episodes)
         self._rounds += int(episodes["game"]["rounds"].sum())
 
     def _play(self, episodes: Array) -> None:
-        settings, rules = self._settings, self._rules
-        guided = max(0.0, 1 - (self.done + 1) / (settings.guided_games + 1))
+        settings = self._settings
+        rules = self._rules
         now = Hyperparameters(
-            settings.trace, settings.gamma, guided, settings.explore, settings.pool
+            td_lambda=settings.trace,
+            discount=settings.gamma,
+            guided=max(0.0, 1 - (self.done + 1) / (settings.guided_games + 1)),
+            explore=settings.explore,
+            pool=settings.pool,
         )
-        opening, posts = States.start(1, rules).records, posts_for(rules, "centre")
+        opening = States.start(1, rules).records
+        posts = posts_for(rules, "centre")
 
         def work(first: int, last: int) -> None:
-            arrays = self._network, zeros(MEMORY), rules.tables, geometry_of(rules)
-            mine, number = episodes[first:last], self.done + first
-            play_episodes(arrays, mine, local.workspace, opening, posts, now, settings.seed, number)
+            arrays = SearcherArrays(self._network, zeros(MEMORY), rules.tables, geometry_of(rules))
+            own = episodes[first:last]
+            number = self.done + first
+            play_episodes(arrays, own, local.workspace, opening, posts, now, settings.seed, number)
 
         in_threads(work, len(episodes), self._threads, least=1)
 
+    def _learn(self, count: int, lessons: Array, rate: float) -> None:
+        """From `count` samples that are drawn from the buffer, and from each lesson once."""
+        rng = np.random.default_rng([self._settings.seed, self.done])
+        drawn = rng.integers(min(self._written, BUFFER), size=count)
+        steps = max(1, round(count / self._settings.batch_size))
+        in_blocks = [
+            record.view(np.float32).reshape(-1, BLOCK)
+            for record in (self._network, self._gradient, self._means, self._squares)
+        ]
+        for step in range(steps):
+            add_gradients(
+                self._network,
+                self._gradient,
+                self._work,
+                self._rules.tables,
+                self._buffer.take(drawn[step::steps]),
+                lessons[step::steps].copy(),
+            )
+            adam(rate, *in_blocks)
+
     def metrics(self) -> Row:
-        work, games = self._work[0], max(1, self.done - self._reported)
+        sums = self._work[0]
         row = {
-            "squared_error": work["value_error"] / max(1, work["samples"]),
-            "ranker_loss": work["ranker_loss"] / max(1, work["lessons"]),
-            "mean_rounds": self._rounds / games,
+            "squared_error": mean(float(sums["value_error"]), float(sums["samples"])),
+            "ranker_loss": mean(float(sums["ranker_loss"]), float(sums["lessons"])),
+            "mean_rounds": mean(self._rounds, self.done - self._reported),
         }
-        self._work[...], self._reported, self._rounds = zeros(BACKWARD), self.done, 0
-        return {name: float(value) for name, value in row.items()}
+        self._work = zeros(BACKWARD)
+        self._reported = self.done
+        self._rounds = 0
+        return row
 
     def model(self) -> Weights:
         return as_weights(self._network, self._rules, self.done)

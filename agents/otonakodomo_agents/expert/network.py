@@ -2,23 +2,31 @@
 
 The value network sums each colour's rows, and squeezes the result into that colour's summary.
 One more layer reads all the summaries, and gives a logit for each player. The ranker adds an
-option's rows to a projection of the summaries, and scores the ReLU of that.
+option's rows to a projection of the summaries, and scores the ReLU of that:
+
+    sums      = ReLU(rows[features].sum(slots))        (colours, WIDTH)
+    summaries = (sums @ squeeze).ravel()               (colours * SUMMARY,)
+    hidden    = ReLU(summaries @ mix + mix_bias)       (HIDDEN,)
+    chances   = softmax(heads @ hidden)                (players,)
+    rank      = ranker_head · ReLU(summaries @ ranker_mix + ranker_rows[option].sum(slots))
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from otonakodomo_env.engine import COLOURS, Array, Tables, compiled
 
-from ..common.vectors import Vector, add, add_product, load, store, times, total, where_positive
+from ..common.lookahead import Record, signed
+from ..common.vectors import Vector, add, add_product, load, relu, store, times, total
 from .features import ROWS, SLOTS
 from .ranking import RANKER_ROWS
 
 WIDTH = 128
 SUMMARY = 16
 HIDDEN = 32  # of the layer over all colours, and of the ranker
+MAX_LOGIT = np.float32(14)
 
 NETWORK = np.dtype(
     [
@@ -40,20 +48,15 @@ ACTIVATIONS = np.dtype(
         ("chances", np.float32, 16),  # as `heads`; the rest fills a cache line
     ]
 )
-Network: TypeAlias = Any
-Activations: TypeAlias = Any
-
-
-@compiled(inline=True)
-def relu(vector: Vector) -> Vector:
-    return where_positive(vector, vector)
+Network: TypeAlias = Record
+Activations: TypeAlias = Record
 
 
 @compiled(inline=True)
 def project(matrix: Array, summaries: Array) -> Vector:
     """`summaries @ matrix`, in two sums that need not wait for each other."""
-    even, odd = times(load(matrix[0], HIDDEN), summaries[0]), load(matrix[1], HIDDEN)
-    odd = times(odd, summaries[1])
+    even = times(load(matrix[0], HIDDEN), summaries[0])
+    odd = times(load(matrix[1], HIDDEN), summaries[1])
     for unit in range(2, COLOURS * SUMMARY, 2):
         even = add_product(even, load(matrix[unit], HIDDEN), summaries[unit])
         odd = add_product(odd, load(matrix[unit + 1], HIDDEN), summaries[unit + 1])
@@ -62,12 +65,14 @@ def project(matrix: Array, summaries: Array) -> Vector:
 
 @compiled
 def summarise(network: Network, rows: Array, tables: Tables, out: Activations) -> None:
-    """The summaries are linear in the sums, so no unit of this narrow layer can die."""
-    for colour in range(tables.colours + 0):
+    """Fill `out.sums` and `out.summaries`. Those have no ReLU, so none of their few units dies."""
+    for colour in range(signed(tables.colours)):
         summed = load(network.rows[rows[colour, 0]], WIDTH)
         for slot in range(1, SLOTS):
             summed = add(summed, load(network.rows[rows[colour, slot]], WIDTH))
         store(out.sums[colour], relu(summed))
+
+    # All four colours are squeezed together, so that each row of weights is loaded once.
     first = second = third = fourth = times(load(network.squeeze[0], SUMMARY), 0)
     for unit in range(WIDTH):
         weights = load(network.squeeze[unit], SUMMARY)
@@ -87,18 +92,22 @@ def forward(network: Network, rows: Array, tables: Tables, out: Activations) -> 
     summarise(network, rows, tables, out)
     hidden = relu(add(project(network.mix, out.summaries), load(network.mix_bias, HIDDEN)))
     store(out.hidden, hidden)
-    first, odds = total(times(hidden, load(network.heads[0], HIDDEN))), np.float32(1)
-    out.chances[0] = 1
-    for place in range(1, tables.players + 0):
-        logit = total(times(hidden, load(network.heads[place], HIDDEN))) - first
-        out.chances[place] = math.exp(min(max(logit, np.float32(-14)), np.float32(14)))
-        odds += out.chances[place]
-    for place in range(tables.players + 0):
-        out.chances[place] /= odds
+
+    # The softmax, from each player's odds against the first.
+    players = signed(tables.players)
+    first_logit = total(times(hidden, load(network.heads[0], HIDDEN)))
+    out.chances[0] = all_odds = np.float32(1)
+    for place in range(1, players):
+        logit = total(times(hidden, load(network.heads[place], HIDDEN))) - first_logit
+        out.chances[place] = math.exp(min(max(logit, -MAX_LOGIT), MAX_LOGIT))
+        all_odds += out.chances[place]
+    for place in range(players):
+        out.chances[place] /= all_odds
 
 
 @compiled(inline=True)
 def add_ranker_rows(network: Network, start: Vector, rows: Array, first: int, last: int) -> Vector:
+    """`start`, plus the rows of the slots from `first` up to `last`."""
     for slot in range(first, last):
         start = add(start, load(network.ranker_rows[rows[slot]], HIDDEN))
     return start

@@ -15,11 +15,12 @@ from otonakodomo_env.engine import (
     roll_dice,
 )
 
-from ..common.lookahead import first_facing
-from .choice import Searcher, evaluate
+from ..common.lookahead import first_facing, signed
+from .choice import AFTER_SWAP, NOW, Searcher, evaluate
 from .features import NO_VICTIM
 
 FILLINGS = 4  # of the colours that have yet to roll
+NO_POSE = -1
 
 
 @compiled
@@ -28,22 +29,32 @@ def is_setting_up(state: State) -> bool:
 
 
 @compiled
+def dice_to_place(state: State) -> int:
+    """Of the colour that is being set up."""
+    return DICE - state.die % DICE
+
+
+@compiled
 def place_in_order(searcher: Searcher, state: State, order: int) -> int:
     """Place the dice that are rolled, in the `order`-th of their orders, and return the first pose.
 
-    The digits of `order` choose among the different tops left. If it has too many, -1 is returned.
+    The digits of `order` choose among the different tops left. Where tops repeat, some numbers are
+    of no order, and give NO_POSE.
     """
-    options, first = searcher.memory.options, -1
+    options = searcher.memory.options
+    first_pose = NO_POSE
     while state.phase == Phase.SETUP:
         list_options(state, searcher.tables, searcher.memory.scratch, options)
-        poses, left = options[0].poses + 0, DICE - state.die % DICE
-        for _ in range(order % left):
-            poses = first_facing(poses)[1] if poses else 0
-        if not poses:
-            return -1
-        first, order = lowest(poses) if first < 0 else first, order // left
+        order, tops_to_skip = divmod(order, dice_to_place(state))
+        poses = signed(options[0].poses)
+        for _ in range(tops_to_skip):
+            _, poses = first_facing(poses)
+            if not poses:
+                return NO_POSE
+        if first_pose == NO_POSE:
+            first_pose = lowest(poses)
         play_option(state, searcher.tables, options[0], lowest(poses))
-    return first
+    return first_pose
 
 
 @compiled
@@ -57,29 +68,35 @@ def fill(searcher: Searcher, state: State, filling: int) -> None:
 @compiled
 def evaluate_filled(searcher: Searcher, state: State, chances: Array) -> None:
     """The mean chances over a few ways to finish the set-up."""
-    trial, one = searcher.memory.trial[1], searcher.memory.ranked.chances
-    for seat in range(searcher.tables.players + 0):
+    trial = searcher.memory.trial[AFTER_SWAP]  # the set-up has no swaps, and ranks nothing,
+    of_one = searcher.memory.ranked.chances  # so this memory is free
+    for seat in range(searcher.tables.players):
         chances[seat] = 0
     for filling in range(FILLINGS):
         trial[0] = state
         fill(searcher, trial[0], filling)
-        evaluate(searcher, trial[0], NO_VICTIM, one)
-        for seat in range(searcher.tables.players + 0):
-            chances[seat] += one[seat] / FILLINGS
+        evaluate(searcher, trial[0], NO_VICTIM, of_one)
+        for seat in range(searcher.tables.players):
+            chances[seat] += of_one[seat] / FILLINGS
 
 
 @compiled
 def best_placement(searcher: Searcher, state: State) -> int:
     """The top for the next start square, as its first pose, from all orders of the dice left."""
-    trial, chances = searcher.memory.trial[0], searcher.memory.candidates[0, 0].chances
-    orders, best, best_pose = 1, -np.inf, 0
-    for left in range(DICE - state.die % DICE):
-        orders *= left + 1
+    trial = searcher.memory.trial[NOW]
+    chances = searcher.memory.candidates[NOW, 0].chances
+    orders = 1
+    for dice in range(1, dice_to_place(state) + 1):
+        orders *= dice
+    best = -np.inf
+    best_pose = 0
     for order in range(orders):
         trial[0] = state
         pose = place_in_order(searcher, trial[0], order)
-        if pose >= 0:
-            evaluate_filled(searcher, trial[0], chances)
-            if not chances[state.player] <= best:
-                best, best_pose = chances[state.player], pose
+        if pose == NO_POSE:
+            continue
+        evaluate_filled(searcher, trial[0], chances)
+        if not chances[state.player] <= best:  # true of NaN, so that some pose is always chosen
+            best = chances[state.player]
+            best_pose = pose
     return best_pose

@@ -13,6 +13,7 @@ from . import features, ranking
 from .network import NETWORK, WIDTH
 
 FIELDS: tuple[str, ...] = NETWORK.names or ()
+#: The blocks of rows whose first axis is a square.
 BY_SQUARE = {
     "rows": (features.SQUARE, features.TOP),
     "ranker_rows": (ranking.ORIGIN, ranking.TARGET, ranking.LANDING),
@@ -46,15 +47,17 @@ def as_weights(network: Array, rules: Rules, games: int) -> Weights:
 
 def from_weights(weights: Weights, rules: Rules) -> Array:
     """On a board of another size, each square takes the rows of the one that lies most like it."""
-    network, old, new = zeros(NETWORK), weights.rules.size, rules.size
+    network = zeros(NETWORK)
     tensors = _tensors(network, rules)
     weights.check_fit(rules, {name: tensor.shape for name, tensor in tensors.items()})
     for name, tensor in tensors.items():
         tensor[...] = weights.tensors[name]
-    nearest = np.rint(np.linspace(0, old - 1, new)).astype(int)
-    sources = (nearest[:, None] * old + nearest).ravel()
+
+    learned_size = weights.rules.size
+    nearest_line = np.rint(np.linspace(0, learned_size - 1, rules.size)).astype(int)
+    nearest_square = (nearest_line[:, None] * learned_size + nearest_line).ravel()
     for name, blocks in BY_SQUARE.items():
         for first, *shape in blocks:
-            by_square = network[name][0, first : first + math.prod(shape)].reshape(shape[0], -1)
-            by_square[: new * new] = by_square[sources]
+            by_square = tensors[name][first : first + math.prod(shape)].reshape(shape[0], -1)
+            by_square[: rules.size**2] = by_square[nearest_square]
     return network

@@ -6,7 +6,6 @@ import os
 import numpy as np
 
 from otonakodomo_env import Rules
-from otonakodomo_env._util.entry_points import registered_factory
 from otonakodomo_env._util.extras import require
 from otonakodomo_env.engine import Array
 
@@ -111,10 +110,13 @@ def make_ppo(
     network: NetworkSource = None,
     simulations: int = 0,
 ) -> BuiltInAgent:
-    """The agent `ppo`. Given `distilled`'s weights, it is that agent."""
+    """The agent `ppo`. It also plays the weights of `distilled`, which was release 0.1's `ppo`."""
     found = weights if weights is None or isinstance(weights, Weights) else load_weights(weights)
     if found and found.algo == "distilled" and network is None:
         if simulations:
             raise ValueError(f"{found.source} holds distilled's weights, which cannot search")
-        return registered_factory("distilled")(seed, found, deterministic)
+        require("torch", "train")
+        from ..migrations.distilled.agent import DistilledAgent
+
+        return DistilledAgent(seed, found, deterministic)
     return PPOAgent(seed, found, deterministic, network, simulations)

@@ -192,7 +192,6 @@ class PPOLearner:
         self._shaping = checkpoint.notes["shaping"]
         self.done = checkpoint.notes["steps"]
         self._actor.start(self.done)
-        self._next_rollout = None
 
     # Threads
 

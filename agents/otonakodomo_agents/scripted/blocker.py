@@ -1,4 +1,8 @@
-"""A spoiler: it walls in the centre or a rival's fronts, and waits for the round limit."""
+"""A spoiler: it walls in the centre or a rival's fronts, and waits for the round limit.
+
+The wall is a list of *posts*, the squares that its dice must hold. It plays the whole action after
+which they are the nearest to holding them all.
+"""
 
 import functools
 
@@ -8,6 +12,7 @@ from otonakodomo_env import Rules, States
 from otonakodomo_env._util.checks import check_choice
 from otonakodomo_env.engine import (
     DICE,
+    NO_DIE,
     NOWHERE,
     Array,
     Ending,
@@ -25,7 +30,16 @@ from otonakodomo_env.engine import (
 )
 
 from ..base import BuiltInAgent
-from ..common.lookahead import Workspace, action_key, first_facing, local, tie_break, try_option
+from ..common.lookahead import (
+    TIE_BITS,
+    Workspace,
+    action_key,
+    first_facing,
+    local,
+    tie_break,
+    try_option,
+    without_lowest,
+)
 
 MAX_POSTS = 10
 TRIP = 3  # what it costs, in tumbles, that a die has to move at all
@@ -38,43 +52,67 @@ def posts_for(rules: Rules, target: str) -> Array:
     First come those from which a die could tumble in, then those from which it could jump in.
     """
     table = rules.tables[0]
+    neighbour = table["neighbour"]
     posts = np.full((rules.players, MAX_POSTS), NOWHERE, np.uint8)
     for player in range(rules.players):
-        rival = table["first_colour"][(player + 1) % rules.players]
-        goal = table["fronts"][rival].tolist() if target == "front" else [table["centre"]]
-        ways = [(table["neighbour"][s, h], h) for s in goal for h in range(4)]
-        ring = [square for square, _ in ways] + [table["neighbour"][way] for way in ways]
+        rival_colour = table["first_colour"][(player + 1) % rules.players]
+        goals = table["fronts"][rival_colour].tolist() if target == "front" else [table["centre"]]
+        ways_out = [(goal, heading) for goal in goals for heading in range(4)]
+        beside = [neighbour[goal, heading] for goal, heading in ways_out]
+        behind = [neighbour[neighbour[goal, heading], heading] for goal, heading in ways_out]
         barred = {NOWHERE, table["centre"], *np.flatnonzero(table["foreign"][player])}
-        held = [square for square in dict.fromkeys(ring) if square not in barred][:MAX_POSTS]
-        posts[player, : len(held)] = held
+        wall = [square for square in dict.fromkeys(beside + behind) if square not in barred]
+        wall = wall[:MAX_POSTS]
+        posts[player, : len(wall)] = wall
     return posts
 
 
+@compiled(inline=True)
+def nearest_die(state: State, tables: Tables, dice: int, post: int) -> tuple[int, int]:
+    """Which of a set of dice gets to a post at the least cost, and that cost; 0 with no dice."""
+    nearest = NO_DIE
+    least = 0
+    while dice:
+        die = lowest(dice)
+        dice = without_lowest(dice)
+        square = state.square[die]
+        if square == NOWHERE:  # it has yet to be set up
+            square = tables.starts[die // DICE, die % DICE]
+        distance = tables.distance[square, post]
+        cost = 4 * (TRIP + distance)
+        if has(0b10101 << distance, top(state.pose[die])):  # its top is that, or 2 or 4 more
+            cost -= 2
+        ranked = (cost << 8) + state.square[die]  # ties go by square, not by the dice's numbering
+        if nearest == NO_DIE or ranked < least:
+            nearest = die
+            least = ranked
+    return nearest, least >> 8
+
+
 @compiled
-def gaps(state: State, tables: Tables, player: int, posts: Array) -> int:
-    """How far a player's dice are from the posts, and from showing faces that get them there."""
-    free = ((1 << DICE * count(tables.owned[player])) - 1) << DICE * tables.first_colour[player]
-    empty = total = 0
+def wall_cost(state: State, tables: Tables, player: int, posts: Array) -> int:
+    """How far a player's dice are from holding the posts, in quarter tumbles."""
+    own_dice = DICE * count(tables.owned[player])
+    free_dice = ((1 << own_dice) - 1) << (DICE * tables.first_colour[player])
+    open_posts = 0
     for index in range(len(posts)):
-        if posts[index] != NOWHERE:
-            if has(free, state.occupant[posts[index]]):
-                free &= ~(1 << state.occupant[posts[index]])
-            else:
-                empty |= 1 << index
-    while empty:
-        index, nearest, way, rest = lowest(empty), 0, 0, free
-        empty &= empty - 1
-        while rest:
-            die = lowest(rest)
-            rest &= rest - 1
-            start, square = tables.starts[die // DICE, die % DICE], state.square[die]
-            distance = tables.distance[start if square == NOWHERE else square, posts[index]]
-            exact = has(0b10101 << distance, top(state.pose[die]))
-            cost = 256 * (4 * (TRIP + distance) - 2 * exact) + state.square[die]
-            if not way or cost < way:
-                nearest, way = die, cost
-        free &= ~(1 << nearest) if way else 0
-        total += (way >> 8) + 4 * (MAX_POSTS - index)
+        if posts[index] == NOWHERE:
+            continue
+        occupant = state.occupant[posts[index]]
+        if has(free_dice, occupant):
+            free_dice &= ~(1 << occupant)
+        else:
+            open_posts |= 1 << index
+
+    # Each open post in turn takes the nearest free die, and the earlier posts matter more.
+    total = 0
+    while open_posts:
+        index = lowest(open_posts)
+        open_posts = without_lowest(open_posts)
+        die, cost = nearest_die(state, tables, free_dice, posts[index])
+        if die != NO_DIE:
+            free_dice &= ~(1 << die)
+        total += cost + 4 * (MAX_POSTS - index)
     return total
 
 
@@ -83,18 +121,26 @@ def blocker_option(
     state: State, tables: Tables, workspace: Workspace, posts: Array, seed: int
 ) -> tuple[int, int]:
     """Which of the options, as left in `workspace`, to play, and in which pose."""
-    options, trial = workspace.options, workspace.trial
-    key, best, best_index, best_pose = action_key(state, seed), 2**62, 0, 0
-    for index in range(list_options(state, tables, workspace.scratch, options)):
-        option, poses = options[index], options[index].poses
+    key = action_key(state, seed)
+    least = 2**62
+    best_index = best_pose = 0
+    for index in range(list_options(state, tables, workspace.scratch, workspace.options)):
+        option = workspace.options[index]
+        poses = option.poses
         while poses:
             pose, poses = first_facing(poses)
-            try_option(state, tables, option, pose, trial)
-            cost = gaps(trial[0], tables, state.player, posts[state.player])
-            cost = -1 if trial[0].ending == Ending.CENTRE else cost + (option.kind == Kind.SWAP)
-            score = (cost << 16) + tie_break(state, option, key)
-            if score < best:
-                best, best_index, best_pose = score, index, pose
+            try_option(state, tables, option, pose, workspace.trial)
+            after = workspace.trial[0]
+            cost = wall_cost(after, tables, state.player, posts[state.player])
+            if after.ending == Ending.CENTRE:  # a win that comes its way is taken
+                cost = -1
+            elif option.kind == Kind.SWAP:  # a swap must gain something
+                cost += 1
+            ranked = (cost << TIE_BITS) + tie_break(state, option, key)
+            if ranked < least:
+                least = ranked
+                best_index = index
+                best_pose = pose
     return best_index, best_pose
 
 
@@ -109,14 +155,20 @@ def _choose(
 
 
 class BlockerAgent(BuiltInAgent):
-    """Plays for a draw. `target` is "centre", or "front" for the next player's first colour."""
+    """Plays for a draw, by building a wall.
+
+    Args:
+        seed: breaks ties.
+        target: what it walls in: "centre", or "front" for those of the next player's first colour.
+    """
 
     def __init__(self, seed: int | None = None, target: str = "centre") -> None:
         super().__init__(seed)
         self._target = check_choice("target", target, ("centre", "front"))
 
     def _choose(self, states: States) -> Array:
-        rules, actions = states.rules, np.empty(len(states), np.int64)
+        rules = states.rules
+        actions = np.empty(len(states), np.int64)
         posts = posts_for(rules, self._target)
         _choose(states.records, rules.tables, local.workspace, posts, self._seed, actions)
         return actions

@@ -1,4 +1,4 @@
-"""The weakest baseline."""
+"""The weakest baseline, and the random choices that other agents and learners borrow."""
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from otonakodomo_env.engine import (
 from ..base import BuiltInAgent
 from ..common.lookahead import AGENT_STREAM, Workspace, below, uniform
 
+ROLLS = 2  # the cube holder's first options: the usual roll, and that with one more die
+
 
 @compiled
 def random_id(mask: Array, bits: int) -> int:
@@ -25,25 +27,30 @@ def random_id(mask: Array, bits: int) -> int:
     legal = 0
     for allowed in mask:
         legal += allowed
-    skipped, action = below(bits, legal), -1
-    while skipped >= 0:
+    to_skip = below(bits, legal)
+    action = -1
+    while to_skip >= 0:
         action += 1
-        skipped -= mask[action]
+        to_skip -= mask[action]
     return action
 
 
 @kernel
 def _draw(masks: Array, seed: int, drawn: int, actions: Array) -> None:
+    """`drawn` is how many ids the agent has drawn before these."""
+    key = mix(seed, AGENT_STREAM)
     for row in range(len(masks)):
-        actions[row] = random_id(masks[row], mix(mix(seed, AGENT_STREAM), drawn + row))
+        actions[row] = random_id(masks[row], mix(key, drawn + row))
 
 
 @compiled
 def random_option(state: State, tables: Tables, workspace: Workspace, key: int) -> tuple[int, int]:
-    """At the lead, the two rolls are as likely as all cube moves together."""
-    total = list_options(state, tables, workspace.scratch, workspace.options)
-    rolling = state.phase == Phase.LEAD and uniform(key, 2) < 0.5
-    index = below(mix(key, 3), 2 if rolling else total)
+    """Which of the options, as left in `workspace`, to play, and in which pose."""
+    choices = list_options(state, tables, workspace.scratch, workspace.options)
+    # There are hundreds of cube moves, so half of the time only the rolls are drawn from.
+    if state.phase == Phase.LEAD and uniform(key, 2) < 0.5:
+        choices = ROLLS
+    index = below(mix(key, 3), choices)
     return index, lowest(workspace.options[index].poses)
 
 
@@ -53,7 +60,10 @@ class RandomAgent(BuiltInAgent):
     _drawn = 0
 
     def _choose(self, states: States) -> Array:
-        actions, draws = np.empty(len(states), np.int64), len(states)
-        first, self._drawn = self._drawn, self._drawn + draws  # at once, as threads may share it
+        count = len(states)
+        # Nothing is called between these two lines, so threads do not get the same numbers.
+        first = self._drawn
+        self._drawn = first + count
+        actions = np.empty(count, np.int64)
         _draw(states.action_mask(), self._seed, first, actions)
         return actions

@@ -1,12 +1,16 @@
-"""Search over the draft and the dice, on the value network.
+"""The agent `search`: short rollouts on `td`'s value network.
 
-The network's best few options are each played on for a short way, every player choosing for
-itself by the network, and the end is evaluated by the network too. All candidates meet the same
-sampled rolls, so that luck cancels. After each batch of samples the worse half is dropped.
+It follows Tesauro and Galperin ("On-line policy improvement using Monte-Carlo search", 1996): each
+of the network's best few options is played on, with every player choosing for itself by the
+network, and the one with the best mean result is played. Here a rollout goes only to the end of
+the next round, where the network evaluates it. All candidates meet the same sampled rolls, so that
+luck cancels. After each third of the budget the worse half is dropped, which is sequential halving
+(Karnin, Koren and Somekh, "Almost optimal exploration in multi-armed bandits", 2013).
 """
 
 import math
 import os
+from typing import TypeAlias
 
 import numpy as np
 
@@ -27,8 +31,9 @@ from otonakodomo_env.engine import (
     roll_dice,
 )
 
-from ..common.lookahead import action_key, try_option
+from ..common.lookahead import Record, action_key, try_option
 from ..td import (
+    NOW,
     Network,
     Scorer,
     TDAgent,
@@ -43,12 +48,15 @@ from ..td import (
 CANDIDATES = 8
 MARGIN = 0.06  # an option whose chance is this far below the best is no candidate
 PRIOR = 2  # the network's own opinion counts as this many samples
+HALVINGS = 3  # that take the CANDIDATES down to one
+LEAST_COST = 100  # of a roll, in the budget's positions: games that are over score none
+DROPPED = -1
 
 SHORTLIST = np.dtype(
     [
         ("options", OPTION, CANDIDATES),
         ("poses", np.int64, CANDIDATES),
-        ("totals", np.float64, CANDIDATES),  # of the mover's chances; -1 once dropped
+        ("totals", np.float64, CANDIDATES),  # of the mover's chances, or DROPPED
         ("starts", STATE, (CANDIDATES, 1)),  # where each stands when dice are next rolled
         ("viewers", np.int64, CANDIDATES),  # who made the last choice before that
         ("game", STATE, 1),
@@ -56,27 +64,46 @@ SHORTLIST = np.dtype(
     ],
     align=True,
 )
-Shortlist = State
+Shortlist: TypeAlias = Record
 
 
 @compiled
 def list_candidates(
     network: Network, scorer: Scorer, shortlist: Shortlist, state: State, tables: Tables
 ) -> int:
-    total, found, floor = score_options(network, scorer, state, tables), 0, 0.0
+    """Start the shortlist with the network's best options, and return how many there are."""
+    total = score_options(network, scorer, state, tables)
+    found = 0
+    floor = 0.0
     while found < min(total, CANDIDATES):
-        index = best_of(scorer, 0, total)
-        chance = 1 / (1 + scorer.odds[0, index])
-        if chance < floor or scorer.odds[0, index] == math.inf:
+        index = best_of(scorer, NOW, total)
+        odds = scorer.odds[NOW, index]
+        chance = 1 / (1 + odds)
+        if chance < floor or odds == math.inf:
             break
-        shortlist.options[found] = scorer.options[0, index]
-        shortlist.poses[found], shortlist.totals[found] = scorer.poses[0, index], PRIOR * chance
-        floor = max(floor, chance - MARGIN)
-        scorer.odds[0, index] = math.inf
+        shortlist.options[found] = scorer.options[NOW, index]
+        shortlist.poses[found] = scorer.poses[NOW, index]
+        shortlist.totals[found] = PRIOR * chance
         found += 1
-        if chance == 1 or state.phase == Phase.SETUP:
+        if chance == 1 or state.phase == Phase.SETUP:  # there is nothing to search for
             break
+        floor = max(floor, chance - MARGIN)
+        scorer.odds[NOW, index] = math.inf  # so that the next best is found next
     return found
+
+
+@compiled
+def finish_round(
+    network: Network, scorer: Scorer, shortlist: Shortlist, state: State, tables: Tables, index: int
+) -> None:
+    """Play a candidate until dice are due. The chance there takes the place of half its prior."""
+    start = shortlist.starts[index]
+    try_option(state, tables, shortlist.options[index], shortlist.poses[index], start)
+    viewer = play_round(network, scorer, start[0], tables, state.player)
+    shortlist.viewers[index] = viewer
+    write_chances(network, scorer, start[0], tables, viewer, shortlist.chances)
+    chance = shortlist.chances[state.player]
+    shortlist.totals[index] = 0.5 * shortlist.totals[index] + 0.5 * PRIOR * chance
 
 
 @compiled
@@ -92,6 +119,16 @@ def sample(
 
 
 @compiled
+def drop_worst(shortlist: Shortlist, found: int) -> None:
+    totals = shortlist.totals
+    worst = -1
+    for index in range(found):
+        if totals[index] != DROPPED and (worst < 0 or totals[index] <= totals[worst]):
+            worst = index
+    totals[worst] = DROPPED
+
+
+@compiled
 def search(
     network: Network,
     scorer: Scorer,
@@ -103,38 +140,32 @@ def search(
 ) -> int:
     """Which of the shortlist to play."""
     clear_sum(network, scorer)
-    found = alive = list_candidates(network, scorer, shortlist, state, tables)
+    found = list_candidates(network, scorer, shortlist, state, tables)
     if found == 1:
         return 0
-    mover, key, totals = state.player, action_key(state, seed), shortlist.totals
     for index in range(found):
-        start = shortlist.starts[index]
-        try_option(state, tables, shortlist.options[index], shortlist.poses[index], start)
-        shortlist.viewers[index] = play_round(network, scorer, start[0], tables, mover)
-        write_chances(
-            network, scorer, start[0], tables, shortlist.viewers[index], shortlist.chances
-        )
-        totals[index] = 0.5 * totals[index] + 0.5 * PRIOR * shortlist.chances[mover]
+        finish_round(network, scorer, shortlist, state, tables, index)
+
+    totals = shortlist.totals
+    key = action_key(state, seed)
+    alive = found
     while alive > 1:
-        until = scorer.scored + budget // 3
+        until = scorer.scored + budget // HALVINGS
         while scorer.scored < until:
-            key, before = mix(key, 0), scorer.scored
+            key = mix(key, 0)  # the next roll, for all of them
+            before = scorer.scored
             for index in range(found):
-                if totals[index] >= 0:
+                if totals[index] != DROPPED:
                     sample(network, scorer, shortlist, tables, index, key)
-                    totals[index] += shortlist.chances[mover]
-            scorer.scored = max(scorer.scored, before + 100)  # finished games score nothing
+                    totals[index] += shortlist.chances[state.player]
+            scorer.scored = max(scorer.scored, before + LEAST_COST)
         for _ in range(alive // 2):
-            worst = -1
-            for index in range(found):
-                if totals[index] >= 0 and (worst < 0 or totals[index] <= totals[worst]):
-                    worst = index
-            totals[worst] = -1
+            drop_worst(shortlist, found)
             alive -= 1
-    best = 0
-    while totals[best] < 0:
-        best += 1
-    return best
+    survivor = 0
+    while totals[survivor] == DROPPED:
+        survivor += 1
+    return survivor
 
 
 @kernel
@@ -142,23 +173,24 @@ def _choose(
     network: Network,
     scorers: Array,
     shortlists: Array,
-    states: Array,
+    records: Array,
     tables: Array,
     budget: int,
     seed: int,
     actions: Array,
 ) -> None:
     shortlist = shortlists[0]
-    for row in range(len(states)):
-        best = search(network, scorers[0], shortlist, states[row], tables[0], budget, seed)
-        option, pose = shortlist.options[best], shortlist.poses[best]
-        actions[row] = next_step(states[row], tables[0], option, pose)
+    for row in range(len(records)):
+        state = records[row]
+        best = search(network, scorers[0], shortlist, state, tables[0], budget, seed)
+        actions[row] = next_step(state, tables[0], shortlist.options[best], shortlist.poses[best])
 
 
 class SearchAgent(TDAgent):
     """Looks ahead through this round and the next, on `td`'s values.
 
     Args:
+        seed: decides the rolls that it samples.
         budget: about how many positions the network may score for one step.
         weights: as for `td`.
     """
@@ -174,6 +206,14 @@ class SearchAgent(TDAgent):
 
     def _choose(self, states: States) -> Array:
         actions = np.empty(len(states), np.int64)
-        memory = self._network(states.rules), new_scorer(), np.zeros(1, SHORTLIST)
-        _choose(*memory, states.records, states.rules.tables, self._budget, self._seed, actions)
+        _choose(
+            self._network(states.rules),
+            new_scorer(),
+            np.zeros(1, SHORTLIST),
+            states.records,
+            states.rules.tables,
+            self._budget,
+            self._seed,
+            actions,
+        )
         return actions

@@ -1,9 +1,10 @@
 """The agent that plays the value network's favourite option."""
 
 import os
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from otonakodomo_env import Game, Rules, States
 from otonakodomo_env._util.checks import check_seats
@@ -24,9 +25,10 @@ from otonakodomo_env.engine import (
 from ..base import BuiltInAgent, as_states, check_states
 from ..common.lookahead import try_option
 from ..training.weights import given_weights, shipped_weights
-from .features import row_count
-from .network import Network, aligned, clear_sum, new_scorer, write_chances
-from .policy import play_round, td_option
+from .network import Network, clear_sum, network_of, new_scorer, write_chances
+from .policy import NOW, play_round, td_option
+
+NO_VIEWER = -1
 
 
 @kernel
@@ -37,15 +39,16 @@ def _choose(
     for row in range(len(records)):
         clear_sum(network, scorer)
         index, pose = td_option(network, scorer, records[row], tables[0])
-        actions[row] = next_step(records[row], tables[0], scorer.options[0, index], pose)
+        actions[row] = next_step(records[row], tables[0], scorer.options[NOW, index], pose)
 
 
 @compiled
 def last_chooser(state: State, tables: Tables) -> int:
     """In whose view the network has learned to evaluate a position where dice are due."""
     if state.phase == Phase.SETUP_ROLL:
-        return tables.owner[max(state.die // DICE - 1, 0)]
-    if state.cube == state.dealer:
+        last_colour = max(state.die // DICE - 1, 0)
+        return tables.owner[last_colour]
+    if state.cube == state.dealer:  # who has just chosen a roll
         return state.dealer
     turns_back = 2 if state.rounds else 1  # the last round's last player, or the last to set up
     return (state.dealer + tables.players - turns_back) % tables.players
@@ -55,17 +58,20 @@ def last_chooser(state: State, tables: Tables) -> int:
 def _estimate(
     network: Network, scorers: Array, records: Array, tables: Array, viewers: Array, chances: Array
 ) -> None:
-    """Where a viewer is -1, the player to act first chooses as `td` would."""
+    """Where there is NO_VIEWER, a player to act first chooses as `td` would."""
     scorer = scorers[0]
     for row in range(len(records)):
         clear_sum(network, scorer)
-        state, viewer = records[row], viewers[row]
-        if viewer < 0 and (state.ending != Ending.NONE or dice_to_roll(state, tables[0])):
-            viewer = last_chooser(state, tables[0])
-        elif viewer < 0:
-            index, pose = td_option(network, scorer, state, tables[0])
-            try_option(state, tables[0], scorer.options[0, index], pose, scorer.trial[0])
-            state, viewer = scorer.trial[0, 0], state.player
+        state = records[row]
+        viewer = viewers[row]
+        if viewer == NO_VIEWER:
+            if state.ending != Ending.NONE or dice_to_roll(state, tables[0]):
+                viewer = last_chooser(state, tables[0])
+            else:
+                viewer = state.player
+                index, pose = td_option(network, scorer, state, tables[0])
+                try_option(state, tables[0], scorer.options[NOW, index], pose, scorer.trial[NOW])
+                state = scorer.trial[NOW, 0]
         write_chances(network, scorer, state, tables[0], viewer, chances[row])
 
 
@@ -73,7 +79,9 @@ def _estimate(
 def _estimate_round(
     network: Network, scorers: Array, records: Array, tables: Array, games: Array, chances: Array
 ) -> None:
-    scorer, game = scorers[0], games[0]
+    """`games` is room for one position, in which each is played on."""
+    scorer = scorers[0]
+    game = games[0]
     for row in range(len(records)):
         clear_sum(network, scorer)
         games[0] = records[row]
@@ -98,11 +106,16 @@ class TDAgent(BuiltInAgent):
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_networks": {}}  # so that playing does not change its pickle
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _networks={})  # stored opponents may hold these in an older form
+
     @overload
-    def win_chances(self, game: Game, viewer: Any = None) -> list[float]: ...
+    def win_chances(self, game: Game, viewer: int | None = None) -> list[float]: ...
     @overload
-    def win_chances(self, game: States, viewer: Any = None) -> Array: ...
-    def win_chances(self, game: Game | States, viewer: Any = None) -> Any:
+    def win_chances(self, game: States, viewer: ArrayLike | None = None) -> Array: ...
+    def win_chances(
+        self, game: Game | States, viewer: ArrayLike | None = None
+    ) -> list[float] | Array:
         """Each seat's estimated chance to win, at any moment. A draw is shared equally.
 
         Args:
@@ -110,14 +123,21 @@ class TDAgent(BuiltInAgent):
             viewer: by default, a player who is to act first chooses as `td` would. Given the seat
                 whose option has just led to each position, the network evaluates it as it stands,
                 which is far quicker, and is how `td` compares afterstates.
+
+        Examples:
+            >>> len(TDAgent().win_chances(Game(Rules(players=3))))
+            3
         """
         states = game if isinstance(game, States) else as_states(game)
-        rules, chances = states.rules, np.empty((len(states), states.rules.players), np.float32)
-        viewers = np.full(len(states), -1)
-        if viewer is not None:
+        rules = states.rules
+        if viewer is None:
+            viewers = np.full(len(states), NO_VIEWER)
+        else:
             viewers = check_seats("viewer", viewer, len(states), rules.players)
-        network = self._network(rules)
-        _estimate(network, new_scorer(), states.records, rules.tables, viewers, chances)
+        chances = np.empty((len(states), rules.players), np.float32)
+        _estimate(
+            self._network(rules), new_scorer(), states.records, rules.tables, viewers, chances
+        )
         return chances if isinstance(game, States) else chances[0].tolist()
 
     def round_chances(self, states: States) -> Array:
@@ -126,21 +146,21 @@ class TDAgent(BuiltInAgent):
         That takes longer, but tells far better what a roll is worth.
         """
         check_states(states)
-        rules, chances = states.rules, np.empty((len(states), states.rules.players), np.float32)
-        network, games = self._network(rules), np.zeros(1, STATE)
+        rules = states.rules
+        chances = np.empty((len(states), rules.players), np.float32)
+        games = np.zeros(1, STATE)
+        network = self._network(rules)
         _estimate_round(network, new_scorer(), states.records, rules.tables, games, chances)
         return chances
 
     def _network(self, rules: Rules) -> Network:
         if rules not in self._networks:
             weights = self._weights or shipped_weights("td", rules.players)
-            rows, heads = (row_count(rules.size), weights.width), (rules.players - 1, weights.width)
-            weights.check_fit(rules, {"rows": rows, "heads": heads})
-            tensors = weights.tensors
-            self._networks[rules] = aligned(tensors["rows"]), aligned(tensors["heads"])
+            self._networks[rules] = network_of(weights, rules)
         return self._networks[rules]
 
     def _choose(self, states: States) -> Array:
-        rules, actions = states.rules, np.empty(len(states), np.int64)
+        rules = states.rules
+        actions = np.empty(len(states), np.int64)
         _choose(self._network(rules), new_scorer(), states.records, rules.tables, actions)
         return actions

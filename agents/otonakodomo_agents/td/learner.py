@@ -1,77 +1,76 @@
-"""Runs self-play TD(λ) on several threads, which share the network without a lock."""
+"""Runs self-play TD(λ) for `train`, on one thread or several.
+
+Threads share the network without a lock, as in Hogwild! (Niu, Recht, Ré and Wright, 2011). Each
+position changes few rows, so they seldom get in each other's way; but only a run on one thread can
+be repeated exactly.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from otonakodomo_env import States
-
-from ..common.lookahead import local
-from ..scripted import posts_for
-from ..training.learner import Row
+from ..training.learner import Row, mean
 from ..training.settings import Settings
 from ..training.weights import Weights
-from .network import aligned, new_network, new_scorer
-from .selfplay import EPISODE, Hyperparameters, train_games
+from .network import network_of, new_network
+from .selfplay import Hyperparameters, Worker
 
 GAMES_A_CALL = 250  # for each thread
+DECAY = 0.98  # the share of the learning rate that is gone by the end of a run
 
 
 class TDLearner:
+    """The `Learner` of `td`."""
+
     def __init__(self, settings: Settings, threads: int) -> None:
         if settings.device not in ("auto", "cpu"):
             raise ValueError(f"td trains on the CPU, so device cannot be {settings.device}")
-        self._settings, self._rules, self.done = settings, settings.rules, 0
-        self._network = new_network(
-            self._rules, settings.width, np.random.default_rng(settings.seed)
-        )
-        self._workers = [(new_scorer(), np.zeros(1, EPISODE)) for _ in range(threads)]
-        self._reported = 0
+        self._settings = settings
+        self._rules = settings.rules
+        rng = np.random.default_rng(settings.seed)
+        self._network = new_network(self._rules, settings.width, rng)
+        self._workers = [Worker(self._rules) for _ in range(threads)]
+        self.done = 0  # games
+        self._reported = 0  # those of them that are in earlier metrics
 
     def advance(self, progress: float, most: int) -> None:
-        settings, threads = self._settings, len(self._workers)
+        settings = self._settings
+        threads = len(self._workers)
         now = Hyperparameters(
-            learning_rate=settings.learning_rate * (1 - 0.98 * progress),
-            trace=settings.trace,
+            learning_rate=settings.learning_rate * (1 - DECAY * progress),
+            td_lambda=settings.trace,
             discount=settings.gamma,
             guided=max(0.0, 1 - (self.done + 1) / (settings.guided_games + 1)),
             explore=settings.explore,
             pool=settings.pool,
         )
         numbers = self.done + np.arange(min(most, GAMES_A_CALL * threads))
-        tables, posts = self._rules.tables, posts_for(self._rules, "centre")
-
-        opening = States.start(1, self._rules).records
 
         def work(thread: int) -> None:
-            scorers, episodes = self._workers[thread]
-            mine = numbers[thread::threads].copy()
-            memory = self._network, self._network, scorers, episodes
-            train_games(*memory, tables, local.workspace, opening, posts, now, settings.seed, mine)
+            own = numbers[thread::threads].copy()
+            self._workers[thread].train(self._network, self._network, now, settings.seed, own)
 
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, range(threads)))
+            list(pool.map(work, range(threads)))  # which raises any thread's error
         self.done += len(numbers)
 
     def metrics(self) -> Row:
-        totals = dict.fromkeys(("error", "positions", "rounds"), 0.0)
-        for _, episodes in self._workers:
-            for name in totals:
-                totals[name] += float(episodes[name][0])
-                episodes[name] = 0
-        games, self._reported = self.done - self._reported, self.done
+        def total(name: str) -> float:
+            return sum(worker.take_total(name) for worker in self._workers)
+
+        games = self.done - self._reported
+        self._reported = self.done
         return {
-            "squared_error": totals["error"] / max(1, totals["positions"]),
-            "mean_rounds": totals["rounds"] / max(1, games),
+            "squared_error": mean(total("error"), total("positions")),
+            "mean_rounds": mean(total("rounds"), games),
         }
 
     def model(self) -> Weights:
-        tensors = dict(zip(("rows", "heads"), self._network, strict=True))
+        tensors = self._network._asdict()
         return Weights("td", self._rules, self._settings.width, tensors, {"games": self.done})
 
-    checkpoint = model
+    checkpoint = model  # plain gradient descent keeps nothing else
 
     def restore(self, checkpoint: Weights) -> None:
-        checkpoint.check_fit(self._rules, {k: v.shape for k, v in self.model().tensors.items()})
-        self._network = aligned(checkpoint.tensors["rows"]), aligned(checkpoint.tensors["heads"])
+        self._network = network_of(checkpoint._replace(width=self._settings.width), self._rules)
         self.done = self._reported = checkpoint.notes["games"]

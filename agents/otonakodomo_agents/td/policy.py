@@ -1,4 +1,9 @@
-"""Scores every option by the position that it leads to."""
+"""Scores every option by the position that it leads to.
+
+A score is the odds against the mover, so the lowest is the best. Summing all the rows of each
+afterstate would be plainer, but most of a position's afterstates differ only in one die. So what
+they share is summed once, and that die's two rows are added for each of them.
+"""
 
 import math
 
@@ -6,6 +11,7 @@ import numpy as np
 
 from otonakodomo_env.engine import (
     DICE,
+    NO_DIE,
     Ending,
     Kind,
     State,
@@ -20,13 +26,18 @@ from otonakodomo_env.engine import (
     top,
 )
 
-from ..common.lookahead import first_facing, takes_only, try_option
+from ..common.lookahead import first_facing, signed, takes_only, try_option, without_lowest
 from .features import NOTHING, piece_row, write_features
 from .network import Network, Scorer, odds_against, sum_wanted
 
-ALL_DICE = -1
-NO_DIE = -1
+# The two levels of a scorer.
+NOW = 0
+AFTER_SWAP = 1
+
+ALL_DICE = -1  # as a set
+NO_COLOUR = -1
 LOST = 1e30  # the odds against a player who has lost; an option not yet scored has infinite odds
+SWAP_COST = np.float32(1.0001)  # a factor on the odds, by which an idle swap loses the tie
 
 
 @compiled
@@ -40,18 +51,19 @@ def try_features(
 
 @compiled
 def score_pose(
-    network: Network, scorer: Scorer, level: int, index: int, pose: int, first: int, second: int
+    network: Network, scorer: Scorer, level: int, index: int, pose: int, row: int, other_row: int
 ) -> None:
     """Score the sum with two more rows, and keep the pose if it is the option's best."""
     after = scorer.trial[level, 0]
     if after.ending == Ending.NONE:
-        odds = odds_against(network, scorer, first, second)
+        odds = float(odds_against(network, scorer, row, other_row))
     elif after.ending == Ending.CENTRE or after.ending == Ending.NEAREST:
         odds = 0.0 if after.player == scorer.mover else LOST
-    else:
-        odds = float(len(network[1]))
+    else:  # a draw, which is shared with every rival
+        odds = float(len(network.heads))
     if odds < scorer.odds[level, index]:
-        scorer.odds[level, index], scorer.poses[level, index] = odds, pose
+        scorer.odds[level, index] = odds
+        scorer.poses[level, index] = pose
 
 
 @compiled
@@ -64,66 +76,105 @@ def score_sets(
     dice: int,
     total: int,
 ) -> None:
-    """Setting any die of a colour to one face leaves all the same but that die's top."""
-    poses = 0  # the same for every die
+    """Score the sets of some dice.
+
+    Setting any die of a colour to one face leaves all the same but that die's top. So only the
+    first is played, and for the others the row of the top is exchanged by hand.
+    """
+    options = scorer.options[level]
+    poses = 0  # they are the same for every die
     for index in range(total):
-        poses |= scorer.options[level, index].poses * (
-            scorer.options[level, index].kind == Kind.SET
-        )
+        if options[index].kind == Kind.SET:
+            poses |= options[index].poses
     while poses:
-        (pose, poses), colour = first_facing(poses), -1
+        pose, poses = first_facing(poses)
+        colour = NO_COLOUR
         for index in range(total):
-            die = scorer.options[level, index].die
-            if scorer.options[level, index].kind == Kind.SET and has(dice, die):
-                if die // DICE != colour:
-                    colour = die // DICE
-                    try_features(scorer, state, tables, level, index, pose)
-                scorer.wanted[2 * die + 1] = scorer.wanted[2 * die] + top(pose)
-                sum_wanted(network, scorer)
-                score_pose(network, scorer, level, index, pose, NOTHING, NOTHING)
-                scorer.wanted[2 * die + 1] = scorer.wanted[2 * die] + top(state.pose[die])
+            die = options[index].die
+            if options[index].kind != Kind.SET or not has(dice, die):
+                continue
+            if die // DICE != colour:
+                colour = die // DICE
+                try_features(scorer, state, tables, level, index, pose)
+            square_row = scorer.wanted[2 * die]
+            scorer.wanted[2 * die + 1] = square_row + top(pose)
+            sum_wanted(network, scorer)
+            score_pose(network, scorer, level, index, pose, NOTHING, NOTHING)
+            scorer.wanted[2 * die + 1] = square_row + top(state.pose[die])
+
+
+@compiled(inline=True)
+def score_move(
+    network: Network,
+    scorer: Scorer,
+    state: State,
+    tables: Tables,
+    level: int,
+    index: int,
+    lifted: int,
+) -> int:
+    """Score a move in each of its tops. The sum holds the afterstate without the die that moves.
+
+    That sum serves all the moves of a die to neutral squares, since they change nothing else.
+    `lifted` is the die whose sum it holds already, and the same is returned for the next move.
+    """
+    option = scorer.options[level, index]
+    die = signed(option.die)
+    # In the last round under "nearest", any square can change who wins.
+    decides = tables.nearest and state.rounds + 1 == tables.max_rounds
+    is_plain = tables.neutral[option.target] != 0 and not decides
+    if lifted != die or not is_plain:
+        try_features(scorer, state, tables, level, index, lowest(option.poses))
+        scorer.wanted[2 * die] = scorer.wanted[2 * die + 1] = NOTHING
+        sum_wanted(network, scorer)
+    row = piece_row(tables, state.player, die // DICE, option.target)
+    poses = option.poses
+    while poses:
+        pose, poses = first_facing(poses)
+        score_pose(network, scorer, level, index, pose, row, row + top(pose))
+    return die if is_plain else NO_DIE
+
+
+@compiled(inline=True)
+def score_in_full(
+    network: Network, scorer: Scorer, state: State, tables: Tables, level: int, index: int
+) -> None:
+    """Score an option in each of its tops, by all the rows of each afterstate."""
+    poses = scorer.options[level, index].poses
+    while poses:
+        pose, poses = first_facing(poses)
+        try_features(scorer, state, tables, level, index, pose)
+        sum_wanted(network, scorer)
+        score_pose(network, scorer, level, index, pose, NOTHING, NOTHING)
 
 
 @compiled
 def score_actions(
     network: Network, scorer: Scorer, state: State, tables: Tables, level: int, dice: int
 ) -> int:
-    """List the options at a level of `scorer`, and score those of a set of dice, swaps aside.
-
-    Moves of one die to neutral squares leave all the same but that die, so the rest of the
-    position is summed once for them.
-    """
-    total, lifted = list_options(state, tables, scorer.scratch, scorer.options[level]), NO_DIE
-    adjudicated = (
-        tables.nearest and state.rounds + 1 == tables.max_rounds
-    )  # then every square counts
+    """List the options at a level, score those of a set of dice but for swaps, and count them."""
+    total = list_options(state, tables, scorer.scratch, scorer.options[level])
+    lifted = NO_DIE
     for index in range(total):
         option = scorer.options[level, index]
-        kind, die, poses = option.kind, option.die, option.poses
-        scorer.odds[level, index], scorer.poses[level, index] = math.inf, lowest(poses)
-        elsewhere = kind == Kind.SET or kind == Kind.SWAP
-        if elsewhere or not (has(dice, die) or takes_only(option)):
+        scorer.odds[level, index] = math.inf
+        scorer.poses[level, index] = lowest(option.poses)
+        if option.kind == Kind.SET or option.kind == Kind.SWAP:
             continue
-        moving = kind == Kind.MOVE or kind == Kind.CUBE_MOVE
-        plain = moving and tables.neutral[option.target] != 0 and not adjudicated
-        row = piece_row(tables, state.player, die // DICE, option.target) if moving else NOTHING
-        lifted = lifted if plain else NO_DIE
-        while poses:
-            pose, poses = first_facing(poses)
-            if lifted != die:
-                try_features(scorer, state, tables, level, index, pose)
-                if moving:
-                    scorer.wanted[2 * die] = scorer.wanted[2 * die + 1] = NOTHING
-                sum_wanted(network, scorer)
-                lifted = die if moving else NO_DIE
-            score_pose(network, scorer, level, index, pose, row, row + top(pose) * moving)
-        lifted = lifted if plain else NO_DIE
+        if not has(dice, option.die) and not takes_only(option):
+            continue
+        if option.kind == Kind.MOVE or option.kind == Kind.CUBE_MOVE:
+            lifted = score_move(network, scorer, state, tables, level, index, lifted)
+        else:
+            score_in_full(network, scorer, state, tables, level, index)
+            lifted = NO_DIE
     score_sets(network, scorer, state, tables, level, dice, total)
     return total
 
 
 @compiled
 def best_of(scorer: Scorer, level: int, total: int) -> int:
+    """Of the first `total` options at a level, the index of the one with the lowest odds."""
     best = 0
     for index in range(1, total):
         if scorer.odds[level, index] < scorer.odds[level, best]:
@@ -132,45 +183,54 @@ def best_of(scorer: Scorer, level: int, total: int) -> int:
 
 
 @compiled
-def score_options(network: Network, scorer: Scorer, state: State, tables: Tables) -> int:
-    """Fill level 0 of `scorer`, and return how many options there are.
+def score_swap(
+    network: Network, scorer: Scorer, state: State, tables: Tables, index: int, dice: int
+) -> None:
+    """Score a swap, or each facing after one, by the best action of some dice that can follow."""
+    option = scorer.options[NOW, index]
+    poses = signed(option.poses)
+    while poses:
+        pose = lowest(poses)
+        poses = without_lowest(poses)
+        try_option(state, tables, option, pose, scorer.trial[NOW])
+        total = score_actions(network, scorer, scorer.trial[NOW, 0], tables, AFTER_SWAP, dice)
+        odds = scorer.odds[AFTER_SWAP, best_of(scorer, AFTER_SWAP, total)] * SWAP_COST
+        if odds < scorer.odds[NOW, index]:
+            scorer.odds[NOW, index] = odds
+            scorer.poses[NOW, index] = pose
 
-    A swap, and each facing after it, is worth the best action that can follow with one of its two
-    dice, or with the die that would be played without it.
+
+@compiled
+def score_options(network: Network, scorer: Scorer, state: State, tables: Tables) -> int:
+    """List and score all options at the level NOW of `scorer`, and return how many there are.
+
+    After a swap it tries only the two dice of the swap, and the one that it would play without it.
     """
-    level, after, scorer.mover = 0, 1, state.player
-    total = score_actions(network, scorer, state, tables, level, ALL_DICE)
-    favourite = 1 << scorer.options[0, best_of(scorer, level, total)].die
+    scorer.mover = state.player
+    total = score_actions(network, scorer, state, tables, NOW, ALL_DICE)
+    favourite_die = scorer.options[NOW, best_of(scorer, NOW, total)].die
     for index in range(total):
-        option = scorer.options[0, index]
+        option = scorer.options[NOW, index]
         if option.kind == Kind.SWAP:
             dice = 1 << option.die
-            poses = option.poses
             if not is_turning(state):
-                dice |= favourite | 1 << state.occupant[option.target]
-            while poses:
-                pose = lowest(poses)
-                poses &= poses - 1
-                try_option(state, tables, option, pose, scorer.trial[0])
-                following = score_actions(network, scorer, scorer.trial[0, 0], tables, after, dice)
-                odds = scorer.odds[1, best_of(scorer, after, following)] * np.float32(1.0001)
-                if odds < scorer.odds[0, index]:  # the factor keeps idle swaps out
-                    scorer.odds[0, index], scorer.poses[0, index] = odds, pose
+                dice |= (1 << favourite_die) | (1 << state.occupant[option.target])
+            score_swap(network, scorer, state, tables, index, dice)
     return total
 
 
 @compiled
 def td_option(network: Network, scorer: Scorer, state: State, tables: Tables) -> tuple[int, int]:
-    """Which of the options, as left in `scorer.options[0]`, to play, and in which pose."""
-    best = best_of(scorer, 0, score_options(network, scorer, state, tables))
-    return best, scorer.poses[0, best]
+    """Which of the options, as left in `scorer.options[NOW]`, to play, and in which pose."""
+    best = best_of(scorer, NOW, score_options(network, scorer, state, tables))
+    return best, scorer.poses[NOW, best]
 
 
 @compiled
 def play_round(network: Network, scorer: Scorer, state: State, tables: Tables, viewer: int) -> int:
-    """Play until dice are due, and return who chose last."""
+    """Play until dice are due. Returns who chose last, which is `viewer` if nobody had to."""
     while state.ending == Ending.NONE and not dice_to_roll(state, tables):
         viewer = state.player
         index, pose = td_option(network, scorer, state, tables)
-        play_option(state, tables, scorer.options[0, index], pose)
+        play_option(state, tables, scorer.options[NOW, index], pose)
     return viewer

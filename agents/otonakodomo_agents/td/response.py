@@ -1,11 +1,15 @@
-"""Learns a response to a frozen agent: a `td` network that plays to win, or only not to lose."""
+"""Learns a response to a frozen agent: a `td` network that plays to win, or only not to lose.
+
+The learning is that of `selfplay`, from one seat. Against another `td` the games are played in
+compiled code; any other agent is asked through `play_games`, and the learning follows each batch.
+"""
 
 import math
 import os
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from tqdm import tqdm
@@ -24,30 +28,91 @@ from otonakodomo_env._util.folder import SAVE_EVERY, OtherWorkError
 from otonakodomo_env._util.mixtures import check_mixture
 from otonakodomo_env.engine import Array
 
-from ..common.lookahead import local
 from ..playing import play_games, rotating_seats
-from ..scripted import posts_for
 from ..training.settings import Settings
 from ..training.weights import Weights, load_weights, save_weights
 from .agent import TDAgent
-from .network import new_network, new_scorer
-from .selfplay import EPISODE, Hyperparameters, learn_from, train_games
+from .network import new_network
+from .selfplay import Hyperparameters, Worker
+
+#: An agent, or a mixture: a dict from agents or specs to weights.
+Rival: TypeAlias = Agent | Mapping[Any, float]
 
 GAMES = 20_000  # where no budget is given
 GAMES_AT_ONCE = 120
 LEARNING_RATE = 0.002  # of a network that can play already
-BETWEEN_OPTIONS = "setup_roll", "setup", "lead", "roll", "act", "discard"
+BETWEEN_OPTIONS = "setup_roll", "setup", "lead", "roll", "act", "discard"  # the phases
 
 # A spoiler starts from random weights, with `blocker` making a falling share of its choices.
-SPOILER_WIDTH, SPOILER_RATE, SPOILER_DISCOUNT = 64, 0.01, 0.96
-GUIDED, GUIDED_GAMES = 0.8, 3500
+SPOILER_WIDTH = 64
+SPOILER_RATE = 0.01
+SPOILER_DISCOUNT = 0.96
+GUIDED = 0.8
+GUIDED_GAMES = 3500
 WALLING = 0.4  # of its first stage: it must have a wall before it can try to lead from behind one
 
 # As a stand-in, `td` learns too, or the spoiler would learn its blind spots in place of a wall.
 ADAPTING = Hyperparameters(
-    0.003, trace=0.5, discount=0.98, guided=0.0, explore=0.0, pool=0.0, sparring=True
+    learning_rate=0.003,
+    td_lambda=0.5,
+    discount=0.98,
+    guided=0.0,
+    explore=0.0,
+    pool=0.0,
+    sparring=True,
 )
-ADAPTS_AFTER, ADAPTS_EVERY = 2000, 4  # of the spoiler's games
+ADAPTS_AFTER = 2000  # of the spoiler's games
+ADAPTS_EVERY = 4
+
+
+class _Stage(NamedTuple):
+    """A part of the learning, against one agent or mixture."""
+
+    name: str
+    agents: list[Agent]
+    shares: Array  # of the games, for each agent
+
+
+class _Progress(NamedTuple):
+    """How far the learning has got."""
+
+    stage: int
+    games: int  # of that stage
+    spent: float  # the share of its budget
+
+
+def _stage(name: str, rival: Rival, seed: int) -> _Stage:
+    if isinstance(rival, Mapping):
+        members, shares = check_mixture(rival)
+        agents = [m if isinstance(m, Agent) else make_agent(m, seed, False) for m in members]
+        return _Stage(name, agents, shares)
+    if not isinstance(rival, Agent):
+        raise ValueError(f"expected an agent, such as make('greedy'), not {brief(rival)}")
+    return _Stage(name, [rival], np.ones(1))
+
+
+def _batches(
+    games: float, seconds: float, first_size: int, start: _Progress
+) -> Iterator[tuple[int, _Progress]]:
+    """How many games of a stage to play at once, each time with the progress before them.
+
+    The clock starts after the first batch, which may have to compile. Against it, batches begin
+    small and grow while they are quick, so that a slow rival does not overrun it.
+    """
+    size = GAMES_AT_ONCE if seconds == math.inf else first_size
+    clock_started = None
+    reached = start
+    while reached.spent < 1:
+        count = int(min(size, games - reached.games))
+        began = time.monotonic()
+        yield count, reached
+        now = time.monotonic()
+        clock_started = clock_started or now
+        played = reached.games + count
+        spent = max(played / games, start.spent + (now - clock_started) / seconds)
+        reached = _Progress(start.stage, played, spent)
+        if now - began < seconds / 50:
+            size = min(2 * size, GAMES_AT_ONCE)
 
 
 def _episodes(
@@ -55,113 +120,113 @@ def _episodes(
 ) -> list[tuple[int, States]]:
     """For each game not forfeited: the learner's seat, its afterstates and the last position."""
     seats, seating = rotating_seats(len(numbers), rules.players)
-    kept_games, kept = [], []
+    kept: list[States] = []
+    kept_games: list[Array] = []
 
     def keep(states: States, games: Array, actions: Array) -> None:
-        legal = states.action_mask()[np.arange(len(games)), actions] == 1
-        after, mine = states[legal].apply(actions[legal]), (states.player == seats[games])[legal]
-        chosen = np.isin(after.phase, BETWEEN_OPTIONS) & ~after.records["swapped"]
-        wanted = chosen & mine | after.is_over
-        kept_games.append(games[legal][wanted])
+        is_chosen = np.arange(rules.num_actions) == actions[:, None]
+        legal = (states.action_mask() & is_chosen).any(1)
+        after = states[legal].apply(actions[legal])
+        is_own = (states.player == seats[games])[legal]
+        ends_an_option = np.isin(after.phase, BETWEEN_OPTIONS) & ~after.records["swapped"]
+        wanted = (is_own & ends_an_option) | after.is_over
         kept.append(after[wanted])
+        kept_games.append(games[legal][wanted])
 
     final = play_games([learner, rival], seating, rules, seed, numbers, keep).final
-    games, positions = np.concatenate(kept_games), States.concatenate(kept)
+    positions = States.concatenate(kept)
+    games = np.concatenate(kept_games)
     fair = np.flatnonzero(final.reason != "forfeit")
     return [(int(seats[game]), positions[games == game]) for game in fair]
 
 
-def _batches(
-    games: float, seconds: float, first: int, done: int, spent: float
-) -> Iterator[tuple[int, int, float]]:
-    """How many games to play at once, each time with the games and the share of the budget spent.
-
-    The clock starts after the first batch, which may have to compile. Against it, batches begin
-    small and grow while they are quick, so that a slow rival does not overrun it.
-    """
-    start, before, size = None, spent, GAMES_AT_ONCE if seconds == math.inf else first
-    while spent < 1:
-        count, began = int(min(size, games - done)), time.monotonic()
-        yield count, done, spent
-        done, now = done + count, time.monotonic()
-        start = start or now
-        spent = max(done / games, before + (now - start) / seconds)
-        if now - began < seconds / 50:
-            size = min(2 * size, GAMES_AT_ONCE)
-
-
-def _mixture(rival: Any, seed: int) -> tuple[list[Agent], Array]:
-    """The agents, and each one's share of the games."""
-    agents, shares = [rival], np.ones(1)
-    if isinstance(rival, Mapping):
-        members, shares = check_mixture(rival)
-        agents = [m if isinstance(m, Agent) else make_agent(m, seed, False) for m in members]
-    elif not isinstance(rival, Agent):
-        raise ValueError(f"expected an agent, such as make('greedy'), not {brief(rival)}")
-    return agents, shares
-
-
 class _Learner:
+    """The network that responds, and the `td` that a spoiler first spars with."""
+
     def __init__(self, rules: Rules, spoiler: bool, seed: int) -> None:
-        self.rules, self.spoiler, self.seed, self.games = rules, spoiler, seed, 0
-        self.agent, self.partner = TDAgent(), TDAgent()
+        self.rules = rules
+        self.spoiler = spoiler
+        self.seed = seed
+        self.games = 0
+        self.agent = TDAgent()
+        self.partner = TDAgent()
         if spoiler:
             rng = np.random.default_rng(seed)
             self.agent._networks[rules] = new_network(rules, SPOILER_WIDTH, rng)
         self.network = self.agent._network(rules)  # changed in place
-        self._memory = new_scorer(), np.zeros(1, EPISODE), rules.tables
+        self._worker = Worker(rules)
 
-    def weights(self, **notes: Any) -> Weights:
-        """With any `notes` they are a checkpoint, and have the partner's too."""
-        tensors = dict(zip(("rows", "heads"), self.network, strict=True))
-        if notes and self.spoiler:
-            names = "partner.rows", "partner.heads"
-            tensors |= zip(names, self.partner._network(self.rules), strict=True)
-        width = tensors["rows"].shape[1]
-        return Weights("td", self.rules, width, tensors, {"games": self.games} | notes)
+    def weights(self) -> Weights:
+        width = self.network.rows.shape[1]
+        return Weights("td", self.rules, width, self.network._asdict(), {"games": self.games})
 
-    def restore(self, path: Path, work: list[Any]) -> tuple[int, int, float]:
-        """The stage that a checkpoint has reached, and the games and the share of it spent."""
+    def checkpoint(self, work: list[object], reached: _Progress) -> Weights:
+        """`work` is the arguments that a call must have, to go on from it."""
+        weights = self.weights()
+        notes = weights.notes | {"work": work, "reached": list(reached)}
+        return weights._replace(tensors=self._learned_tensors(), notes=notes)
+
+    def restore(self, path: Path, work: list[object]) -> _Progress:
         stored = load_weights(path)
         if stored.notes.get("work") != work or stored.rules != self.rules:
             raise OtherWorkError(f"{path} is the checkpoint of another response")
-        for name, array in self.weights(work=work).tensors.items():
+        for name, array in self._learned_tensors().items():
             array[:] = stored.tensors[name]
         self.games = stored.notes["games"]
-        return tuple(stored.notes["reached"])
+        return _Progress(*stored.notes["reached"])
 
-    def play(self, rival: Agent, count: int, spent: float, from_scratch: bool) -> None:
-        """Learn from some games of a stage, of which the share `spent` is over."""
-        rules, usual = self.rules, Settings(algo="td")
-        guided = max(0.0, 1 - max(self.games / GUIDED_GAMES, spent))
-        walling = from_scratch and (spent < WALLING or self.games < 2 * GUIDED_GAMES)
-        settings = Hyperparameters(
-            learning_rate=(SPOILER_RATE if from_scratch else LEARNING_RATE) * (1 - spent),
-            trace=usual.trace,
+    def _learned_tensors(self) -> dict[str, Array]:
+        tensors = self.network._asdict()
+        if self.spoiler:
+            partner = self.partner._network(self.rules)
+            tensors |= {"partner.rows": partner.rows, "partner.heads": partner.heads}
+        return tensors
+
+    def play(self, stage: _Stage, count: int, reached: _Progress) -> None:
+        """Learn from some games, each against an agent of the stage that is drawn for it."""
+        counts = np.random.default_rng([self.seed, self.games]).multinomial(count, stage.shares)
+        for rival, games in zip(stage.agents, counts.tolist(), strict=True):
+            if games:
+                numbers = self.games + np.arange(games)
+                self._play(rival, numbers, self._settings(reached))
+                self.games += games
+
+    def _settings(self, reached: _Progress) -> Hyperparameters:
+        usual = Settings(algo="td")
+        if self.spoiler and reached.stage == 0:  # it starts from random weights
+            learning_rate = SPOILER_RATE
+            guided = GUIDED * max(0.0, 1 - max(self.games / GUIDED_GAMES, reached.spent))
+            walling = reached.spent < WALLING or self.games < 2 * GUIDED_GAMES
+        else:
+            learning_rate = LEARNING_RATE
+            guided = 0.0
+            walling = False
+        return Hyperparameters(
+            learning_rate=learning_rate * (1 - reached.spent),
+            td_lambda=usual.trace,
             discount=SPOILER_DISCOUNT if self.spoiler else usual.gamma,
-            guided=GUIDED * guided * from_scratch,
+            guided=guided,
             explore=0.0,
             pool=0.0,
             sparring=True,
             spoiler=self.spoiler,
-            adjudicated=rules.limit == "nearest" and not walling,
+            adjudicated=self.rules.limit == "nearest" and not walling,
         )
-        numbers = self.games + np.arange(count)
-        if type(rival) is TDAgent:
-            theirs, opening = rival._network(rules), States.start(1, rules).records
-            game = *self._memory, local.workspace, opening, posts_for(rules, "centre")
-            train_games(self.network, theirs, *game, settings, self.seed, numbers)
-            if rival is self.partner and self.games > ADAPTS_AFTER:
-                few = numbers[: count // ADAPTS_EVERY]
-                train_games(theirs, self.network, *game, ADAPTING, self.seed, few)
-        else:
-            for seat, positions in _episodes(self.agent, rival, rules, self.seed, numbers):
-                learn_from(self.network, *self._memory, settings, seat, positions.records)
-        self.games += count
+
+    def _play(self, rival: Agent, numbers: Array, settings: Hyperparameters) -> None:
+        if type(rival) is not TDAgent:
+            for seat, afterstates in _episodes(self.agent, rival, self.rules, self.seed, numbers):
+                self._worker.learn_from(self.network, settings, seat, afterstates)
+            return
+        theirs = rival._network(self.rules)
+        self._worker.train(self.network, theirs, settings, self.seed, numbers)
+        if rival is self.partner and self.games > ADAPTS_AFTER:
+            few = numbers[: len(numbers) // ADAPTS_EVERY]
+            self._worker.train(theirs, self.network, ADAPTING, self.seed, few)
 
 
 def best_response(
-    rival: Agent | Mapping[Any, float],
+    rival: Rival,
     rules: Rules,
     out: str | os.PathLike[str],
     *,
@@ -197,34 +262,51 @@ def best_response(
         >>> path = best_response(make("td"), Rules(), "wall.safetensors", games=4, spoiler=True)
         >>> spoiler = make(path)
     """
-    path, rules, seed = check_path("out", out), Rules.of(rules), seed_key(check_int("seed", seed))
-    if games is None and minutes is None:
+    path = check_path("out", out)
+    rules = Rules.of(rules)
+    seed = seed_key(check_int("seed", seed))
+    spoiler = check_bool("spoiler", spoiler)
+    progress = check_bool("progress", progress)
+    checkpoint = None if checkpoint is None else check_path("checkpoint", checkpoint)
+    if minutes is not None:
+        minutes = check_float("minutes", minutes, 1e-6, 1e7)
+    if games is not None:
+        games = check_int("games", games, 1)
+    elif minutes is None:
         games = GAMES
-    most = math.inf if games is None else check_int("games", games, 1)
-    seconds = math.inf if minutes is None else 60 * check_float("minutes", minutes, 1e-6, 1e7)
-    stages = {"a stand-in": _mixture(stand_in, seed)} if stand_in is not None else {}
-    stages["the agent"] = _mixture(rival, seed)
-    learner = _Learner(rules, check_bool("spoiler", spoiler), seed)
-    if spoiler and list(map(type, next(iter(stages.values()))[0])) != [TDAgent]:
-        stages = {"td": _mixture(learner.partner, seed)} | stages
-    kept = None if checkpoint is None else check_path("checkpoint", checkpoint)
-    work, saved = [games, minutes, spoiler, seed, list(stages)], time.monotonic()
-    reached = learner.restore(kept, work) if kept and kept.exists() else (0, 0, 0.0)
-    for stage, (name, (agents, shares)) in list(enumerate(stages.items()))[reached[0] :]:
-        total, text = None if minutes else games, f"learning against {name}"
-        start = reached[1:] if stage == reached[0] else (0, 0.0)
+    if not path.parent.is_dir():  # which must not come to light only after the learning
+        raise FileNotFoundError(f"out must be in a folder that exists, and {path.parent} does not")
+
+    stages = [_stage("the agent", rival, seed)]
+    if stand_in is not None:
+        stages.insert(0, _stage("a stand-in", stand_in, seed))
+    learner = _Learner(rules, spoiler, seed)
+    if spoiler and [type(agent) for agent in stages[0].agents] != [TDAgent]:
+        stages.insert(0, _stage("td", learner.partner, seed))
+    most_games = games or math.inf  # this and the next are for each stage
+    most_seconds = 60 * (minutes or math.inf) / len(stages)
+
+    work: list[object] = [games, minutes, spoiler, seed, [stage.name for stage in stages]]
+    start = _Progress(stage=0, games=0, spent=0.0)
+    if checkpoint and checkpoint.exists():
+        start = learner.restore(checkpoint, work)
+    last_saved = time.monotonic()
+    for stage in stages[start.stage :]:
         with tqdm(
-            desc=text, total=total, initial=start[0], unit=" games", disable=not progress
+            desc=f"learning against {stage.name}",
+            total=None if minutes else games,
+            initial=start.games,
+            unit=" games",
+            disable=not progress,
         ) as bar:
-            for count, done, spent in _batches(most, seconds / len(stages), rules.players, *start):
-                if kept and time.monotonic() - saved > SAVE_EVERY:
-                    save_weights(kept, learner.weights(work=work, reached=[stage, done, spent]))
-                    saved = time.monotonic()
-                drawn = np.random.default_rng([seed, learner.games]).multinomial(count, shares)
-                for member in np.flatnonzero(drawn):
-                    learner.play(agents[member], int(drawn[member]), spent, spoiler and not stage)
+            for count, reached in _batches(most_games, most_seconds, rules.players, start):
+                if checkpoint and time.monotonic() - last_saved > SAVE_EVERY:
+                    save_weights(checkpoint, learner.checkpoint(work, reached))
+                    last_saved = time.monotonic()
+                learner.play(stage, count, reached)
                 bar.update(count)
+        start = _Progress(stage=start.stage + 1, games=0, spent=0.0)
     save_weights(path, learner.weights())
-    if kept:
-        kept.unlink(missing_ok=True)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
     return path

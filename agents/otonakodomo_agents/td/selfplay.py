@@ -1,10 +1,21 @@
-"""TD(λ): play a game, then move each position's value towards its λ-return."""
+"""TD(λ): play a game, then move each afterstate's value towards its λ-return.
+
+TD-Gammon learns during the game, with eligibility traces. This takes the forward view: once a game
+is over it goes through it backwards, so that each return follows from the one after it. It also
+differs in these ways:
+
+- The value is a chance for each seat, and the loss is the cross-entropy.
+- Returns are discounted towards a draw, so that a quick win is the better one.
+- Random play almost never ends this game, so at first `greedy` makes most of the choices.
+- A few games are against `blocker` or `random`, whose positions self-play would never show.
+"""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from otonakodomo_env import Rules, States
 from otonakodomo_env.engine import (
     COLOURS,
     STATE,
@@ -23,38 +34,44 @@ from otonakodomo_env.engine import (
     winner,
 )
 
-from ..common.lookahead import AGENT_STREAM, Workspace, below, turns_after, uniform
-from ..scripted import blocker_option, greedy_option, random_option
+from ..common.lookahead import AGENT_STREAM, Record, Workspace, below, local, turns_after, uniform
+from ..scripted import blocker_option, greedy_option, posts_for, random_option
 from ..training.weights import MAX_WIDTH
 from .features import NOTHING, SLOTS
-from .network import Network, Scorer, clear_sum, write_chances
-from .policy import td_option
+from .network import Network, Scorer, clear_sum, new_scorer, write_chances
+from .policy import NOW, td_option
 
 ROUNDS = 40  # a longer training game is cut short, and valued by its last position
 HEAD_RATE = 0.1  # of the learning rate: the heads take part in every position
 STALLED = 30  # rounds: an earlier lead counts in proportion, or the spoiler would learn to race
 SOFTNESS = 4.0  # a lead of this much distance multiplies the odds of being the nearest by e
-LEARNER, GREEDY, BLOCKER, RANDOM = range(4)
+EXPLORE_AT_LEAD = 10  # times as often as elsewhere, since the cube's holder seldom has that choice
+MOST_CHOICES = 32 + 6 * ROUNDS  # the set-up; and in a round a lead, four actions and a discard
 
+# Who makes a choice.
+NETWORK, GREEDY, BLOCKER, RANDOM = range(4)
+
+#: A game to learn from, the memory for learning from it, and sums over all such games.
 EPISODE = np.dtype(
     [
-        ("states", STATE, 32 + 6 * ROUNDS),  # after each choice
-        ("viewers", np.int64, 32 + 6 * ROUNDS),  # who chose
-        ("game", STATE),
-        ("chances", np.float32, COLOURS),
-        ("targets", np.float32, COLOURS),
-        ("change", np.float32, MAX_WIDTH),
+        ("states", STATE, MOST_CHOICES),  # after each choice
+        ("viewers", np.int64, MOST_CHOICES),  # who chose
+        ("game", STATE),  # as it is played
+        ("chances", np.float32, COLOURS),  # by seat: the value of the position being learned
+        ("targets", np.float32, COLOURS),  # its λ-return
+        ("change", np.float32, MAX_WIDTH),  # to each of its rows
         ("error", np.float64),  # squared, summed over the positions
         ("positions", np.int64),
         ("rounds", np.int64),
     ],
     align=True,
 )
+Episode: TypeAlias = Record
 
 
 class Hyperparameters(NamedTuple):
     learning_rate: float
-    trace: float  # λ
+    td_lambda: float
     discount: float  # towards a draw, for each choice: a quick win is the better one
     guided: float  # the share of choices left to greedy
     explore: float  # the share of choices made at random
@@ -64,74 +81,128 @@ class Hyperparameters(NamedTuple):
     adjudicated: bool = False  # a game that stalls is only as good as the spoiler's lead
 
 
+# Playing
+
+
+@compiled
+def draw_rival(settings: Hyperparameters, key: int) -> int:
+    """Who plays all seats but one, in a game."""
+    draw = uniform(key, -1)
+    if draw >= settings.pool:
+        return NETWORK
+    return BLOCKER if draw / settings.pool < 0.5 else RANDOM
+
+
+@compiled
+def draw_chooser(
+    state: State, settings: Hyperparameters, usual: int, learns: bool, key: int
+) -> int:
+    """Who makes the next choice: the seat's usual player, its guide, or chance."""
+    explore = settings.explore
+    if state.phase == Phase.LEAD:
+        explore *= EXPLORE_AT_LEAD
+    if uniform(key, 4) < explore:
+        return RANDOM
+    if usual == NETWORK and learns and uniform(key, 1) < settings.guided:
+        return BLOCKER if settings.sparring else GREEDY
+    return usual
+
+
+@compiled
+def play_choice(
+    network: Network,
+    scorer: Scorer,
+    state: State,
+    tables: Tables,
+    workspace: Workspace,
+    posts: Array,
+    chooser: int,
+    key: int,
+) -> int:
+    """Play the option that `chooser` picks, and return its kind."""
+    if chooser == NETWORK:
+        clear_sum(network, scorer)
+        index, pose = td_option(network, scorer, state, tables)
+        option = scorer.options[NOW, index]
+    else:
+        if chooser == GREEDY:
+            index, pose = greedy_option(state, tables, workspace, key)
+        elif chooser == BLOCKER:
+            index, pose = blocker_option(state, tables, workspace, posts, key)
+        else:
+            index, pose = random_option(state, tables, workspace, key)
+        option = workspace.options[index]
+    play_option(state, tables, option, pose)
+    return option.kind
+
+
 @compiled
 def play_game(
     network: Network,
-    other: Network,
+    rival_network: Network,
     scorer: Scorer,
-    episode: State,
+    episode: Episode,
     tables: Tables,
     workspace: Workspace,
     posts: Array,
     settings: Hyperparameters,
-    dice: int,
+    dice_key: int,
     number: int,
 ) -> int:
-    """Play `episode.game` on, write its positions in `episode`, and return how many."""
-    state, key, length = episode.game, mix(dice, -AGENT_STREAM), 0
-    luck = uniform(key, -1) / settings.pool if settings.pool else 1.0
-    rival = BLOCKER if luck < 0.5 else RANDOM if luck < 1 else LEARNER
-    sparring = settings.sparring
-    seat = number % tables.players if sparring else below(mix(key, -2), tables.players)
+    """Play `episode.game` on, write its afterstates in `episode`, and return how many."""
+    state = episode.game
+    key = mix(dice_key, -AGENT_STREAM)
+    rival = draw_rival(settings, key)
+    drawn_seat = below(mix(key, -2), tables.players)
+    own_seat = number % tables.players if settings.sparring else drawn_seat
+    length = 0
     while state.ending == Ending.NONE and state.rounds < ROUNDS:
-        roll_dice(state, tables, dice)
-        viewer, key = state.player, mix(key, 0)
-        who = LEARNER if viewer == seat else rival
-        learns = viewer == seat or not sparring
-        if who == LEARNER and learns and uniform(key, 1) < settings.guided:
-            who = BLOCKER if sparring else GREEDY
-        if uniform(key, 4) < settings.explore * (10 if state.phase == Phase.LEAD else 1):
-            who = RANDOM
-        options = workspace.options[:]
-        if who == LEARNER:
-            chooser = network if learns else other
-            clear_sum(chooser, scorer)
-            index, pose = td_option(chooser, scorer, state, tables)
-            options = scorer.options[0]
-        elif who == GREEDY:
-            index, pose = greedy_option(state, tables, workspace, key)
-        elif who == BLOCKER:
-            index, pose = blocker_option(state, tables, workspace, posts, key)
-        else:
-            index, pose = random_option(state, tables, workspace, key)
-        play_option(state, tables, options[index], pose)
-        if (learns and options[index].kind != Kind.SWAP) or state.ending != Ending.NONE:
-            episode.states[length], episode.viewers[length] = state, viewer if learns else seat
+        roll_dice(state, tables, dice_key)
+        key = mix(key, 0)
+        mover = state.player
+        learns = mover == own_seat or not settings.sparring
+        chooser = draw_chooser(
+            state, settings, NETWORK if mover == own_seat else rival, learns, key
+        )
+        movers_network = network if learns else rival_network
+        kind = play_choice(movers_network, scorer, state, tables, workspace, posts, chooser, key)
+        # A swap is scored by the action that follows it, so its own afterstate needs no value.
+        if (learns and kind != Kind.SWAP) or state.ending != Ending.NONE:
+            episode.states[length] = state
+            episode.viewers[length] = mover if learns else own_seat
             length += 1
     return length
 
 
+# Learning
+
+
 @compiled(fastmath=True)
 def descend(
-    network: Network, scorer: Scorer, episode: State, tables: Tables, viewer: int, rate: float
+    network: Network, scorer: Scorer, episode: Episode, tables: Tables, viewer: int, rate: float
 ) -> None:
-    """One step of gradient descent on the cross-entropy of the position in `scorer`'s sum."""
-    rows, heads = network
-    width, change, sums = rows.shape[1], episode.change, scorer.sums
+    """One step of gradient descent on the cross-entropy of the position in `scorer`'s sum.
+
+    The gradient of a logit is its chance less its target. All rows of the sum have one gradient.
+    """
+    width = network.rows.shape[1]
+    change = episode.change
+    sums = scorer.sums
     for unit in range(width):
         change[unit] = 0
     for seat in range(tables.players):
-        miss = episode.targets[seat] - episode.chances[seat]
-        episode.error += miss * miss
-        if seat != viewer:
-            head, step = heads[turns_after(tables, viewer, seat) - 1], np.float32(rate * miss)
+        error = episode.targets[seat] - episode.chances[seat]
+        episode.error += error * error
+        if seat != viewer:  # the viewer's logit is always 0
+            head = network.heads[turns_after(tables, viewer, seat) - 1]
+            step = np.float32(rate * error)
             for unit in range(width):
-                active = step if sums[unit] > 0 else np.float32(0)
-                change[unit] += active * head[unit]
-                head[unit] += active * sums[unit] * np.float32(HEAD_RATE)
+                past_relu = step if sums[unit] > 0 else np.float32(0)
+                change[unit] += past_relu * head[unit]
+                head[unit] += past_relu * sums[unit] * np.float32(HEAD_RATE)
     for slot in range(SLOTS):
         if scorer.summed[slot] != NOTHING:
-            row = rows[scorer.summed[slot]]
+            row = network.rows[scorer.summed[slot]]
             for unit in range(width):
                 row[unit] += change[unit]
 
@@ -139,52 +210,74 @@ def descend(
 @compiled
 def nearness(state: State, tables: Tables, seat: int) -> float:
     """From 0 to 1, a smooth form of "has stalled the game, and is the nearest to the goal"."""
-    own, odds = player_distance(state, tables, seat), 0.0
+    own = player_distance(state, tables, seat)
+    odds = 0.0
     for other in range(tables.players):
         odds += math.exp((own - player_distance(state, tables, other)) / SOFTNESS)
     return min(1.0, state.rounds / STALLED) / odds
 
 
 @compiled
+def step_returns_back(
+    episode: Episode, tables: Tables, settings: Hyperparameters, td_lambda: float
+) -> None:
+    """From this position's λ-return and value, find the λ-return of the one before."""
+    discount = settings.discount
+    for seat in range(tables.players):
+        mixed = td_lambda * episode.targets[seat] + (1 - td_lambda) * episode.chances[seat]
+        episode.targets[seat] = discount * mixed + (1 - discount) / tables.players
+
+
+@compiled
+def step_spoilers_returns_back(
+    episode: Episode, tables: Tables, settings: Hyperparameters, td_lambda: float, index: int
+) -> None:
+    """The same for a spoiler, to whom a draw is a win.
+
+    Its discount is the chance that the game goes on after each choice, and otherwise the game
+    counts as having met the round limit there. So every round survived is worth something, long
+    before the spoiler can hold out to the real limit.
+    """
+    state = episode.states[index]
+    spoiler = episode.viewers[index]
+    drawn = state.ending != Ending.NONE and winner(state, tables) < 0
+    if_stopped = nearness(state, tables, spoiler) if settings.adjudicated else 1.0
+    for seat in range(tables.players):
+        value = 1.0 * (seat == spoiler) if drawn else episode.chances[seat]
+        mixed = td_lambda * episode.targets[seat] + (1 - td_lambda) * value
+        stopped = if_stopped if seat == spoiler else (1 - if_stopped) / (tables.players - 1)
+        episode.targets[seat] = stopped + settings.discount * (mixed - stopped)
+
+
+@compiled
 def learn(
     network: Network,
     scorer: Scorer,
-    episode: State,
+    episode: Episode,
     tables: Tables,
     settings: Hyperparameters,
     length: int,
 ) -> None:
-    """For a spoiler, the discount is the chance that the game goes on after each choice.
-
-    Otherwise it counts as having met the round limit there. So every round survived is worth
-    something, long before the spoiler can hold out to the real limit.
-    """
-    discount, players = settings.discount, tables.players
+    """Learn from the first `length` afterstates of an episode, from the last to the first."""
     for index in range(length - 1, -1, -1):
-        state, viewer = episode.states[index], episode.viewers[index]
+        viewer = episode.viewers[index]
         clear_sum(network, scorer)
-        write_chances(network, scorer, state, tables, viewer, episode.chances)
-        if index < length - 1:
+        write_chances(network, scorer, episode.states[index], tables, viewer, episode.chances)
+        if index == length - 1:  # it has no return, so the returns start from its value
+            td_lambda = 0.0
+        else:
+            td_lambda = settings.td_lambda
             descend(network, scorer, episode, tables, viewer, settings.learning_rate)
-        trace = settings.trace if index < length - 1 else 0.0
-        drawn = settings.spoiler and state.ending != Ending.NONE and winner(state, tables) < 0
-        stalled = (
-            nearness(state, tables, viewer) if settings.spoiler and settings.adjudicated else 1
-        )
-        for seat in range(players):
-            now = 1.0 * (seat == viewer) if drawn else episode.chances[seat]
-            target = trace * episode.targets[seat] + (1 - trace) * now
-            if settings.spoiler:
-                stopping = stalled if seat == viewer else (1 - stalled) / (players - 1)
-                episode.targets[seat] = stopping + discount * (target - stopping)
-            else:
-                episode.targets[seat] = discount * target + (1 - discount) / players
+        if settings.spoiler:
+            step_spoilers_returns_back(episode, tables, settings, td_lambda, index)
+        else:
+            step_returns_back(episode, tables, settings, td_lambda)
     episode.positions += length
     episode.rounds += episode.game.rounds
 
 
 @kernel
-def train_games(
+def _train_games(
     network: Network,
     rival: Network,
     scorers: Array,
@@ -197,18 +290,20 @@ def train_games(
     seed: int,
     numbers: Array,
 ) -> None:
-    """Learn from these games of a seed. Several threads may share the network, with no lock."""
-    scorer, episode, workspace = scorers[0], episodes[0], workspaces[0]
+    scorer = scorers[0]
+    episode = episodes[0]
+    workspace = workspaces[0]
     for number in numbers:
-        episode.game, dice = opening[0], mix(mix(seed, 0), number)
+        episode.game = opening[0]
+        dice_key = mix(mix(seed, 0), number)
         length = play_game(
-            network, rival, scorer, episode, tables[0], workspace, posts, settings, dice, number
+            network, rival, scorer, episode, tables[0], workspace, posts, settings, dice_key, number
         )
         learn(network, scorer, episode, tables[0], settings, length)
 
 
 @kernel
-def learn_from(
+def _learn_from(
     network: Network,
     scorers: Array,
     episodes: Array,
@@ -217,9 +312,51 @@ def learn_from(
     seat: int,
     records: Array,
 ) -> None:
-    """Learn from the positions after one seat's choices in a game."""
     episode = episodes[0]
-    length = min(len(records), len(episode.viewers))
+    length = min(len(records), MOST_CHOICES)
     for index in range(length):
-        episode.states[index], episode.viewers[index] = records[index], seat
+        episode.states[index] = records[index]
+        episode.viewers[index] = seat
     learn(network, scorers[0], episode, tables[0], settings, length)
+
+
+class Worker:
+    """The memory in which one thread plays and learns. It changes a network in place."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._scorers = new_scorer()
+        self._episodes = np.zeros(1, EPISODE)
+
+    def train(
+        self, network: Network, rival: Network, settings: Hyperparameters, seed: int, numbers: Array
+    ) -> None:
+        """Play and learn from these games of a seed. `rival` plays only in sparring."""
+        _train_games(
+            network,
+            rival,
+            self._scorers,
+            self._episodes,
+            self._rules.tables,
+            local.workspace,
+            States.start(1, self._rules).records,
+            posts_for(self._rules, "centre"),
+            settings,
+            seed,
+            numbers,
+        )
+
+    def learn_from(
+        self, network: Network, settings: Hyperparameters, seat: int, afterstates: States
+    ) -> None:
+        """Learn from the positions after one seat's choices, in a game played elsewhere."""
+        tables = self._rules.tables
+        _learn_from(
+            network, self._scorers, self._episodes, tables, settings, seat, afterstates.records
+        )
+
+    def take_total(self, name: str) -> float:
+        """The sum of "error", "positions" or "rounds" since it was last taken."""
+        total = float(self._episodes[name][0])
+        self._episodes[name] = 0
+        return total

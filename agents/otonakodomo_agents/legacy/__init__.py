@@ -1,0 +1,1 @@
+"""What the experiments still import, until their own migrations have it."""

@@ -1,1 +1,0 @@
-"""What turns the files of earlier releases into today's."""
