@@ -55,7 +55,7 @@ class OneHotSquares(nn.Module):
     def forward(self, observation: Tensor) -> Tensor:
         """float32 (n, channels, size, size), from int8 (n, planes, size, size)."""
         planes = checked_planes(observation, self.rules)
-        marks = planes.index_select(1, self.planes) & self.bits == self.values
+        marks = (planes.index_select(1, self.planes) & self.bits) == self.values
         return torch.cat([marks, _matched(planes)[:, None]], 1).float()
 
 
@@ -83,8 +83,11 @@ class DieTokens(nn.Module):
 
     def __init__(self, rules: Rules, width: int = 64) -> None:
         super().__init__()
-        self.rules, width = Rules.of(rules), check_int("width", width, 1)
-        cells, starts = self.rules.size**2, np.cumsum([0, *np.add(PLANE_HIGH[Plane.POOL_1 :], 1)])
+        self.rules = Rules.of(rules)
+        width = check_int("width", width, 1)
+        cells = self.rules.size**2
+        # The turn's table has a row for each value of each plane. These are the planes' first rows.
+        starts = np.cumsum([0, *(high + 1 for high in PLANE_HIGH[Plane.POOL_1 :])])
         self.place = nn.Embedding((COLOURS + 1) * cells, width)
         self.pose = nn.Embedding((FACES + 1) ** 2, width)
         self.marks = nn.Embedding(4, width)
@@ -106,19 +109,27 @@ class DieTokens(nn.Module):
             has the square -1, and the turn's has size * size.
         """
         planes = checked_planes(observation, self.rules)
-        matched, planes = _matched(planes).flatten(1), planes.flatten(2)
-        empty, cells = planes[:, Plane.DIE_COLOUR] == 0, planes.shape[2]
-        squares = empty.argsort(dim=1, stable=True)[:, : COLOURS * DICE]
+        matched = _matched(planes).flatten(1)
+        planes = planes.flatten(2)  # (n, planes, cells)
+        cells = planes.shape[2]
+
+        # Sorting puts the squares with dice first.
+        is_empty = planes[:, Plane.DIE_COLOUR] == 0
+        squares = is_empty.argsort(dim=1, stable=True)[:, : COLOURS * DICE]
         colour, top, north, chosen = (
             planes[:, plane].gather(1, squares).long()
             for plane in (Plane.DIE_COLOUR, Plane.DIE_TOP, Plane.DIE_NORTH, Plane.CHOSEN)
         )
         dice = self.place(colour * cells + squares) + self.pose(top * (FACES + 1) + north)
         dice = dice + self.marks(2 * matched.gather(1, squares) + (chosen & CHOSEN_DIE))
-        aimed, target = (planes[:, Plane.CHOSEN] > CHOSEN_DIE).max(1)
+
+        has_target, target = (planes[:, Plane.CHOSEN] > CHOSEN_DIE).max(1)
         turn = self.turn(planes[:, Plane.POOL_1 :, 0] + self.starts).sum(1)
-        tokens = torch.cat([dice, (turn + self.target(aimed * (1 + target)))[:, None]], 1)
-        return tokens, nn.functional.pad(squares.masked_fill(colour == 0, -1), (0, 1), value=cells)
+        turn = turn + self.target(torch.where(has_target, 1 + target, 0))
+
+        tokens = torch.cat([dice, turn[:, None]], 1)
+        dice_squares = squares.masked_fill(colour == 0, -1)
+        return tokens, nn.functional.pad(dice_squares, (0, 1), value=cells)
 
 
 def _matched(planes: Tensor) -> Tensor:

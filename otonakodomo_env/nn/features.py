@@ -6,8 +6,9 @@ belong to no square. A block for each square, or pair of mirror images, follows.
 """
 
 import functools
+from collections.abc import Callable
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -44,7 +45,10 @@ from ..engine import (
     top,
 )
 
-wide: Any = np.int64  # to compiled code, `int` of a byte is still unsigned
+# To compiled code, `int` of a byte is still unsigned.
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+
+UNUSED = -1  # a slot that has no row. A list's rows come first
 
 
 def _starts(*sizes: int) -> tuple[int, ...]:
@@ -53,29 +57,45 @@ def _starts(*sizes: int) -> tuple[int, ...]:
 
 
 # A colour's stage is 3 * fronts + sides held, until it is one of these.
-QUALIFIED, CENTRE_OPEN = 12, 13
+QUALIFIED = 12
+CENTRE_OPEN = 13
 STAGES = 14
 TURNING = len(Kind)  # a kind of its own here: the facing of a die that was just swapped
 KINDS = TURNING + 1
 STANCES = 3 * FACES  # of a die: its colour's stage, coarsely, and its top
 VALUES = 16  # of a plane, at most
 
-# The board's table. Its block has a row for each colour.
+# The board's table. It starts with VALUES rows for each plane that is the same on every square. A
+# square's block has a row for each colour.
 TURN_ROWS = FACES + 9
 BOARD_FIXED = TURN_ROWS * VALUES
 BOARD_SLOTS = TURN_ROWS + COLOURS * DICE
 
 # The colours' table.
-PROGRESS, TOPS, COLOUR_FIXED = _starts(STAGES * 2 * 3, 2**FACES * 2)
-FLANK, STANDING, MATCHED, COLOUR_BLOCK = _starts(2, STANCES, STANCES)
+PROGRESS, TOPS, COLOUR_FIXED = _starts(
+    STAGES * 2 * 3,  # its stage; whether it has yet to act; the cube
+    2**FACES * 2,  # the set of its travelling tops; whether the centre is open
+)
+FLANK, STANDING, MATCHED, COLOUR_BLOCK = _starts(
+    2,  # which of the mirror images a die is on
+    STANCES,
+    STANCES,  # of a die that a purple die can still move
+)
 COLOUR_SLOTS = 3 * DICE + 2
 
 # The options' table.
 TOP_CHANGE, KIND, WORD, PURPLE, OPTION_FIXED = _starts(
-    KINDS * FACES * FACES * 4, len(Phase) * KINDS, 2 * SQUARE, FACES * 3
+    KINDS * FACES * FACES * 4,  # the kind; the top before and after; whether others show each
+    len(Phase) * KINDS,
+    2 * SQUARE,  # which of the player's colours; an id that is no square
+    FACES * 3,  # the purple die taken; how many are like it
 )
 FROM_STANCE, FROM_STAGE, TO_STANCE, TO_STAGE, WANTED, OPTION_BLOCK = _starts(
-    STANCES, STAGES, STANCES, STAGES * 2, STANCES * 4
+    STANCES,  # these two are of the square that the die leaves,
+    STAGES,
+    STANCES,  # and these of the one that it ends on
+    STAGES * 2,  # then whether the cube is on the centre
+    STANCES * 4,  # of another die that wants the purple die: whose it is; how many are left
 )
 FACE_SLOTS = 1 + (COLOURS - 1) * DICE
 OPTION_SLOTS = 6
@@ -91,6 +111,7 @@ ENTRY = np.dtype(
     ],
     align=True,
 )
+Entry: TypeAlias = Any  # one element of an array of those
 MAX_ENTRIES = MAX_OPTIONS * FACES  # of one position
 
 
@@ -98,9 +119,12 @@ MAX_ENTRIES = MAX_OPTIONS * FACES  # of one position
 def places_on(size: int) -> Array:
     """By colour and square: twice the number of its pair of mirror images, plus its flank."""
     squares = np.arange(size**2).reshape(size, size)
-    rank, file = np.divmod([np.rot90(squares, turns).ravel() for turns in range(COLOURS)], size)
-    far, near = np.maximum(rank, file), np.minimum(rank, file)
-    return 2 * (far * (far + 1) // 2 + near) + (rank > file)
+    from_own_corner = [np.rot90(squares, turns).ravel() for turns in range(COLOURS)]
+    rank, file = np.divmod(from_own_corner, size)
+    far = np.maximum(rank, file)
+    near = np.minimum(rank, file)
+    pair = far * (far + 1) // 2 + near
+    return 2 * pair + (rank > file)
 
 
 def table_sizes(size: int) -> tuple[int, int, int]:
@@ -112,6 +136,7 @@ def table_sizes(size: int) -> tuple[int, int, int]:
 
 @compiled
 def stage_of(state: State, tables: Tables, colour: int, without: int) -> int:
+    """A colour's, as it would be `without` a die, which may be NO_DIE."""
     if has(state.qualified, colour):
         if state.cube == ON_CENTRE:
             return QUALIFIED
@@ -124,7 +149,8 @@ def stage_of(state: State, tables: Tables, colour: int, without: int) -> int:
 @compiled
 def stance_of(stage: int, face: int) -> int:
     """The coarse stages are: under two fronts held, two or more, and the centre open."""
-    return FACES * ((stage >= 3 * 2) + (stage == CENTRE_OPEN)) + face - 1
+    coarse_stage = (stage >= 3 * 2) + (stage == CENTRE_OPEN)
+    return FACES * coarse_stage + face - 1
 
 
 @compiled
@@ -132,6 +158,7 @@ def travelling_tops(state: State, tables: Tables, colour: int, without: int) -> 
     """The set of the tops, less one, of a colour's dice that are not on its fronts."""
     tops = 0
     for die in range(DICE * colour, DICE * (colour + 1)):
+        # There is no `if` here, as a processor could not predict a branch on these.
         settled = (die == without) | (state.square[die] == NOWHERE)
         for index in range(4):
             settled |= state.square[die] == tables.fronts[colour, index]
@@ -173,7 +200,7 @@ def write_board(state: State, tables: Tables, observer: int, rows: Array) -> Non
     slot = TURN_ROWS
     for die in range(COLOURS * DICE):
         if state.square[die] != NOWHERE:
-            colour = (die // DICE - tables.first_colour[observer]) & 3
+            colour = (die // DICE - tables.first_colour[observer]) % COLOURS
             square = tables.square_seen[observer, state.square[die]]
             rows[slot] = BOARD_FIXED + square * COLOURS + colour
             slot += 1
@@ -185,70 +212,150 @@ def write_colour(
 ) -> None:
     """Its progress; and each die's square, top, and whether a purple die can still move it."""
     stage = stage_of(state, tables, colour, NO_DIE)
-    cube = (state.cube != ON_CENTRE) * (1 + (state.cube != tables.owner[colour]))
+    cube = 0
+    if state.cube != ON_CENTRE:
+        cube = 1 if state.cube == tables.owner[colour] else 2
     rows[0] = PROGRESS + (stage * 2 + to_act) * 3 + cube
     rows[1] = TOPS + travelling_tops(state, tables, colour, NO_DIE) * 2 + (stage == CENTRE_OPEN)
     slot = 2
     for die in range(DICE * colour, DICE * (colour + 1)):
-        if state.square[die] != NOWHERE:
-            place, face = places[colour, state.square[die]], top(state.pose[die])
-            block, stance = COLOUR_FIXED + (place >> 1) * COLOUR_BLOCK, stance_of(stage, face)
-            matched = to_act & (state.pool[face - 1] != 0)
-            rows[slot], rows[slot + 1] = block + FLANK + (place & 1), block + STANDING + stance
-            rows[slot + 2] = block + MATCHED + stance if matched else -1
-            slot += 2 + matched
+        if state.square[die] == NOWHERE:
+            continue
+        pair, flank = divmod(places[colour, state.square[die]], 2)
+        block = COLOUR_FIXED + pair * COLOUR_BLOCK
+        face = top(state.pose[die])
+        stance = stance_of(stage, face)
+        matched = to_act & (state.pool[face - 1] != 0)
+        rows[slot] = block + FLANK + flank
+        rows[slot + 1] = block + STANDING + stance
+        rows[slot + 2] = block + MATCHED + stance if matched else UNUSED
+        slot += 3 if matched else 2
 
 
 @kernel
 def write_rows(
     records: Array, observers: Array, all_tables: Array, places: Array, board: Array, colours: Array
 ) -> None:
-    """`board` is (n, BOARD_SLOTS) and `colours` (n, in play, COLOUR_SLOTS). Both start as -1."""
+    """`board` is (n, BOARD_SLOTS) and `colours` (n, in play, COLOUR_SLOTS). Both start UNUSED."""
     tables = all_tables[0]
     for row in range(len(records)):
-        state, observer = records[row], observers[row]
+        state = records[row]
+        observer = observers[row]
         write_board(state, tables, observer, board[row])
-        to_act, first = colours_to_act(state, tables), tables.first_colour[observer]
+        to_act = colours_to_act(state, tables)
+        first = wide(tables.first_colour[observer])
         for colour in range(tables.colours):
-            rows = colours[row, (colour - wide(first)) % wide(tables.colours)]
+            rows = colours[row, (colour - first) % wide(tables.colours)]
             write_colour(state, tables, places, colour, has(to_act, colour), rows)
+
+
+@compiled(inline=True)
+def option_block(places: Array, colour: int, square: int) -> int:
+    """The first of a square's rows in the options' table."""
+    return OPTION_FIXED + (places[colour, square] // 2) * OPTION_BLOCK
 
 
 @compiled
 def write_faces(state: State, tables: Tables, places: Array, faces: Array) -> None:
     """For each acting colour and purple die: how many there are, and who wants a scarce one."""
-    to_act, first = colours_to_act(state, tables), tables.first_colour[state.player]
+    to_act = colours_to_act(state, tables)
     for own in range(tables.actions):
-        if not has(to_act & state.may_act, first + own):
+        acting = tables.first_colour[state.player] + own
+        if not has(to_act & state.may_act, acting):
             continue
-        used = 0x111111  # how many slots, in four bits for each face
         for face in range(FACES):
             left = min(state.pool[face], 3)
-            faces[own, face, 0] = PURPLE + 3 * face + left - 1 if left else -1
+            faces[own, face, 0] = PURPLE + 3 * face + left - 1 if left else UNUSED
+        used = 0x111111  # how many slots each face has filled, in four bits: there is no array here
         for colour in range(tables.colours):
-            if colour == first + own or not has(to_act, colour):
+            if colour == acting or not has(to_act, colour):
                 continue
             stage = stage_of(state, tables, colour, NO_DIE)
-            friend = tables.owner[colour] == state.player
+            is_friend = tables.owner[colour] == state.player
             for die in range(DICE * colour, DICE * (colour + 1)):
                 face = top(state.pose[die]) - 1
                 if 1 <= state.pool[face] <= 2:
-                    row = OPTION_FIXED + (places[colour, state.square[die]] >> 1) * OPTION_BLOCK
-                    row += WANTED + (2 * friend + state.pool[face] - 1) * STANCES
-                    faces[own, face, used >> 4 * face & 15] = row + stance_of(stage, face + 1)
-                    used += 1 << 4 * face
+                    group = WANTED + (2 * is_friend + state.pool[face] - 1) * STANCES
+                    block = option_block(places, colour, state.square[die])
+                    slot = (used >> (4 * face)) & 15
+                    faces[own, face, slot] = block + group + stance_of(stage, face + 1)
+                    used += 1 << (4 * face)
 
 
 @compiled
-def write_plain_entry(state: State, tables: Tables, option: Option, entry: State) -> None:
+def write_plain_entry(
+    state: State, tables: Tables, option: Option, position: int, entry: Entry
+) -> None:
     """For a pass, a discard or a roll, which concern no die."""
-    own = state.may_act != 0 and not has(state.may_act, tables.first_colour[state.player])
-    entry.context = wide(entry.position) * tables.actions + own
+    only_second = state.may_act != 0 and not has(state.may_act, tables.first_colour[state.player])
+    entry.position = position
+    entry.context = position * tables.actions + only_second
     entry.face = entry.context * FACES + (0 if option.kind == Kind.ROLL else option.target - 1)
     entry.action = next_step(state, tables, option, 0)
-    for slot in range(OPTION_SLOTS):
+    entry.rows[0] = KIND + state.phase * KINDS + option.kind
+    entry.rows[1] = WORD + entry.action
+    for slot in range(2, OPTION_SLOTS):
         entry.rows[slot] = KIND  # which no option has: set-up's roll
-    entry.rows[0], entry.rows[1] = KIND + state.phase * KINDS + option.kind, WORD + entry.action
+
+
+@compiled(inline=True)
+def write_die_entries(
+    state: State,
+    tables: Tables,
+    places: Array,
+    option: Option,
+    stage: int,
+    other_tops: int,
+    position: int,
+    entries: Array,
+) -> int:
+    """Describe an option that uses a die, and return how many entries that took.
+
+    `stage` and `other_tops` are those of the die's colour, as it would be without the die.
+    """
+    kind = TURNING if is_turning(state) else wide(option.kind)
+    colour, number = divmod(wide(option.die), DICE)
+    own = int(colour != tables.first_colour[state.player])
+    context = position * tables.actions + own
+    origin = tables.starts[colour, number] if kind == Kind.PLACE else state.square[option.die]
+    has_target = kind == Kind.MOVE or kind == Kind.CUBE_MOVE or kind == Kind.SWAP
+    from_block = option_block(places, colour, origin)
+    to_block = option_block(places, colour, option.target if has_target else origin)
+    before = top(state.pose[option.die])
+
+    written = 0
+    poses = wide(option.poses)
+    while poses:
+        pose = lowest(poses)
+        action = next_step(state, tables, option, pose)
+        if action < POSES:  # the id is the pose itself, so each facing needs an entry
+            poses &= ~(1 << pose)
+            last_row = WORD + own * SQUARE + action
+        else:
+            poses &= ~facings(top(pose))
+            last_row = KIND + state.phase * KINDS + kind
+        if kind == Kind.SWAP:  # what matters is whether either top is among the purple dice
+            after = top(state.pose[state.occupant[option.target]])
+            shown = 2 * (state.pool[after - 1] != 0) + (state.pool[before - 1] != 0)
+        else:
+            after = top(pose)
+            shown = 2 * has(other_tops, after - 1) + has(other_tops, before - 1)
+        taken = after if kind == Kind.SET or kind == Kind.SWAP or state.warp else before
+        change = (kind * FACES + before - 1) * FACES + after - 1
+
+        entry = entries[written]
+        entry.position = position
+        entry.action = action
+        entry.context = context
+        entry.face = context * FACES + taken - 1
+        entry.rows[0] = from_block + FROM_STANCE + stance_of(stage, before)
+        entry.rows[1] = from_block + FROM_STAGE + stage
+        entry.rows[2] = to_block + TO_STANCE + stance_of(stage, after)
+        entry.rows[3] = to_block + TO_STAGE + 2 * stage + (state.cube == ON_CENTRE)
+        entry.rows[4] = TOP_CHANGE + 4 * change + shown
+        entry.rows[5] = last_row
+        written += 1
+    return written
 
 
 @compiled
@@ -256,50 +363,22 @@ def write_entries(
     state: State, tables: Tables, places: Array, options: Array, position: int, entries: Array
 ) -> int:
     """Describe one position's options, and return how many entries that took."""
-    written, context = 0, position * tables.actions
-    die, stage, tops = NO_DIE, 0, 0
+    written = 0
+    die = NO_DIE  # options are listed die by die, so what follows from the die is kept
+    stage = other_tops = 0
     for index in range(len(options)):
         option = options[index]
-        kind, colour = wide(option.kind), option.die // DICE
-        if kind == Kind.ROLL or kind == Kind.PASS or kind == Kind.DISCARD:
-            entries[written].position = position
-            write_plain_entry(state, tables, option, entries[written])
+        if option.kind == Kind.ROLL or option.kind == Kind.PASS or option.kind == Kind.DISCARD:
+            write_plain_entry(state, tables, option, position, entries[written])
             written += 1
             continue
-        kind = TURNING if is_turning(state) else kind
-        if option.die != die:  # the colour as it would be without this die
+        if option.die != die:
             die = wide(option.die)
-            stage = stage_of(state, tables, colour, die)
-            tops = travelling_tops(state, tables, colour, die)
-        own, before = int(colour != tables.first_colour[state.player]), top(state.pose[die])
-        origin = tables.starts[colour, die % DICE] if kind == Kind.PLACE else state.square[die]
-        moving = kind == Kind.MOVE or kind == Kind.CUBE_MOVE or kind == Kind.SWAP
-        start = OPTION_FIXED + (places[colour, origin] >> 1) * OPTION_BLOCK
-        end = (
-            OPTION_FIXED + (places[colour, option.target if moving else origin] >> 1) * OPTION_BLOCK
+            stage = stage_of(state, tables, die // DICE, die)
+            other_tops = travelling_tops(state, tables, die // DICE, die)
+        written += write_die_entries(
+            state, tables, places, option, stage, other_tops, position, entries[written:]
         )
-        poses = wide(option.poses)
-        while poses:
-            pose = lowest(poses)
-            action, after = next_step(state, tables, option, pose), top(pose)
-            poses &= poses - 1 if action < POSES else ~facings(after)
-            shared = 2 * has(tops, after - 1) + has(tops, before - 1)
-            if kind == Kind.SWAP:  # what matters is whether either top is among the purple dice
-                after = top(state.pose[state.occupant[option.target]])
-                shared = 2 * (state.pool[after - 1] != 0) + (state.pool[before - 1] != 0)
-            taken = after if kind == Kind.SET or kind == Kind.SWAP or state.warp else before
-            entry = entries[written]
-            entry.position, entry.action = position, action
-            entry.context, entry.face = context + own, (context + own) * FACES + taken - 1
-            rows, change = entry.rows, (kind * FACES + before - 1) * FACES + after - 1
-            rows[0] = start + FROM_STANCE + stance_of(stage, before)
-            rows[1] = start + FROM_STAGE + stage
-            rows[2] = end + TO_STANCE + stance_of(stage, after)
-            rows[3] = end + TO_STAGE + 2 * stage + (state.cube == ON_CENTRE)
-            rows[4] = TOP_CHANGE + 4 * change + shared
-            posing = action < POSES
-            rows[5] = WORD + own * SQUARE + action if posing else KIND + state.phase * KINDS + kind
-            written += 1
     return written
 
 
@@ -317,15 +396,16 @@ def write_options(
 ) -> tuple[int, int]:
     """Describe positions from `first` on, while there is room. Returns the next, and the entries.
 
-    `faces` is (n, a player's colours, FACES, FACE_SLOTS), and starts as -1.
+    `faces` is (n, a player's colours, FACES, FACE_SLOTS), and starts UNUSED.
     """
-    tables, written = all_tables[0], 0
+    tables = all_tables[0]
+    written = 0
     for row in range(first, len(records)):
         if written + MAX_ENTRIES > len(entries):
             return row, written
         state = records[row]
-        idle = state.phase == Phase.SETUP_ROLL or state.phase == Phase.ROLL
-        if observers[row] == state.player and not idle and state.phase != Phase.OVER:
+        rolling = state.phase == Phase.SETUP_ROLL or state.phase == Phase.ROLL
+        if observers[row] == state.player and not rolling and state.phase != Phase.OVER:
             write_faces(state, tables, places, faces[row])
             listed = options[: list_options(state, tables, scratch[0], options)]
             written += write_entries(state, tables, places, listed, row, entries[written:])

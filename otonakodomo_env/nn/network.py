@@ -2,6 +2,7 @@
 
 from torch import Tensor, nn
 
+from .._util.checks import check_int
 from ..core.rules import Rules
 from .positions import decode
 from .sparse import ActionHead, SparseRows
@@ -26,7 +27,9 @@ class PolicyNetwork(nn.Module):
         super().__init__()
         self.rules = rules = Rules.of(rules)
         self._own_colours = int(rules.tables["actions"][0])  # of each player
-        colour_width, colours = (width + 1) // 2, self._own_colours * rules.players
+        colours = self._own_colours * rules.players
+        width = check_int("width", width, 1)
+        colour_width = (width + 1) // 2
         self.rows = SparseRows(rules, width, colour_width)
         self.mix = nn.Linear(colours * colour_width, width)
         self.hidden = nn.Linear(width, width)
@@ -46,18 +49,25 @@ class PolicyNetwork(nn.Module):
             observation: int8 (n, planes, size, size).
             action_mask: not needed, as it follows from the planes.
         """
-        positions, players = decode(observation, self.rules), self.rules.players
-        board, colours = self.rows(positions)
+        players = self.rules.players
+        positions = decode(observation, self.rules)
+
+        # The trunk.
+        board, colours = self.rows(positions)  # (n, width), (n, colours, colour_width)
         colours = colours.relu()
         trunk = (board + self.mix(colours.flatten(1))).relu()
         trunk = trunk + self.hidden(trunk).relu()
+
+        # The policy has a context for each of the observer's colours.
         own = self.colour_context(colours[:, : self._own_colours].contiguous())
         logits, gain = self.head(own + self.context(trunk).view_as(own), positions)
 
-        # Each colour's odds of reaching the centre first are mostly its own affair.
+        # The values. Each colour's log-odds of reaching the centre first are mostly its own affair,
+        # and the observer's rise with how good its options are.
         rivalry, offsets = self.value(trunk).split([colours.shape[1], players], 1)
-        odds = (self.strength(colours)[..., 0] + rivalry).unflatten(1, (players, -1))
-        odds = odds + nn.functional.pad(gain[:, None, None], (0, 0, 0, players - 1))
-        chances = odds.flatten(1).softmax(1).view_as(odds).sum(2)
+        log_odds = self.strength(colours)[..., 0] + rivalry
+        log_odds = log_odds.unflatten(1, (players, -1))  # (n, players, colours of each)
+        log_odds = log_odds + nn.functional.pad(gain[:, None, None], (0, 0, 0, players - 1))
+        chances = log_odds.flatten(1).softmax(1).view_as(log_odds).sum(2)
         values = chances * (players / (players - 1)) + offsets  # shaped returns have no bounds
         return logits, values - values.mean(1, keepdim=True)

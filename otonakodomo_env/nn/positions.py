@@ -25,7 +25,7 @@ def outside_graphs(function: _Function) -> _Function:
     eager = torch.compiler.disable(function)
 
     @functools.wraps(function)
-    def call(*arguments: Any, **keywords: Any) -> Any:
+    def call(*arguments: object, **keywords: object) -> object:
         if torch.jit.is_tracing() or torch.compiler.is_exporting():
             raise ValueError(
                 "decode, SparseRows, ActionHead and PolicyNetwork call the engine, so they cannot "
@@ -86,7 +86,7 @@ class Positions(NamedTuple):
         return torch.from_numpy(np.take_along_axis(by_seat, seats, 1))
 
 
-def checked_planes(observation: Any, rules: Rules) -> Tensor:
+def checked_planes(observation: Tensor | Array, rules: Rules) -> Tensor:
     """A batch of planes as int8. Floats will do, if they are still the whole numbers."""
     if not isinstance(observation, Tensor | np.ndarray):
         raise ValueError(f"expected a tensor of planes, not {brief(observation)}")
@@ -115,12 +115,14 @@ def decode(observation: Tensor | Array | Positions, rules: Rules) -> Positions:
         >>> decode(BatchEnv(8).reset().observation, Rules()).action_mask().shape
         torch.Size([8, 115])
     """
+    rules = Rules.of(rules)
     if isinstance(observation, Positions):
         if observation.rules != rules:
             raise ValueError(f"these positions do not have {rules.to_text()}")
         return observation
     planes = checked_planes(observation, rules).cpu().flatten(2).contiguous().numpy()
-    records, observers = np.empty(len(planes), STATE), np.empty(len(planes), np.int64)
+    records = np.empty(len(planes), STATE)
+    observers = np.empty(len(planes), np.int64)
     _read(planes, rules.tables, records, observers)
     if observers.min(initial=0) < 0:
         raise ValueError(

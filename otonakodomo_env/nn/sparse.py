@@ -4,10 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._util.checks import check_int
+from .._util.checks import brief, check_int
 from ..core.rules import Rules
 from ..engine import FACES, MAX_OPTIONS, OPTION, SCRATCH, Array
 from . import features
+from .features import UNUSED
 from .positions import Positions, decode, outside_graphs
 from .sums import LANES, pool_options, sum_rows
 
@@ -44,9 +45,9 @@ class SparseRows(nn.Module):
     def forward(self, observation: Tensor | Positions) -> tuple[Tensor, Tensor]:
         """(n, width), and (n, colours in play, colour_width) in turn order from the observer."""
         rules, records, observers = decode(observation, self.rules)
-        board = np.full((len(records), features.BOARD_SLOTS), -1, np.int16)
+        board = np.full((len(records), features.BOARD_SLOTS), UNUSED, np.int16)
         in_play = int(rules.tables["colours"][0])
-        colours = np.full((len(records), in_play, features.COLOUR_SLOTS), -1, np.int16)
+        colours = np.full((len(records), in_play, features.COLOUR_SLOTS), UNUSED, np.int16)
         places = features.places_on(rules.size)
         features.write_rows(records, observers, rules.tables, places, board, colours)
         return sum_rows(self.board, board), sum_rows(self.colours, colours)
@@ -79,7 +80,9 @@ class ActionHead(nn.Module):
     def __init__(self, rules: Rules) -> None:
         super().__init__()
         self.rules = Rules.of(rules)
-        self.rows = _table(features.table_sizes(self.rules.size)[2], LANES, 0.05)
+        _, _, rows = features.table_sizes(self.rules.size)
+        self.rows = _table(rows, LANES, 0.05)
+        # One row for an option's score, and one for its gain.
         self.outputs = nn.Parameter(torch.randn(2, LANES) * torch.tensor([[0.2], [0.02]]))
 
     @outside_graphs
@@ -99,6 +102,8 @@ class ActionHead(nn.Module):
         positions = decode(observation, self.rules)
         faces, entries = _describe_options(positions)
         count, colours = faces.shape[:2]
+        if not isinstance(context, Tensor):
+            raise ValueError(f"context must be a tensor, not {brief(context)}")
         if context.shape not in ((count, LANES), (count, colours, LANES)):
             raise ValueError(
                 f"context must have shape {(count, LANES)} or {(count, colours, LANES)}, "
@@ -106,9 +111,9 @@ class ActionHead(nn.Module):
             )
         by_colour = context if context.ndim == 3 else context[:, None]
         contexts = by_colour.expand(count, colours, LANES).flatten(0, 1)
-        inputs = self.rows, contexts, sum_rows(self.rows, faces).flatten(0, 2), self.outputs
+        face_sums = sum_rows(self.rows, faces).flatten(0, 2)
         shape = count, self.rules.num_actions
-        pooled, gains = pool_options(entries, shape, *inputs)
+        pooled, gains = pool_options(entries, shape, self.rows, contexts, face_sums, self.outputs)
         return pooled.log(), gains / pooled.detach().sum(1).clamp(min=1)
 
 
@@ -117,19 +122,21 @@ def _table(rows: int, width: int, deviation: float) -> nn.Parameter:
 
 
 def _describe_options(positions: Positions) -> tuple[Array, Array]:
+    """The rows for each position's purple dice, and an entry for each of its options."""
     rules, records, observers = positions
     colours = int(rules.tables["actions"][0])
-    faces = np.full((len(records), colours, FACES, features.FACE_SLOTS), -1, np.int16)
-    places, work = (
-        features.places_on(rules.size),
-        (np.zeros(1, SCRATCH), np.empty(MAX_OPTIONS, OPTION)),
-    )
+    faces = np.full((len(records), colours, FACES, features.FACE_SLOTS), UNUSED, np.int16)
+    places = features.places_on(rules.size)
+    scratch = np.zeros(1, SCRATCH)
+    options = np.empty(MAX_OPTIONS, OPTION)
+
+    # The number of entries is not known beforehand, so a full array is followed by another.
     parts: list[Array] = []
     done = 0
     while done < len(records) or not parts:
         entries = np.empty(ENTRIES_EXPECTED * len(records) + features.MAX_ENTRIES, features.ENTRY)
         done, written = features.write_options(
-            records, observers, rules.tables, places, *work, faces, entries, done
+            records, observers, rules.tables, places, scratch, options, faces, entries, done
         )
         parts.append(entries[:written])
     if len(parts) > 1:  # NumPy copies bytes much faster than records

@@ -18,6 +18,7 @@ def _observe(leaves: Array, tables: Array, scratch: Array, vectors: Array, masks
 
 @kernel
 def _reorder(leaves: Array, tables: Array, masks: Array, flat: Array, logits: Array) -> None:
+    """Copy each legal flat id's logit to the planes' id of the same step."""
     for row in range(len(leaves)):
         for flat_id in range(masks.shape[1]):
             if masks[row, flat_id]:
@@ -29,11 +30,10 @@ def evaluate_leaves(
 ) -> tuple[Array, Array]:
     """Logits by the planes' ids, with -inf for those that decline a win, and values."""
     trees = np.flatnonzero(forest.trees["leaf"] != NONE)
-    leaves, (shape, ids) = forest.states[trees, forest.trees["leaf"][trees]], rules.shapes("flat")
-    vectors, masks = (
-        np.empty((len(trees), *shape), np.float32),
-        np.empty((len(trees), ids), np.int8),
-    )
+    leaves = forest.states[trees, forest.trees["leaf"][trees]]
+    shape, ids = rules.shapes("flat")
+    vectors = np.empty((len(trees), *shape), np.float32)
+    masks = np.empty((len(trees), ids), np.int8)
     _observe(leaves, rules.tables, scratch, vectors, masks)
     flat, values = infer(policy, vectors, masks, rules)
     logits = np.full((len(trees), rules.num_actions), -np.inf, np.float32)

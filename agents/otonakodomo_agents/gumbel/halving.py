@@ -1,12 +1,18 @@
-"""Sequential halving: which of the root's ids get simulations, and which is played."""
+"""Sequential halving: which of the root's ids get simulations, and which is played.
+
+The ids that are considered take simulations in turn. After each stage the worse half is dropped,
+down to two (Karnin, Koren and Somekh, "Almost optimal exploration in multi-armed bandits", 2013).
+An id's Gumbel noise `g` is kept as its *boost*, exp(g), a factor on its prior.
+"""
 
 import math
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from otonakodomo_env.engine import Array, compiled
 
+from ..common.lookahead import Record, signed
 from .backup import appraise, scale_at
 from .tree import NONE, ROOT, Node
 
@@ -17,18 +23,20 @@ HALVING = np.dtype(
         ("next_stage", np.int64),  # the root's visits at the next halving
     ]
 )
-Halving: TypeAlias = Any
+Halving: TypeAlias = Record
 
 
 @compiled
 def start_stage(halving: Halving, width: int, visits: int) -> None:
     halving.width = width
-    halving.next_stage = visits + max(1, halving.each_stage // width) * width
+    for_each_id = max(1, halving.each_stage // width)
+    halving.next_stage = visits + for_each_id * width
 
 
 @compiled
 def start_halving(halving: Halving, width: int, simulations: int) -> None:
-    halving.each_stage = simulations // math.ceil(math.log2(max(2, width)))
+    stages = math.ceil(math.log2(max(2, width)))
+    halving.each_stage = simulations // stages
     start_stage(halving, width, 0)
 
 
@@ -48,22 +56,30 @@ def is_running(child: Node) -> bool:
 
 
 @compiled
+def drop_worst(nodes: Array) -> None:
+    worst = NONE
+    index = nodes[ROOT].child
+    while index != NONE:
+        child = nodes[index]
+        if is_running(child) and (worst == NONE or child.score < nodes[worst].score):
+            worst = index
+        index = child.sibling
+    nodes[worst].dropped = True
+
+
+@compiled
 def keep_best(nodes: Array, boosts: Array, width: int, value_scale: float) -> None:
     """Drop all but `width` ids."""
-    index, running = nodes[ROOT].child, 0
+    running = 0
+    index = nodes[ROOT].child
     while index != NONE:
         child = nodes[index]
         if is_running(child):
-            child.score, running = score(nodes[ROOT], child, boosts, value_scale), running + 1
+            child.score = score(nodes[ROOT], child, boosts, value_scale)
+            running += 1
         index = child.sibling
     for _ in range(running - width):
-        worst, index = NONE, nodes[ROOT].child
-        while index != NONE:
-            child = nodes[index]
-            if is_running(child) and (worst == NONE or child.score < nodes[worst].score):
-                worst = index
-            index = child.sibling
-        nodes[worst].dropped = True
+        drop_worst(nodes)
 
 
 @compiled
@@ -75,30 +91,39 @@ def next_in_turn(halving: Halving, nodes: Array, boosts: Array, value_scale: flo
         keep_best(nodes, boosts, halving.width, value_scale)
     if root.children < min(halving.width, root.edges):
         return NONE
-    running, least, index = 0, NONE, root.child
+
+    running = 0
+    least_visited = NONE
+    index = root.child
     while index != NONE:
         child = nodes[index]
         if is_running(child):
             running += 1
-            least = index if least == NONE or child.visits <= nodes[least].visits else least
+            if least_visited == NONE or child.visits <= nodes[least_visited].visits:
+                least_visited = index
         index = child.sibling
     if running < halving.width and root.children < root.edges:
         return NONE
-    if least == NONE:  # all in the running have been solved, so another comes back
-        appraise(nodes, root, value_scale)
-        least = root.favourite
-        nodes[least].dropped = False
-    return least
+    if least_visited != NONE:
+        return least_visited
+
+    # All in the running have been solved, so one that was dropped comes back.
+    appraise(nodes, root, value_scale)
+    nodes[root.favourite].dropped = False
+    return root.favourite
 
 
 @compiled
 def winning_id(nodes: Array, boosts: Array, value_scale: float) -> int:
     """The best of the root's children that are solved, or still in the running."""
-    action, highest, index = NONE, -np.inf, nodes[ROOT].child
+    action = NONE
+    highest = -np.inf
+    index = nodes[ROOT].child
     while index != NONE:
         child = nodes[index]
-        found = score(nodes[ROOT], child, boosts, value_scale)
-        if found >= highest and not child.dropped:
-            action, highest = np.int64(child.action), found  # type: ignore[assignment]
+        own_score = score(nodes[ROOT], child, boosts, value_scale)
+        if own_score >= highest and not child.dropped:
+            action = signed(child.action)
+            highest = own_score
         index = child.sibling
     return action

@@ -1,20 +1,27 @@
 """A policy for MaskablePPO, made of any network with a policy's signature."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor
 
 from otonakodomo_env import Rules
+from otonakodomo_env.engine import Array
 from otonakodomo_env.nn import decode
 
+from ..common.imports import NetworkSource
 from ..common.inference import check_shapes
 from ..ppo.networks import build
 from ..training.settings import Settings
+
+ILLEGAL = -1e8  # the logit of an illegal id, as in sb3-contrib
+LEAST_LOG_PROB = -40  # for the entropy: exp is slow on what would underflow
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
@@ -39,18 +46,18 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         >>> model = MaskablePPO(NetworkPolicy, env, n_steps=8, policy_kwargs={"rules": env.rules})
     """
 
-    _flat = False
+    _flat = False  # for the opponent in an environment that release 0.2 stored
 
     def __init__(
         self,
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
-        lr_schedule: Any,
+        lr_schedule: Schedule,
         rules: Rules | None = None,
-        network: Any = None,
-        optimizer_class: Any = torch.optim.Adam,
+        network: NetworkSource = None,
+        optimizer_class: Callable[..., torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
-        **others: Any,
+        **others: object,
     ) -> None:
         if others:
             raise ValueError(
@@ -66,7 +73,8 @@ class NetworkPolicy(MaskableActorCriticPolicy):
             optimizer_class=optimizer_class,
             optimizer_kwargs=optimizer_kwargs,
         )
-        self.rules, self._given_network = Rules.of(rules), network
+        self.rules = Rules.of(rules)
+        self._given_network = network
         self._flat = observation_space.shape == self.rules.shapes("flat")[0]
         if not self._flat and observation_space.shape != self.rules.observation_shape:
             raise self._misfit(f"the observations have shape {observation_space.shape}")
@@ -94,27 +102,34 @@ class NetworkPolicy(MaskableActorCriticPolicy):
             "optimizer_kwargs": self.optimizer_kwargs,
         }
 
-    def _logits_and_values(self, planes: Any, action_masks: Any) -> tuple[Tensor, Tensor]:
-        """The logits, very low for illegal ids, and the observer's values, (n, 1)."""
-        if self._flat:
-            every = torch.ones(len(planes), self.rules.shapes("flat")[1])
-            masks = every if action_masks is None else action_masks
-        else:
+    def _masks(self, observations: Tensor, given: Array | Tensor | None) -> Tensor:
+        """int8 (n, ids). Where none are given, the planes tell, and a flat vector allows all."""
+        masks = given
+        if not self._flat:
             try:  # where masks are given, one row is enough to notice a wrapper
-                positions = decode(planes if action_masks is None else planes[:1], self.rules)
+                positions = decode(observations if given is None else observations[:1], self.rules)
             except ValueError as error:
                 raise self._misfit(error) from None
-            masks = positions.action_mask() if action_masks is None else action_masks
-        masks = torch.as_tensor(masks).to(planes.device, torch.int8).reshape(len(planes), -1)
-        outputs = self.network(planes if self._flat else planes.to(torch.int8), masks)
+            masks = positions.action_mask() if given is None else given
+        elif given is None:
+            masks = torch.ones(len(observations), self.rules.shapes("flat")[1])
+        masks = torch.as_tensor(masks).to(observations.device, torch.int8)
+        return masks.reshape(len(observations), -1)
+
+    def _logits_and_values(
+        self, observations: Tensor, action_masks: Array | Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """The logits, very low for illegal ids, and the observer's values, (n, 1)."""
+        masks = self._masks(observations, action_masks)
+        outputs = self.network(observations if self._flat else observations.to(torch.int8), masks)
         logits, values = check_shapes(outputs, masks, self.rules)
-        logits = logits.masked_fill(masks == 0, -1e8)
+        logits = logits.masked_fill(masks == 0, ILLEGAL)
         if not (logits.detach().amax(1).sum() + values.detach().sum()).isfinite():
             raise ValueError("the network gave NaN or inf: try a lower learning_rate")
         return logits, values[:, :1]
 
     def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+        self, obs: Tensor, deterministic: bool = False, action_masks: Array | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Ids, (n,), values, (n, 1), and the ids' log-probabilities, (n,)."""
         logits, values = self._logits_and_values(obs, action_masks)
@@ -127,20 +142,23 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         return actions[:, 0], values, logits.log_softmax(1).gather(1, actions)[:, 0]
 
     def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Values, (n, 1), the ids' log-probabilities, (n,), and the entropies, (n,)."""
         logits, values = self._logits_and_values(obs, action_masks)
         log_probs = logits.log_softmax(1)
-        floored = log_probs.clamp(min=-40)  # exp is slow on what would underflow
+        floored = log_probs.clamp(min=LEAST_LOG_PROB)
         entropy = -(floored.exp() * floored).sum(1)
         return values, log_probs.gather(1, actions.long().view(-1, 1))[:, 0], entropy
 
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
+    def get_distribution(
+        self, obs: PyTorchObs, action_masks: Array | None = None
+    ) -> MaskableCategoricalDistribution:
         """Over the legal ids. Without masks, they are worked out from the planes."""
-        logits = self._logits_and_values(obs, action_masks)[0]
+        logits, _ = self._logits_and_values(cast(Tensor, obs), action_masks)
         return MaskableCategoricalDistribution(logits.shape[1]).proba_distribution(logits)
 
-    def predict_values(self, obs: Any) -> Tensor:
+    def predict_values(self, obs: PyTorchObs) -> Tensor:
         """The observer's values, (n, 1)."""
-        return self._logits_and_values(obs, None)[1]
+        _, values = self._logits_and_values(cast(Tensor, obs), None)
+        return values
