@@ -255,20 +255,20 @@ def test_a_slow_double_click_acts_once(page, url):
 @pytest.mark.smoke
 def test_a_pass_that_appears_under_a_double_click_is_not_pressed(page, url):
     open_game(page, url)
-    before = saved(page)
-    box = page.locator(".pass").first.bounding_box()
-    page.locator(".setter").first.click()
-    settle(page)
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] - 2
-    under = f"document.elementFromPoint({x}, {y}).className"
-    assert page.evaluate(under) == "pose"
+    record = fixed_game(noise=0)
+    cut = next(n for n, game in enumerate(record.positions()) if game.phase == "lead")
+    load(page, Record(record.rules, record.steps[:cut], ["human"] * 2).to_text())
+    press(page, "Roll as usual")
+    rolled, box = saved(page), page.locator(".pass").first.bounding_box()
+    press(page, "Undo")
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     page.mouse.move(x, y)
-    for count in (1, 2):
+    for count, under in ((1, "word"), (2, "pass")):
+        assert page.evaluate(f"document.elementFromPoint({x}, {y}).className") == under
         page.mouse.down(click_count=count)
         page.mouse.up(click_count=count)
         settle(page)
-        assert page.evaluate(under) == "pass"
-    assert len(saved(page).steps) == len(before.steps) + 2  # the set's die, and its pose
+    assert saved(page) == rolled
 
 
 def test_a_double_click_plays_once_and_controls_keep_their_places(page, url):

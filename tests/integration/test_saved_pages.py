@@ -75,7 +75,7 @@ def test_the_replay_page(tab, replay):
 
     tab.click("#moments .mistake")
     says(tab, "#line", "Better: Take the purple")
-    played = read(tab, "#line").split(" Played: ")[1]
+    played = read(tab, "#line").split(" Played: ")[1].split(" The chance")[0]
     assert read(tab, '#board rect[stroke="#7a4fb0"]', "tagName")
     check_layout(tab, f"replay-{type(tab).__name__}")
     tab.click("#next")
@@ -133,6 +133,10 @@ def test_a_mistake_is_shown_with_the_dice_and_the_cards_of_its_position(page, re
         assert (
             page.locator("#cards .card").nth(position.player).get_attribute("class") == "card lit"
         )
+        before, after = map(float, re.findall(r"([\d.]+)%", page.inner_text("#change")))
+        size = int(re.search(r"(\d+) points", mistake.inner_text())[1])
+        assert before - after == pytest.approx(size, abs=0.61)  # all three are rounded
+        assert f"{before}%" in page.inner_text("#legend")
     assert len(mistakes) == 5
 
     line = page.inner_text("#line")

@@ -76,9 +76,8 @@ def _game_of_file(path: Path) -> Replay:
     folder = path.resolve().parent.parent
     title = f"Game {int(path.stem)}" if path.stem.isdecimal() else path.name
     if not (path.stem.isdecimal() and (folder / "games.csv").exists()):
-        return Replay(
-            record, title, display_names(record.players)
-        )  # the play page may have saved it
+        # The play page may have saved it, and then "human" is the reader.
+        return Replay(record, title, display_names(record.players))
     number = int(path.stem)
     cause = cause_of(folder / "faults.jsonl", number)
     return Replay(record, title, cause=cause, replies=replies_of(folder, number))

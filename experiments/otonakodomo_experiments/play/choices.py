@@ -13,8 +13,8 @@ from .session import Session
 LABELS = {
     "swap": "Swap",
     "roll": "Roll as usual",
-    "roll+1": "Roll one more die, and take one away after your turn",
-    "cube": "Cube move: put a die almost anywhere. It spends the cube and the whole round",
+    "roll+1": "Roll one more, and take one away later",
+    "cube": "Cube move: put a die almost anywhere",
 }
 
 

@@ -6,7 +6,7 @@ from .choices import after, chosen_die, squares
 from .session import Session
 
 PROMPTS = {
-    "lead": "You hold the cube, so as the dealer you choose how this round begins.",
+    "lead": "You deal, and hold the cube. The cube move would spend it, and the whole round.",
     "land": "Choose how it arrives. Each picture is the end of another path.",
     "swap_die": "A swap exchanges two top faces, and is free. Click your die on a diamond.",
     "swap_partner": "Click the die to exchange top faces with.",

@@ -1,7 +1,7 @@
 // Each player's chance through a game, with its lucky rolls and its mistakes.
 "use strict";
 
-const GRAPH = { width: 440, height: 150, left: 42, right: 428, top: 12, bottom: 128 };
+const GRAPH = { width: 440, height: 150, left: 46, right: 428, top: 12, bottom: 128 };
 const SIGNS = { luck: "★", mistake: "▼" };
 const MARK_SIZE = 14;
 const MOST_GREY = 0.2; // of the width, for all the frames in which the judge cannot tell

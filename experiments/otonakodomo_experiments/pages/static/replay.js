@@ -20,6 +20,7 @@ function startReplay(game, openingEvent) {
     showFrame(better ?? played);
     byId("line").replaceChildren(...sentence(played.text, played.notation));
     if (better) byId("line").prepend(element("b", {}, `Better: ${better.text}`), " Played: ");
+    if (moment) byId("line").append(" ", changeOfChance(moment));
     showReplies(played, game.system_prompts);
     byId("at").value = at;
     byId("count").textContent = `${at} / ${last}`;
@@ -42,9 +43,14 @@ function startReplay(game, openingEvent) {
     showPanel(frame);
     const entry = ({ name, colours }, seat) =>
       element("span", {}, dot(colours[0].colour), `${name} ${percent(frame.chances[seat])}`);
-    const doubt =
-      at < game.first ? "The chances begin after the set-up." : "The judge cannot tell the chances here.";
+    const doubt = `The judge cannot tell the chances ${at < game.first ? "in the set-up" : "here"}.`;
     byId("legend").replaceChildren(...(frame.chances ? frame.cards.map(entry) : [doubt]));
+  }
+
+  // The two points of the graph between which a moment lies.
+  function changeOfChance({ frame, seat }) {
+    const [before, after] = [frame - 1, frame].map(n => percent(game.frames[n].chances?.[seat]));
+    return element("span", { id: "change" }, `The chance to win goes from ${before} to ${after}.`);
   }
 
   function momentRow(moment) {

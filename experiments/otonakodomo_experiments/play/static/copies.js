@@ -19,7 +19,7 @@ function offerCopy() {
   const earlier = readCopies().findLast(({ run }) => run !== state.copy.run);
   byId("kept").hidden = !earlier;
   if (!earlier) return;
-  byId("kept-about").textContent = `${earlier.players}. ${earlier.state}`;
+  byId("kept-about").textContent = `${earlier.players} (${earlier.state})`;
   byId("kept-load").onclick = () => goOnWith(earlier);
   byId("kept-save").onclick = () => save(earlier.text);
   byId("kept-forget").onclick = () => {

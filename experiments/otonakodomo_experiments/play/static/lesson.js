@@ -36,6 +36,7 @@ function showLesson() {
   const hash = lesson ? `#lesson-${lesson.number + 1}` : "";
   if (location.hash !== hash) history.replaceState(null, "", location.pathname + hash);
   byId("lesson").hidden = !lesson;
+  document.body.classList.toggle("learning", Boolean(lesson));
   for (const id of ["goal", "analysis", "history"]) byId(id).hidden = Boolean(lesson);
   for (const id of ["new", "load"]) byId(id).disabled = Boolean(lesson);
   if (!lesson) return;
