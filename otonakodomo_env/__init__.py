@@ -8,7 +8,7 @@ import pettingzoo
 
 from . import (
     engine,
-    legacy,  # noqa: F401
+    migrations,  # noqa: F401
 )
 from .core.encodings import PlanesId
 from .core.errors import IllegalActionError, MalformedActionError
@@ -24,7 +24,7 @@ from .envs.batch import BatchEnv, BatchStep
 from .formats.position import Die, Outcome
 from .formats.random_boards import boards
 
-__version__ = "0.2.0"
+__version__ = "0.4.0"
 __all__ = [
     "Agent",
     "BatchEnv",

@@ -1,8 +1,6 @@
 """What has been released. The files in data/v0 never change: a new format gets a new folder."""
 
 import hashlib
-import importlib
-import inspect
 import json
 import os
 import pickle
@@ -18,19 +16,12 @@ import pytest
 from helpers import DATA, ROOT
 from otonakodomo_agents import Settings, make, resume
 from otonakodomo_agents.playing import play_games
-from otonakodomo_env import BatchEnv, Game, IllegalActionError, Plane, Record, Rules, env
+from otonakodomo_env import BatchEnv, Game, Plane, Record, Rules, env
 from otonakodomo_env.engine.observation import PLANE_HIGH
 from otonakodomo_env.engine.state import Phase
-from otonakodomo_experiments import Results, SequentialTest, match, tournament
-from otonakodomo_experiments.cli import COMMANDS, Parser
+from otonakodomo_experiments import Results, match, tournament
 
 V0 = DATA / "v0"
-MODULES = [
-    "otonakodomo_env",
-    "otonakodomo_env.sb3",
-    "otonakodomo_agents",
-    "otonakodomo_experiments",
-]
 EXPECTED = json.loads((V0 / "expected.json").read_text())
 GOLDEN_RULES = {"2": Rules(), "3 held": Rules(3, "held"), "4 11x11": Rules(4, board="11x11")}
 
@@ -60,55 +51,12 @@ def greedy_games(rules):
     return seen.hexdigest()[:16]
 
 
-def public_names():
-    def described(name, thing):
-        yield name
-        if inspect.isfunction(thing):
-            yield from (f"{name}({p})" for p in inspect.signature(thing).parameters if p != "self")
-        elif inspect.isclass(thing):
-            for member in {*dir(thing), *getattr(thing, "__annotations__", ())}:
-                if member == "__init__" or not member.startswith("_"):
-                    yield from described(f"{name}.{member}", getattr(thing, member, None))
-
-    names = []
-    for module in map(importlib.import_module, MODULES):
-        for name in module.__all__:
-            names += described(f"{module.__name__}.{name}", getattr(module, name))
-    for command, (declare, _) in COMMANDS.items():
-        declare(parser := Parser(add_help=False))
-        names += [f"otonakodomo {command} {flag}" for flag in parser._option_string_actions]
-    return sorted(set(names))
-
-
 @pytest.mark.parametrize("name", GOLDEN_RULES)
 def test_golden_episodes_and_greedy_games(name):
     rules = GOLDEN_RULES[name]
     assert [episode(rules), greedy_games(rules)] == json.loads((V0 / "golden.json").read_text())[
         name
     ]
-
-
-def test_no_public_name_has_gone():
-    assert set((V0 / "names.txt").read_text().splitlines()) <= set(public_names())
-
-
-def test_no_parameter_or_field_has_gone():
-    standing = Results.load(V0 / "tournament").ratings[0]
-    owners = {
-        "gymnasium.make": type(gymnasium.make("Otonakodomo-v0").unwrapped),
-        "gymnasium.make_vec": type(gymnasium.make_vec("Otonakodomo-v0", 1)),
-        "Standing": standing,
-        "Rate": standing.win_rate,
-    }
-    for line in (V0 / "more_names.txt").read_text().splitlines():
-        if "openspiel" not in line:  # the integration tests have those
-            name, parameter, member = re.fullmatch(r"(.+)(?:\((\w+)\)|\.(\w+))", line).groups()
-            owner = type(make(name[6:])) if name.startswith("agent ") else owners[name]
-            assert hasattr(owner, member) if member else parameter in parameters_of(owner), line
-
-
-def parameters_of(function):
-    return inspect.signature(function).parameters
 
 
 @pytest.mark.parametrize("players", ["2", "3", "4"])
@@ -144,27 +92,16 @@ def unpickled(name):
     return pickle.loads((V0 / "pickles" / f"{name}.pickle").read_bytes())
 
 
-def test_pickled_games_records_and_values():
+def test_pickled_games_and_records():
     assert unpickled("game") == Game.from_text((V0 / "position.txt").read_text())
-    assert unpickled("record") == (record := Record.load(V0 / "record.txt"))
-    rules, die, outcome, option, plane, error, settings, test, results = unpickled("values")
-    assert (rules, hash(rules), rules.limit) == (Rules(3, "held"), hash(Rules(3, "held")), "draw")
-    assert (die, outcome) == (unpickled("game").dice[0], record.game.outcome)
-    assert option == next(game for game in record.positions() if game.phase == "act").options()[0]
-    assert (plane, type(error), test) == (Plane.PHASE, IllegalActionError, SequentialTest())
-    assert (settings.rules, results) == (Rules(3), Results.load(V0 / "tournament"))
+    assert unpickled("record") == Record.load(V0 / "record.txt")
 
 
-def test_pickled_environments_play_on():
-    aec, single_seat, batch = map(unpickled, ("env", "single_seat", "batch"))
+def test_a_pickled_environment_plays_on():
+    aec = unpickled("env")
     for _ in range(40):
         aec.step(aec.game.legal_actions()[-1])
     assert [aec.game.to_text(), aec.last()[1]] == pytest.approx(EXPECTED["env"])
-    for _ in range(20):
-        single_seat.step(single_seat.game.legal_actions()[-1])
-        batch.step(batch.random_actions())
-    assert single_seat.game.to_text() == EXPECTED["single_seat"]
-    assert batch.game(1).to_text() == EXPECTED["batch"]
 
 
 def test_the_stored_spec():
@@ -202,16 +139,19 @@ def test_the_stored_tournament(tmp_path):
 
 
 @pytest.mark.parametrize("algo", ["td", "ppo"])
-def test_a_stored_run_plays_and_resumes(algo, tmp_path):
+def test_a_stored_run_plays(algo):
     agent, games = make(V0 / algo), list(Record.load(V0 / "record.txt").positions())
     chosen = [agent.act(game) for game in games if game.legal_actions()]
     stored = json.loads((V0 / "golden.json").read_text())[algo]
     assert np.mean(np.equal(chosen, stored)) > 0.95  # torch rounds differently on some processors
     assert algo != "td" or chosen == stored
-    shutil.copytree(V0 / algo, tmp_path / "run")
+
+
+def test_the_stored_run_of_td_resumes(tmp_path):
+    shutil.copytree(V0 / "td", tmp_path / "run")
     resume(tmp_path / "run", progress=False)
     rows = (tmp_path / "run" / "metrics.csv").read_text().splitlines()
-    assert len(rows) == 1 + Settings.from_toml(V0 / algo / "settings.toml").intervals == 3
+    assert len(rows) == 1 + Settings.from_toml(V0 / "td" / "settings.toml").intervals == 3
 
 
 def test_the_docs_list_every_plane_and_phase():

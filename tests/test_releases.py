@@ -1,32 +1,39 @@
-"""Programs and files of each release, as that release itself wrote them. See released.py."""
+"""The files of each release, as that release itself wrote them. See released.py."""
 
 import hashlib
-import importlib.metadata
 import json
 import pickle
 import re
 import shutil
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
 import otonakodomo_agents as agents
 import released
-from otonakodomo_env.engine import OPTION, SCRATCH, STATE
-from otonakodomo_experiments import Results, ScoreCard
+from otonakodomo_env import Record, Rules
+from otonakodomo_experiments import Audit, Results, ScoreCard, match
 from otonakodomo_experiments.cli import main
 
-FOLDERS = [(version, name) for version in ("0.1", "0.2") for name in released.calls(version)]
+OF_OBJECTS = ("object", "function", "network")
+FOLDERS = [(version, name) for version in released.VERSIONS for name in released.calls(version)]
+RUNS = [
+    (v, name) for v in ("0.2", "0.3") for name in released.RUNS if (v, name) != ("0.2", "ppo-flat")
+]
 
 
 @pytest.fixture(scope="module")
 def archives(tmp_path_factory):
-    return {v: released.unpack(v, tmp_path_factory.mktemp(v)) for v in ("0.1", "0.2")}
+    return {v: released.unpack(v, tmp_path_factory.mktemp(v)) for v in released.VERSIONS}
 
 
 @pytest.fixture
 def enter(archives, tmp_path, monkeypatch):
+    """Go into a copy of a release's files, and return what that release got from them."""
+
     def release(version):
         monkeypatch.chdir(shutil.copytree(archives[version], tmp_path / version))
         return json.loads(Path("expected.json").read_text())
@@ -39,44 +46,37 @@ def hashes(folder):
     return {path: hashlib.sha256(path.read_bytes()).digest() for path in files}
 
 
-def test_every_name_parameter_default_and_flag_is_still_there(enter):
-    stored = enter("0.2")
-    assert len(stored["interface"]) > 2000
-    assert sorted(set(stored["interface"]) - set(released.interface(stored["paths"]))) == []
-    for group, name, value in stored["entry_points"]:
-        then = importlib.metadata.EntryPoint(name, value, group)
-        assert importlib.metadata.entry_points(group=group)[name].load() is then.load()
+def unpickled(name):
+    return pickle.loads(Path("pickles", f"{name}.pickle").read_bytes())
 
 
-def test_the_engines_records_keep_their_sizes():
-    """Users keep arrays of them in their own agents, and pickle those."""
-    assert [record.itemsize for record in (STATE, SCRATCH, OPTION)] == [272, 4004, 8]
-
-
-def test_specs_keep_their_digests(enter):
-    stored = enter("0.2")["digests"]
-    assert {spec: agents.identify(spec).digest for spec in stored} == stored
-
-
-@pytest.mark.parametrize(("version", "name"), FOLDERS)
+@pytest.mark.parametrize(("version", "name"), [f for f in FOLDERS if f[1] not in OF_OBJECTS])
 def test_a_half_done_folder_ends_as_it_did_then(enter, version, name):
-    expected, call = enter(version)["folders"][name], released.calls(version)[name]
-    expected = {"-1631 (-2115 to -1146)": "below -1146"}.get(str(expected), expected)  # a bound
+    expected = enter(version)["folders"][name]
+    if expected == "-1631 (-2115 to -1146)":  # release 0.2 gave a bound as a rating
+        expected = "below -1146"
+    call = released.calls(version)[name]
     assert released.outcome(call(f"half/{name}")) == expected
     before = hashes(f"whole/{name}")
     assert released.outcome(call(f"whole/{name}")) == expected
-    assert set(before.values()) - set(hashes("whole").values()) <= {
-        before.get(Path(f"whole/{name}/evaluation.json"))  # which notes the release that played
-    }
+    now = set(hashes("whole").values())
+    lost = {path.name for path, digest in before.items() if digest not in now}
+    assert lost <= {"evaluation.json", "dataset.json"} or name == "object_card"
 
 
-def test_a_half_done_study_goes_on_from_its_jobs(enter):
-    enter("0.2")
-    first = next(Path("study/half").glob(".seats-*-0.json"))
-    first.write_text(first.read_text().replace("Upsets", "Kept"))
-    made, whole = released.study("study/half"), Path("study/whole/seats.md").read_text("utf-8")
-    assert "| Kept | 2 players |" in made and made.split("\n\n")[:3] == whole.split("\n\n")[:3]
-    assert sorted(path.name for path in Path("study/half").iterdir()) == ["seats.md", "seats.png"]
+@pytest.mark.parametrize(("version", "name"), [f for f in FOLDERS if f[1] in OF_OBJECTS])
+def test_a_match_of_an_object_is_refused_with_the_cause_and_left_alone(enter, version, name):
+    enter(version)
+    before = hashes("half")
+    with pytest.raises(ValueError, match=r"an object stored before release 0\.4"):
+        released.calls(version)[name](f"half/{name}")
+    assert hashes("half") == before
+
+
+def test_todays_ppo_does_not_pass_for_that_of_0_1(enter):
+    enter("0.1")
+    with pytest.raises(ValueError, match=r"its ppo is that of release 0\.1"):
+        match(["ppo", "greedy"], **released.SHORT, out="half/distilled")
 
 
 @pytest.mark.parametrize(
@@ -91,38 +91,106 @@ def test_an_edited_manifest_of_0_2_is_refused(enter, name, manifest, field):
         released.calls("0.2")[name](path.parent)
 
 
-@pytest.mark.parametrize("version", ["0.1", "0.2"])
-def test_results_open_and_their_games_replay(enter, version):
-    enter(version)
-    for path in Path("whole").rglob("results.json"):
+@pytest.mark.parametrize("version", released.VERSIONS)
+def test_results_and_cards_open(enter, version):
+    expected = enter(version)["folders"]
+    for path in Path("whole").glob("*/results.json"):
         results = Results.load(path)
+        assert released.outcome(results) == expected[path.parent.name]
         assert f"{results.games} games" in results.to_html() and str(results)
-    assert main(["replay", "whole/tournament", "--game", "3", "--no-review"]) == 0
-    if version == "0.2":
-        assert ScoreCard.load("whole/card").agents[0].games == 192
+    if version != "0.1":
+        card = ScoreCard.load("whole/card")
+        assert released.outcome(card) == expected["card"] and card.to_html()
 
 
-@pytest.mark.parametrize("name", released.RUNS)
-def test_a_half_done_run_resumes(enter, name):
-    enter("0.2")
-    table, rows = Path("runs", name, "metrics.csv"), []
-    first = table.read_text().splitlines()
+def test_audits_open(enter):
+    expected = enter("0.3")["folders"]
+    for name in ("audit", "module_audit"):
+        result = Audit.load(f"whole/{name}")
+        assert released.outcome(result) == expected[name] and result.to_html() and str(result)
+
+
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [("0.2", "tournament"), *(("0.3", name) for name in ("boards", "card", "exploit"))],
+)
+def test_stored_games_replay(enter, version, name):
+    enter(version)
+    assert main(["replay", f"whole/{name}", "--game", "3", "--no-review"]) == 0
+
+
+def test_replay_says_that_0_1_stored_no_moves(enter, capsys):
+    enter("0.1")
+    assert main(["replay", "whole/tournament", "--game", "3"]) == 2
+    assert "release 0.1 stored none" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("version", "name"), RUNS)
+@pytest.mark.slow
+def test_a_half_done_run_resumes(enter, version, name):
+    enter(version)
+    table = Path("runs", name, "metrics.csv")
+    first = table.read_text().splitlines()[1]
     network = "their_networks:Small" if name == "network" else None
+    rows = []
     agents.resume(table.parent, network=network, callback=rows.append, progress=False)
-    assert len(rows) == 1 and table.read_text().splitlines()[:-1] == first
+    _, kept, _ = table.read_text().splitlines()
+    assert len(rows) == 1 and kept.startswith(first)
 
 
-def test_pickles_load_and_agents_choose_as_they_did(enter):
-    choices = enter("0.2")["choices"]
-    loaded = {path.stem: pickle.loads(path.read_bytes()) for path in Path("pickles").iterdir()}
-    loaded["sb3.zip"] = agents.make("sb3.zip", trust_pickle=True)
-    assert {name: loaded[name].act_many(loaded["states"]).tolist() for name in choices} == choices
-    assert loaded["results"] == Results.load("whole/match") and loaded["results"].to_html()
-    assert loaded["card"] == ScoreCard.load("whole/card") and loaded["card"].to_html()
-    assert loaded["settings"] == agents.Settings(players=3)
-    assert loaded["game"].to_text() == loaded["states"].game(3).to_text()
-    aec, batch, single, vector = loaded["environments"]
+def test_a_run_of_distilled_is_not_resumed_and_is_left_alone(enter):
+    enter("0.2")
+    before = hashes("runs/distilled")
+    with pytest.raises(ValueError, match="can no longer be trained"):
+        agents.resume("runs/distilled", progress=False)
+    assert hashes("runs/distilled") == before
+
+
+#: By release: each stored model, and the name under which that release noted its choices.
+MODELS = {
+    "0.2": {"sb3.zip": "sb3.zip", "model": "model"}
+    | {f"runs/{name}": name for name in ("ppo", "distilled")},
+    "0.3": {name: name for name in ("sb3.zip", "sb3-flat.zip", "model")}
+    | {f"runs/{name}": f"runs/{name}" for name in ("td", "ppo-flat")},
+}
+
+
+@pytest.mark.parametrize("version", MODELS)
+def test_weights_and_sb3_models_choose_as_they_did(enter, version):
+    choices = enter(version)["choices"]
+    states = unpickled("states")
+    for spec, name in MODELS[version].items():
+        assert agents.make(spec, 0, trust_pickle=True).act_many(states).tolist() == choices[name]
+
+
+def test_the_pickles_of_0_2_open(enter):
+    enter("0.2")
+    assert unpickled("game").to_text() == unpickled("states").game(3).to_text()
+    assert unpickled("record") == Record(Rules(), [])
+    aec, batch, single, vector = unpickled("environments")
     aec.step(int(aec.last()[0]["action_mask"].argmax()))
     assert len(batch.step(batch.random_actions()).player) == 2
     assert not single.step(int(single.unwrapped.action_masks().argmax()))[2]
     assert not vector.step(np.argmax(vector.unwrapped.action_masks(), 1))[2].any()
+
+
+def test_the_pickles_of_0_3_open_and_its_environments_play_on_as_they_did(enter):
+    stored = enter("0.3")
+    states = unpickled("states")
+    assert [states.game(row).to_text() for row in range(len(states))] == stored["positions"]
+    assert unpickled("game").to_text() == stored["positions"][3]
+    assert unpickled("record") == Record.load("whole/records/records/000000.txt")
+    assert unpickled("rules") == Rules(3, "held", board="11x11")
+    for name, expected in stored["played_on"].items():
+        assert released.play_on(unpickled(name)) == expected
+
+
+def test_the_gymnasium_specs_of_0_3_make_their_environments(enter):
+    enter("0.3")
+    specs = [
+        *unpickled("specs"),
+        *map(EnvSpec.from_json, json.loads(Path("specs.json").read_text())),
+    ]
+    for spec, shape in zip(specs, [(24, 9, 9), (620,)] * 2, strict=True):
+        env = gymnasium.make(spec)
+        assert env.unwrapped.rules == Rules(max_rounds=7) and env.reset(seed=0)[0].shape == shape

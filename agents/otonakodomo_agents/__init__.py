@@ -8,7 +8,8 @@ from .exporting import export
 from .gumbel import Searched, gumbel_search
 from .identity import Identity, identify
 from .playing import Played, play_games
-from .registry import make, names, split_spec
+from .registry import make, names
+from .specs import Spec, split_spec
 from .td.response import best_response
 from .training.loop import resume, train
 from .training.settings import Settings
@@ -18,6 +19,7 @@ __all__ = [
     "Played",
     "Searched",
     "Settings",
+    "Spec",
     "best_response",
     "endgames",
     "export",

@@ -1,26 +1,25 @@
-"""Makes an agent from a name, a path or `module:attribute`."""
+"""`make`: an agent from a name, a path or `module:attribute`."""
 
-import ast
+import contextlib
 import functools
 import inspect
 import os
-import re
 import warnings
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
-from otonakodomo_env import Agent
-from otonakodomo_env._util.checks import brief, check_bool, check_choice, check_text
+from otonakodomo_env import Agent, Game
+from otonakodomo_env._util.checks import brief, check_bool, check_name
 from otonakodomo_env._util.entry_points import registered_factory, registered_names
 from otonakodomo_env._util.extras import require
 
 from .adapters.chat import from_server
 from .adapters.onnx import OnnxAgent
 from .adapters.sb3 import from_sb3, load_zip
+from .adapters.users import UsersAgent
 from .base import BuiltInAgent
 from .common.imports import IMPORTED, import_attribute
-from .training.weights import load_weights
+from .specs import Kind, Spec, working_folder
 
 if TYPE_CHECKING:
     from .expert.agent import ExpertAgent
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
     from .ppo.flat_agent import FlatAgent
     from .td.agent import TDAgent
 
-_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -42,36 +40,6 @@ def names() -> list[str]:
     return registered_names()
 
 
-def split_spec(spec: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
-    """A spec's name or path, and its parameters, as `make` reads them.
-
-    Examples:
-        >>> split_spec("search:budget=500")
-        ('search', {'budget': 500})
-    """
-    text = check_text("an agent", os.fspath(spec) if isinstance(spec, os.PathLike) else spec, 4096)
-    name, rest = _cut(text, "[:,]")
-    parameters = {}
-    while rest:
-        key, _, rest = rest.partition("=")
-        if key in parameters:
-            raise ValueError(f"{text} gives {key} twice")
-        value, rest = _cut(rest, ",")
-        try:
-            parameters[key] = ast.literal_eval(value)
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            parameters[key] = value
-    return name, parameters
-
-
-def _cut(text: str, marks: str) -> tuple[str, str]:
-    """Before the first `key=` that is not within quotes, or within a path that exists."""
-    ends = [found.start() for found in re.finditer(rf"{marks}\w+=", text)] + [len(text)]
-    whole = [n for n in ends if os.path.exists(text[:n]) or _QUOTED.fullmatch(text[:n])]  # noqa: PTH110
-    end = max(whole, default=ends[0])
-    return text[:end], text[end + 1 :]
-
-
 @overload
 def make(spec: Literal["td", "search"], seed: int | None = ..., **parameters: Any) -> "TDAgent": ...
 @overload
@@ -82,7 +50,7 @@ def make(spec: Literal["ppo"], seed: int | None = ..., **parameters: Any) -> "PP
 def make(spec: Literal["ppo-flat"], seed: int | None = ..., **parameters: Any) -> "FlatAgent": ...
 @overload
 def make(
-    spec: Literal["random", "greedy", "blocker", "mcts", "distilled"],
+    spec: Literal["random", "greedy", "blocker", "mcts"],
     seed: int | None = ...,
     **parameters: Any,
 ) -> BuiltInAgent: ...
@@ -111,6 +79,9 @@ def make(
       from a game to an id;
     - a Stable-Baselines3 `.zip`, if `trust_pickle` allows it to run the code that it may hold.
 
+    A model is read once, so the agent stays the same if its file is replaced. Every agent's `act`
+    gives an id that an environment of either encoding can play.
+
     Args:
         spec: as above. Parameters may follow a colon: "search:budget=5000".
         seed: decides the agent's own random choices.
@@ -120,95 +91,143 @@ def make(
     Examples:
         >>> agent = make("search:budget=500", seed=0)
     """
-    name, typed = split_spec(spec)
-    parameters = typed | parameters
-    if name == "chat" and (parameters.keys() & {"model", "url"} or not Path(name).exists()):
-        return _build(name, from_server, seed, parameters)
-    if name not in names() and os.path.exists(name):  # noqa: PTH110
-        if Path(name).suffix.lower() == ".zip":
-            return _build(name, _zip_loader(name, trust_pickle), seed, parameters)
-        if Path(name).suffix.lower() == ".onnx":
-            return _build(name, functools.partial(OnnxAgent, name), seed, parameters)
-        if "weights" in parameters:
-            raise ValueError(f"{name} holds the weights already: leave out weights=")
-        weights = load_weights(name)
-        return _build(
-            name, registered_factory(weights.algo), seed, parameters | {"weights": weights}
-        )
-    if (found := IMPORTED.fullmatch(name)) and not found[1].endswith(".py"):
-        return _from_attribute(name, import_attribute(found[1], found[2]), seed, parameters)
-    if found := re.search(r"(\w+)\.py(:.+)?$", name):
-        raise ValueError(f"give {name} as {found[1]}{found[2] or ':attribute'}, from its folder")
-    if re.search(r"[/\\]|\.(zip|safetensors|onnx)$", name):
-        raise FileNotFoundError(f"there is no model at {name}")
-    check_choice("an agent that is no model's path or module:attribute", name, names())
-    if Path(name, "model.safetensors").exists() and "weights" not in parameters:
+    spec = Spec(spec).with_parameters(parameters)
+    if spec.kind is Kind.CODE:
+        return _users_agent(spec, seed)
+    if spec.kind is Kind.CHAT:
+        agent: Agent = from_server(seed, **spec.parameters)
+    elif spec.kind is Kind.ONNX:
+        agent = _call(spec, functools.partial(OnnxAgent, spec.model), seed)
+    elif spec.kind is Kind.SB3:
+        agent = _call(spec, _zip_loader(spec, trust_pickle), seed)
+    else:
+        _warn_of_a_run(spec)
+        agent = _call(spec, registered_factory(spec.maker), seed)
+    vars(agent)["_made"] = Made(spec, seed, _settings_of(agent))
+    return agent
+
+
+class Made(NamedTuple):
+    """How `make` made an agent of our own kinds, which then counts as its spec does."""
+
+    spec: Spec
+    seed: int | None
+    settings: dict[str, object]
+
+
+def how_made(agent: object) -> Made | None:
+    """None if `make` did not make the agent, or if the user has changed it since."""
+    if not type(agent).__module__.startswith(f"{__package__}."):
+        return None
+    made: Made | None = getattr(agent, "__dict__", {}).get("_made")
+    if made is None:
+        return None
+    settings = _settings_of(agent)
+    added = settings.keys() - made.settings.keys()
+    if any(not name.startswith("_") for name in added):
+        return None
+    is_same = all(settings.get(name) == value for name, value in made.settings.items())
+    return made if is_same else None
+
+
+def _settings_of(agent: object) -> dict[str, object]:
+    """Its public attributes and its plain numbers, as opposed to what it loads while it plays."""
+    return {
+        name: value
+        for name, value in vars(agent).items()
+        if not name.startswith("_") or isinstance(value, int | float | str)
+    }
+
+
+def _warn_of_a_run(spec: Spec) -> None:
+    if (
+        "weights" not in spec.parameters
+        and (spec.folder / spec.name / "model.safetensors").exists()
+    ):
         warnings.warn(
-            f"{name} is the built-in agent; the run in that folder is ./{name}", stacklevel=2
+            f"{spec.name} is the built-in agent; the run in that folder is ./{spec.name}",
+            stacklevel=3,
         )
-    return _build(name, registered_factory(name), seed, parameters)
 
 
-def _zip_loader(path: str, trust_pickle: bool) -> Callable[..., Agent]:
+def _zip_loader(spec: Spec, trust_pickle: bool) -> Callable[..., Agent]:
     """Consent is no parameter of the agent, so no spec can give it."""
     if not check_bool("trust_pickle", trust_pickle):
         raise ValueError(
-            f"{path} is a pickle, and loading it can run any code. If you trust it, "
+            f"{spec.name} is a pickle, and loading it can run any code. If you trust it, "
             "pass --trust-pickle (in Python, trust_pickle=True)"
         )
     require("sb3_contrib", "train")
 
     def load(seed: int | None, deterministic: bool = True, transform: Any = None) -> Agent:
-        return from_sb3(load_zip(path), deterministic, seed=seed, transform=transform)
+        assert isinstance(spec.model, bytes)
+        model = load_zip(spec.name, spec.model)
+        return from_sb3(model, deterministic, seed=seed, transform=transform)
 
     return load
 
 
 class _FunctionAgent:
-    def __init__(self, function: Any) -> None:
+    """A function from a game to an id. Stored environments name this class."""
+
+    def __init__(self, function: Callable[[Game], int]) -> None:
         self.act = function
 
 
-def _from_attribute(name: str, found: Any, seed: int | None, parameters: dict[str, Any]) -> Agent:
-    if inspect.isclass(found) or (callable(found) and not isinstance(found, Agent)):
-        needed = [
-            parameter.name
-            for parameter in inspect.signature(found).parameters.values()
-            if parameter.default is parameter.empty and parameter.kind <= 1  # positional
-        ]
-        if inspect.isclass(found) or not set(needed) - {"seed", *parameters}:
-            return _build(name, found, seed, parameters)
+def _users_agent(spec: Spec, seed: int | None) -> Agent:
+    """It is made in the folder where its spec was read, in which it may import and open files."""
+    spec.check_unchanged()
+    has_moved = spec.folder != working_folder() and spec.folder.is_dir()
+    with contextlib.chdir(spec.folder) if has_moved else contextlib.nullcontext():
+        agent = _from_code(spec, seed)
+    if not isinstance(agent, Agent):
+        raise ValueError(f"{spec.name} gives {brief(agent)}, which has no act(game)")
+    act_is_ours = (getattr(agent.act, "__module__", "") or "").startswith(f"{__package__}.")
+    return agent if act_is_ours else UsersAgent(agent)
+
+
+def _from_code(spec: Spec, seed: int | None) -> object:
+    """The code is an agent, a class or a function that makes one, or a function that acts."""
+    if not (code := IMPORTED.fullmatch(spec.maker)):
+        return _call(spec, registered_factory(spec.maker), seed)
+    found = import_attribute(code[1], code[2])
+    if inspect.isclass(found):
+        return _call(spec, found, seed)
+    if callable(found) and not isinstance(found, Agent):
+        if _needed_by(found) <= {"seed", *spec.parameters}:
+            return _call(spec, found, seed)
         found = _FunctionAgent(found)
-    if parameters:
-        raise ValueError(f"{name} is an agent already, and takes no parameters")
-    return _checked(name, found)
+    if spec.parameters:
+        raise ValueError(f"{spec.name} is an agent already, and takes no parameters")
+    return found
 
 
-def _build(name: str, factory: Any, seed: int | None, parameters: dict[str, Any]) -> Agent:
+def _needed_by(function: Callable[..., object]) -> set[str]:
+    """Its positional parameters that have no default."""
+    return {
+        parameter.name
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.default is parameter.empty
+        and parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+    }
+
+
+def _call(spec: Spec, factory: Callable[..., Any], seed: int | None) -> Any:
+    """What the factory gives for the spec's parameters, and for the seed if it takes one."""
     signature = inspect.signature(factory)
     takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
-    for key in () if takes_any else parameters:
-        check_choice(f"a parameter of {name}", key, signature.parameters)
-    for key, parameter in signature.parameters.items():
-        if isinstance(parameter.default, bool) and isinstance(parameters.get(key), str):
-            parameters[key] = _TRUTH.get(parameters[key].lower(), parameters[key])
+    arguments: dict[str, Any] = {}
     if takes_any or "seed" in signature.parameters:
-        parameters = {"seed": seed} | parameters
+        arguments["seed"] = seed
+    for key, value in spec.parameters.items():
+        if not takes_any:
+            check_name(f"a parameter of {spec.name}", key, signature.parameters)
+        parameter = signature.parameters.get(key)
+        if parameter and isinstance(parameter.default, bool) and isinstance(value, str):
+            value = _TRUTH.get(value.lower(), value)
+        arguments[key] = value
     try:
-        signature.bind(**parameters)
+        signature.bind(**arguments)
     except TypeError as error:
-        raise ValueError(f"cannot make {name}: {error}") from None
-    if not getattr(factory, "__module__", "").startswith(f"{__package__}."):
-        return _checked(name, factory(**parameters))
-    if isinstance(parameters.get("weights"), str | os.PathLike):
-        parameters["weights"] = load_weights(parameters["weights"])
-    agent = factory(**parameters)
-    if isinstance(agent, BuiltInAgent):  # by this `identify` knows it
-        vars(agent)["_made_with"] = factory, parameters
-    return _checked(name, agent)
-
-
-def _checked(name: str, agent: Any) -> Agent:
-    if not isinstance(agent, Agent):
-        raise ValueError(f"{name} gives {brief(agent)}, which has no act(game)")
-    return agent
+        raise ValueError(f"cannot make {spec.name}: {error}") from None
+    return factory(**arguments)

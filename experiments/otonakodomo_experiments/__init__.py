@@ -1,6 +1,5 @@
 """Matches, tournaments and ratings for otonakodomo-env, and the `otonakodomo` command."""
 
-from . import legacy  # noqa: F401
 from .audits.audit import audit
 from .audits.result import Audit
 from .audits.suite import Suite

@@ -17,10 +17,10 @@ from otonakodomo_env._util.files import replacing, set_aside
 from otonakodomo_env._util.folder import WorkFolder, difference, reading
 from otonakodomo_env.engine import Array
 
-from .legacy import agent_difference
-from .legacy.stored import dataset_games
+from .migrations.manifests import dataset_games
 from .runner.contestant import Contestant, trial_position
 from .runner.plan import Agents, Entrant, agent_seed, by_name, entrants_from, one_table, rules_for
+from .storage.agents import agent_difference
 
 SHARD_ROUNDS = 12_000  # a shard has as many games as could last this long together
 SHARD_STEPS = 100_000  # or, of games that end long before their limit, about this many steps

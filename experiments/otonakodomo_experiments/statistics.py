@@ -1,4 +1,8 @@
-"""Intervals, ratings and a sequential test. A deal, and not a game, is one sample throughout."""
+"""Intervals, ratings and a sequential test.
+
+The games of a deal share their dice, and so are not independent. A deal, and not a game, is
+therefore one sample throughout.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,12 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from otonakodomo_env._util.checks import check_float
+from otonakodomo_env._util.checks import check_float, check_int
 from otonakodomo_env.engine import Array
 
-ELO = 400 / math.log(10)
+ELO = 400 / math.log(10)  # points in a unit of log-odds
 FOLDS = 5  # of the samples, for fitting the weight of luck
 MAX_LUCK_WEIGHT = 1.5  # a perfect judge's is 1
+
+# The columns whose products `luck_sums` adds up.
+_SAMPLES, _TRIALS, _HITS, _LUCK = range(4)
 
 
 class Rate(NamedTuple):
@@ -33,14 +40,16 @@ def rate(hits: Array, trials: Array | int = 1, counts: Array | int = 1) -> Rate:
     variance is added, so that a few that happen to agree do not pass for certainty.
     """
     hits, trials, counts = np.broadcast_arrays(hits, trials, counts)
-    total, samples = float(counts @ trials), float(counts @ (trials > 0))
+    total = float(counts @ trials)
+    samples = float(counts @ (trials > 0))
     if not total:
         return Rate(0.0, 0.0, 1.0)
     mean = min(1.0, float(counts @ hits) / total)
-    return jeffreys(mean, _size(mean, counts @ (hits - mean * trials) ** 2, total, samples))
+    squares = counts @ (hits - mean * trials) ** 2
+    return jeffreys(mean, _effective_size(mean, squares, total, samples))
 
 
-def _size(mean: float, squares: float, total: float, samples: float) -> float:
+def _effective_size(mean: float, squares: float, total: float, samples: float) -> float:
     """How many independent trials are worth `total` whose samples' errors have these `squares`."""
     spread = mean * (1 - mean)
     if spread <= 1e-12:
@@ -49,6 +58,7 @@ def _size(mean: float, squares: float, total: float, samples: float) -> float:
 
 
 def jeffreys(mean: float, size: float) -> Rate:
+    """The interval of a proportion in `size` independent trials, from the prior Beta(1/2, 1/2)."""
     from scipy import special  # slow to import, and an agent's process has no need of it
 
     low, high = special.betaincinv(mean * size + 0.5, (1 - mean) * size + 0.5, [0.025, 0.975])
@@ -60,8 +70,10 @@ def luck_sums(hits: Array, trials: Array, luck: Array, first: int = 0) -> Array:
 
     For each fold, it is the sums of the products of (1, trials, hits, luck): (FOLDS, 4, 4).
     """
-    columns, sums = np.stack([trials > 0, trials, hits, luck], 1), np.zeros((FOLDS, 4, 4))
-    np.add.at(sums, (first + np.arange(len(hits))) % FOLDS, columns[:, None] * columns[..., None])
+    columns = np.stack([trials > 0, trials, hits, luck], 1)
+    folds = (first + np.arange(len(hits))) % FOLDS
+    sums = np.zeros((FOLDS, 4, 4))
+    np.add.at(sums, folds, columns[:, None] * columns[..., None])
     return sums
 
 
@@ -72,27 +84,33 @@ def without_luck(sums: Array) -> tuple[float, float, float]:
     cannot bias the rate.
     """
     whole = sums.sum(0)
-    (samples, total, hits, _), luck = whole[0], sums[:, 0, 3]
+    samples, total, hits, _ = whole[_SAMPLES]
+    luck = sums[:, _SAMPLES, _LUCK]  # each fold's
     weights = np.array([_luck_weight(whole - fold) for fold in sums])
 
     def estimate(weights: Array) -> tuple[float, float]:
         mean = float(np.clip((hits - weights @ luck) / total, 0, 1))
         error = np.stack(np.broadcast_arrays(0, -mean, 1, -weights), 1)  # as a mix of the columns
-        return mean, _size(mean, np.einsum("fi,fij,fj", error, sums, error), total, samples)
+        squares = np.einsum("fi,fij,fj", error, sums, error)
+        return mean, _effective_size(mean, squares, total, samples)
 
-    (mean, size), (_, plain_size) = estimate(weights), estimate(0 * weights)
+    mean, size = estimate(weights)
+    _, plain_size = estimate(np.zeros(FOLDS))
     return mean, max(size, plain_size), plain_size
 
 
 def _luck_weight(sums: Array) -> float:
     """The slope of hits on luck. It shrinks to 0 as it nears three times its standard error."""
-    (samples, total, hits, _), luck_squares = sums[0], sums[3, 3]
+    samples, total, hits, _ = sums[_SAMPLES]
+    luck_squares = sums[_LUCK, _LUCK]
     if samples < 2 * FOLDS or luck_squares < 1e-12:
         return 0.0
-    error = np.array([0, -hits / total, 1, 0])
-    slope = error @ sums[3] / luck_squares
+    error = np.array([0, -hits / total, 1, 0])  # a sample's, as a mix of the columns
+    slope = error @ sums[_LUCK] / luck_squares
+    if slope <= 1e-9:
+        return 0.0
     variance = (error @ sums @ error / luck_squares - slope**2) / (samples - 2)
-    return min(max(0.0, slope - 9 * variance / slope), MAX_LUCK_WEIGHT) if slope > 1e-9 else 0.0
+    return min(max(0.0, slope - 9 * variance / slope), MAX_LUCK_WEIGHT)
 
 
 def adjusted_rate(sums: Array, plain: Rate) -> tuple[Rate, float]:
@@ -118,7 +136,11 @@ def ratings(circles: Array, scores: Array, counts: Array, anchor: int | None) ->
     """
     from scipy import optimize, special
 
-    agents, players, deals = circles.max() + 1, circles.shape[1], counts.sum()
+    agents = circles.max() + 1
+    players = circles.shape[1]
+    deals = counts.sum()
+
+    # The imaginary games: each seat of each table wins its share of one.
     tables = np.unique(np.sort(circles), axis=0)
     circles = np.vstack([circles, np.repeat(tables, players, axis=0)])
     scores = np.vstack([scores, np.tile(np.eye(players), (len(tables), 1))])
@@ -126,6 +148,7 @@ def ratings(circles: Array, scores: Array, counts: Array, anchor: int | None) ->
     games = scores.sum(1, keepdims=True)
 
     def pairwise(blocks: Array) -> Array:
+        """From (rows, players, players) to their weighted sum by agents, (agents, agents)."""
         total = np.zeros((agents, agents))
         np.add.at(total, (circles[:, :, None], circles[:, None]), counts[:, None, None] * blocks)
         return total
@@ -135,9 +158,9 @@ def ratings(circles: Array, scores: Array, counts: Array, anchor: int | None) ->
 
     def loss(strengths: Array) -> tuple[float, Array]:
         """The last term fixes the mean, which the games leave free."""
-        fit = counts @ (scores * special.log_softmax(strengths[circles], axis=1)).sum(1)
+        log_likelihood = counts @ (scores * special.log_softmax(strengths[circles], axis=1)).sum(1)
         slope = np.bincount(circles.ravel(), (counts[:, None] * residuals(strengths)).ravel())
-        return strengths.sum() ** 2 / 2 - fit, strengths.sum() - slope
+        return strengths.sum() ** 2 / 2 - log_likelihood, strengths.sum() - slope
 
     def curvature(strengths: Array) -> Array:
         chances = special.softmax(strengths[circles], axis=1)[:, :, None]
@@ -146,12 +169,16 @@ def ratings(circles: Array, scores: Array, counts: Array, anchor: int | None) ->
     found = optimize.minimize(
         loss, np.zeros(agents), method="trust-exact", jac=True, hess=curvature
     )
-    misses, bread = residuals(found.x), np.linalg.inv(curvature(found.x))
+    strengths = found.x
+
+    misses = residuals(strengths)
+    bread = np.linalg.inv(curvature(strengths))
     covariance = bread @ pairwise(misses[:, :, None] * misses[:, None]) @ bread
-    contrast = np.eye(agents) - (1 / agents if anchor is None else np.eye(agents)[anchor])
+    origin = 1 / agents if anchor is None else np.eye(agents)[anchor]
+    contrast = np.eye(agents) - origin
     errors = np.sqrt(np.maximum(0, np.diag(contrast @ covariance @ contrast.T)))
-    margins = special.stdtrit(max(1, deals - agents + 1), 0.975) * errors
-    return ELO * ((contrast @ found.x)[:, None] + margins[:, None] * [0, -1, 1])
+    margins = special.stdtrit(max(1, deals - agents + 1), 0.975) * errors  # Student's t
+    return ELO * ((contrast @ strengths)[:, None] + margins[:, None] * [0, -1, 1])
 
 
 @dataclass(frozen=True)
@@ -174,11 +201,15 @@ class SequentialTest:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            check_float(name, value, 1e-9, 0.49)
+            vars(self)[name] = check_float(name, value, 1e-9, 0.49)
 
     def verdict(self, won: int, lost: int) -> str | None:
         """None while it is not settled. The bounds are those that hold without approximation."""
+        won = check_int("won", won)
+        lost = check_int("lost", lost)
         evidence = won * math.log1p(2 * self.margin) + lost * math.log1p(-2 * self.margin)
         if evidence >= -math.log(self.alpha):
             return "stronger"
-        return "not stronger" if evidence <= math.log(self.beta) else None
+        if evidence <= math.log(self.beta):
+            return "not stronger"
+        return None

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,9 +111,12 @@ def locked(folder: Path, name: str = LOCK) -> Iterator[None]:
         except (NotImplementedError, OSError):
             if not path.exists():  # else this is a network file system that has no locks
                 raise
-        try:
+        with ExitStack() as leaving:
+            leaving.callback(lock.release)
+            leaving.callback(_remove_lock, path)  # first, while no other job can have taken it
             yield
-        finally:
-            with suppress(OSError):  # Windows refuses, and there releasing the lock removes it
-                path.unlink()
-            lock.release()
+
+
+def _remove_lock(path: Path) -> None:
+    with suppress(OSError):  # Windows refuses, and there releasing the lock removes its file
+        path.unlink()

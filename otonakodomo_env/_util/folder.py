@@ -83,7 +83,8 @@ class Manifest(msgspec.Struct):
 
     def to_json(self) -> str:
         """With a checksum, by which `reading` knows any edit."""
-        fields = json.loads(json.dumps({"format": FORMAT, **msgspec.to_builtins(self)}))
+        plain = msgspec.to_builtins(self, enc_hook=lambda number: number.item())  # NumPy's
+        fields = json.loads(json.dumps({"format": FORMAT, **plain}))  # just as it will be read
         return json.dumps(fields | {"sha256": _checksum(fields)}, indent=self.INDENT) + "\n"
 
 

@@ -24,7 +24,8 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp932", "cp1252"]
 @functools.lru_cache(maxsize=4096)
 def _plain(character: str) -> str:
     forms = unicodedata.normalize("NFKC", character)
-    return "".join(_KEYS.get(c, c) for c in forms if unicodedata.category(c) != "Cf")
+    visible = (form for form in forms if unicodedata.category(form) != "Cf")
+    return "".join(_KEYS.get(form, form) for form in visible)
 
 
 def normalise(text: str) -> str:
@@ -61,6 +62,10 @@ def range_name(names: list[str]) -> str:
 def spreadsheet_text(cell: str) -> str:
     """A cell that no spreadsheet runs as a formula, whichever separator it splits the line at."""
     parts = re.split(r"(?<=[,;\t\r\n])", cell)
-    starts = (re.sub(r'[\s"]+', "", normalise(part))[:1] for part in parts)
-    marked = ("'" * (start in tuple("=+-@")) + p for start, p in zip(starts, parts, strict=True))
-    return "'" * cell.startswith(("\t", "\r")) + "".join(marked)
+    marked = "".join(f"'{part}" if _is_formula(part) else part for part in parts)
+    return f"'{marked}" if cell.startswith(("\t", "\r")) else marked
+
+
+def _is_formula(text: str) -> bool:
+    """Spreadsheets look past spaces and quotes, and take full-width signs for plain ones."""
+    return re.sub(r'[\s"]+', "", normalise(text)).startswith(("=", "+", "-", "@"))

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._util.checks import brief
 from ..engine.state import Array
-from .encodings import Encoding
+from .encodings import Encoding, PlanesId, is_flat
 from .errors import MalformedActionError
 from .game import Game
 
@@ -24,9 +24,30 @@ def as_ids(values: Any) -> Array:
     return array.astype(np.int64, order="C")
 
 
-def refuse(game: Game, action: int, where: str, encoding: Encoding = "planes") -> None:
-    """Raise the error that a game gives for an id that is not legal in it."""
+def encoding_of(actions: object, usual: Encoding) -> Encoding:
+    """The encoding of some ids: `usual`, unless they are a list of what agents' `act` returned."""
+    if not is_flat(usual):
+        return "planes"
+    if not isinstance(actions, list | tuple):
+        return "flat"
+    from_agents = {isinstance(action, PlanesId) for action in actions}
+    if len(from_agents) > 1:
+        raise MalformedActionError(
+            "the list has both flat ids and agents' ids, which are those of the planes: "
+            "turn each agent's into a flat one with game.to_flat"
+        )
+    return "planes" if True in from_agents else "flat"
+
+
+def refuse(
+    game: Game, action: int, where: str, encoding: Encoding = "planes", hint: str = ""
+) -> None:
+    """Raise the error that a game gives for one id of an array, which is not legal in it.
+
+    `hint`, a sentence on the whole array, takes the place of the game's own on that one id.
+    """
     try:
         game.apply(action, encoding=encoding)
     except ValueError as error:
-        raise type(error)(f"{where}: {error}") from None
+        cause = str(error).removesuffix(game._mix_up(action, encoding))
+        raise type(error)(f"{where}: {cause}{hint}") from None

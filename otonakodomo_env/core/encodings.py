@@ -56,7 +56,7 @@ def write_flat(
             records, tables, local.scratch, local.trial, observers, vectors, masks, first, last
         )
 
-    in_threads(work, len(records), threads, least=32 if vectors.size else 1024)
+    in_threads(work, len(records), threads, least=96 if vectors.size else 1024)
 
 
 def translate(records: Array, tables: Array, ids: Array, to_flat: bool) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 
 import numpy as np
 
-from .._util.checks import brief, check_int, check_text, seed_key
+from .._util.checks import brief, check_id, check_int, check_text, seed_key
 from .._util.text import normalise
 from ..engine import single
 from ..engine.single import ENDED, ILLEGAL, MUST_ROLL, local
@@ -17,7 +17,7 @@ from ..engine.state import FACES, STATE, Array
 from ..formats import position_text
 from ..formats.position import Position
 from ..render import diagram, scene, svg, words
-from .encodings import Encoding, PlanesId, is_flat, translate, write_flat
+from .encodings import Encoding, PlanesId, is_flat
 from .errors import IllegalActionError, MalformedActionError
 from .rules import RULE_NAMES, Rules, action_names
 from .successors import KINDS, list_afterstates, rolls_of
@@ -122,14 +122,15 @@ class Game(Position):
     def observe(self, player: int | None = None, *, encoding: Encoding = "planes") -> Observation:
         """The observation and mask in a player's view, by default that of `self.player`."""
         last = self._rules.players - 1
-        seat = self.player if player is None else check_int("player", player, 0, last)
+        seat = self.player if player is None else check_id("player", player, 0, last)
         return self._observe(seat, is_flat(encoding))
 
     def _observe(self, player: int, flat: bool = False) -> Observation:
         if flat:
-            shape, ids = self._rules.shapes("flat")
-            vector, mask = np.empty(shape, np.float32), np.empty(ids, np.int8)
-            write_flat(self._state, self._tables, np.array([player]), vector[None], mask[None])
+            shape, ids = self._rules._flat_shapes
+            vector = np.empty(shape, np.float32)
+            mask = np.empty(ids, np.int8)
+            single.observe_flat(self._state, self._tables, local.scratch, player, vector, mask)
             return {"observation": vector, "action_mask": mask}
         planes = np.empty(self._rules.observation_shape, np.int8)
         legal = np.empty(self._rules.num_actions, np.int8)
@@ -153,7 +154,7 @@ class Game(Position):
             given = []
         if len(given) != wanted:
             raise ValueError(f"{wanted} dice must be rolled, but got {brief(faces)}")
-        rolled = Counter(check_int("a rolled face", face, 1, FACES) for face in given)
+        rolled = Counter(check_id("a rolled face", face, 1, FACES) for face in given)
         self._state["pool"] = [rolled[face] for face in range(1, FACES + 1)]
         single.accept_roll(self._state, self._tables)
         self._refresh()
@@ -221,17 +222,17 @@ class Game(Position):
     def to_flat(self, action: int) -> int:
         """The flat id of a legal id. One that declines a win gives the winning id."""
         self.copy().apply(action)
-        return translate(self._state, self._tables, np.array([int(action)]), to_flat=True).item()
+        return single.translate(self._state, self._tables, int(action), True)
 
     def from_flat(self, action: int) -> int:
         """The id that `apply`, agents and records use for a legal flat id."""
         if isinstance(action, PlanesId):
             raise MalformedActionError(f"an agent's id, {action}, is already one of the planes")
         try:
-            flat_id = check_int("a flat id", action, 0, self._rules.shapes("flat")[1] - 1)
+            flat_id = check_id("a flat id", action, 0, self._rules._flat_shapes[1] - 1)
         except ValueError as error:
             raise MalformedActionError(f"{error}: {self._situation(flat=True)}") from None
-        action = translate(self._state, self._tables, np.array([flat_id]), to_flat=False).item()
+        action = single.translate(self._state, self._tables, flat_id, False)
         if action < 0:
             cause = self._situation(flat=True) + self._mix_up(flat_id, "flat")
             raise IllegalActionError(f"flat id {flat_id} is illegal: {cause}")
@@ -298,7 +299,7 @@ class Game(Position):
         if type(action) in (int, PlanesId, np.int64) and 0 <= action < self._rules.num_actions:
             return int(action)
         try:
-            return check_int("an action", action, 0, self._rules.num_actions - 1)
+            return check_id("an action", action, 0, self._rules.num_actions - 1)
         except ValueError as error:
             raise MalformedActionError(f"{error}: {self._situation()}") from None
 
@@ -317,7 +318,7 @@ class Game(Position):
         """A sentence for an error message, if a refused id is legal in the other encoding."""
         if not isinstance(action, int | np.integer) or not 0 <= action < 256:
             return ""
-        if translate(self._state, self._tables, np.array([int(action)]), encoding == "flat") < 0:
+        if single.translate(self._state, self._tables, int(action), encoding == "flat") < 0:
             return ""
         if encoding == "flat":
             return (

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
-from .._util.checks import brief, check_int, check_path, seed_key
+from .._util.checks import brief, check_id, check_int, check_path, is_sequence, seed_key
 from .._util.files import write_atomically
 from .._util.text import read_text
 from ..formats.record_text import HEADER, MAX_TEXT, Line, quoted, read_lines
@@ -41,7 +41,7 @@ class Record:
         game, checked = Game(rules), []
         seats = game.rules.players
         names = [f"player {seat}" for seat in range(seats)] if players is None else players
-        listed = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+        listed = is_sequence(names) and all(isinstance(name, str) for name in names)
         if not listed or len(names) != seats:
             raise ValueError(f"players must be {seats} names, not {brief(players)}")
         if not isinstance(steps, Iterable):
@@ -51,7 +51,7 @@ class Record:
                 checked.append(play_step(game, step))
             except ValueError as error:
                 raise type(error)(f"step {number}: {error}") from None
-        vars(self).update(rules=game.rules, steps=tuple(checked), players=tuple(names))
+        vars(self).update(rules=game.rules, steps=tuple(checked), players=tuple(map(str, names)))
 
     @classmethod
     def from_seed(
@@ -72,10 +72,8 @@ class Record:
             players: a name for each seat.
         """
         game, steps = Game(rules), list[Step]()
-        key, number = (
-            seed_key(check_int("seed", seed)),
-            check_int("game_number", game_number, 0, 2**62),
-        )
+        key = seed_key(check_int("seed", seed))
+        number = check_int("game_number", game_number, 0, 2**62)
         for action in actions:
             if game.dice_to_roll:
                 game._roll_seeded(key, number)
@@ -136,7 +134,7 @@ class Record:
                     game = Game(Rules.from_dict(line.value))
                     names = [f"player {seat}" for seat in range(game.rules.players)]
                 elif line.kind == "player":
-                    names[check_int("a seat", line.seat, 0, len(names) - 1)] = line.value
+                    names[check_id("a seat", line.seat, 0, len(names) - 1)] = line.value
                 else:
                     steps += _play_line(game, line)
             except ValueError as error:
@@ -162,7 +160,7 @@ def play_step(game: Game, step: Any) -> Step:
     if isinstance(step, str) and step == FORFEIT:
         game.forfeit()
         return FORFEIT
-    if isinstance(step, list | tuple) or getattr(step, "ndim", False):
+    if is_sequence(step) or getattr(step, "ndim", False):
         game.roll(step)
         return tuple(sorted(map(int, step)))
     game.apply(step)
@@ -184,5 +182,15 @@ def _play_line(game: Game, line: Line) -> Iterator[Step]:
         yield play_step(game, line.value)
     for word in line.value if line.kind == "steps" else ():
         if line.seat != game.player:
-            raise ValueError(f"player {line.seat} cannot play {brief(word)}: {game._situation()}")
+            raise ValueError(f"player {line.seat} cannot play {brief(word)}: {_choices(game)}")
+        if word != FORFEIT and word not in map(game.action_name, game.legal_actions()):
+            raise ValueError(f"{brief(word)} cannot be played here: {_choices(game)}")
         yield play_step(game, word if word == FORFEIT else game.action_id(word))
+
+
+def _choices(game: Game) -> str:
+    """What can be done now, in a record's words, which are names and never ids."""
+    if game.is_over or game.dice_to_roll:
+        return game._situation()
+    names = ", ".join(map(game.action_name, game.legal_actions()))
+    return f"player {game.player} can choose {names}"

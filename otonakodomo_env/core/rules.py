@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, get_args
 
 import numpy as np
 
-from .._util.checks import brief, check_choice, check_int
+from .._util.checks import brief, check_choice, check_int, check_name
 from .._util.text import normalise
 from ..engine.flat_ids import FIRST_TARGET
 from ..engine.flat_layout import SCALES, Field, list_fields
@@ -113,7 +113,7 @@ class Rules:
     def of(cls, rules: Self | None = None, /, **options: Unpack[RuleOptions]) -> Self:
         """`rules` if given, and else `Rules(**options)`: for functions that take either."""
         for name in options:
-            check_choice("a rule option", name, RULE_NAMES)
+            check_name("a rule option", name, RULE_NAMES)
         if rules is None:
             return cls(**options)
         if not isinstance(rules, cls):
@@ -186,8 +186,12 @@ class Rules:
             (((24, 9, 9), 115), ((620,), 125))
         """
         if is_flat(encoding):
-            return (Field.TARGET_SAVINGS + self.size**2,), FIRST_TARGET + self.size**2
+            return self._flat_shapes
         return self.observation_shape, self.num_actions
+
+    @functools.cached_property
+    def _flat_shapes(self) -> tuple[tuple[int], int]:
+        return (Field.TARGET_SAVINGS + self.size**2,), FIRST_TARGET + self.size**2
 
     @property
     def flat_fields(self) -> dict[str, Array]:

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Self, Unpack
 
 import numpy as np
 
-from .._util.checks import brief, check_int, check_seats
+from .._util.checks import brief, check_id, check_int, check_seats
 from ..engine import bulk
 from ..engine.single import local
 from ..engine.state import DICE, FACES, STATE, Array, Ending, Phase
 from ..engine.threads import in_threads
 from ..formats.position import REASONS
-from .actions import as_ids, refuse
+from .actions import as_ids, encoding_of, refuse
 from .encodings import Encoding, is_flat, translate, write_flat
 from .errors import MalformedActionError
 from .game import Game, Observation
@@ -158,7 +158,7 @@ class States:
 
     def game(self, index: int) -> Game:
         """One position, as a `Game` of its own."""
-        index = check_int("a position's index", index, -len(self), len(self) - 1)
+        index = check_id("a position's index", index, -len(self), len(self) - 1)
         return Game._of(self._rules, as_records(as_bytes(self._records)[index].copy()))
 
     # The positions
@@ -288,14 +288,25 @@ class States:
 
     def from_flat(self, actions: Any) -> Array:
         """The ids that agents and records use for legal flat ids, int64 (n,)."""
+        if encoding_of(actions, "flat") == "planes":
+            raise MalformedActionError("an agent's ids are already those of the planes")
         return self._translated(actions, "flat")
 
     def _translated(self, actions: Any, encoding: Encoding) -> Array:
         ids = self._one_each(actions)
         translated = translate(self._records, self._rules.tables, ids, encoding == "planes")
-        for row in np.flatnonzero(translated < 0).tolist():
-            refuse(self.game(row), int(ids[row]), f"position {row}", encoding)
+        if (illegal := translated < 0).any():
+            self._refuse(ids, int(illegal.argmax()), encoding)
         return translated
+
+    def _refuse(self, ids: Array, row: int, encoding: Encoding) -> None:
+        """Raise the error for one row's id, and say if all are legal in the other encoding."""
+        hint = ""
+        if (translate(self._records, self._rules.tables, ids, encoding == "flat") >= 0).all():
+            whose = "ids of the planes, which agents give" if encoding == "flat" else "flat ids"
+            call = "to_flat" if encoding == "flat" else "from_flat"
+            hint = f". These are all legal as {whose}: pass states.{call}(actions)"
+        refuse(self.game(row), int(ids[row]), f"position {row}", encoding, hint)
 
     def _one_each(self, actions: Any) -> Array:
         if (ids := as_ids(actions)).shape != (len(self),):
@@ -304,14 +315,15 @@ class States:
 
     def apply(self, actions: Any, *, encoding: Encoding = "planes") -> Self:
         """The positions after one id each, integers (n,). Every id must be legal."""
-        ids = self.from_flat(actions) if is_flat(encoding) else self._one_each(actions)
+        flat = is_flat(encoding_of(actions, encoding))
+        ids = self.from_flat(actions) if flat else self._one_each(actions)
         after, tables = np.empty(len(self), STATE), self._rules.tables
 
         def work(first: int, last: int) -> int:
             return bulk.apply(self._records, tables, local.scratch, ids, after, first, last)
 
         if (row := min(in_threads(work, len(self), least=192))) < len(self):
-            refuse(self.game(row), int(ids[row]), f"position {row}")
+            self._refuse(ids, row, "planes")
         return self._of(self._rules, after)
 
     def roll(self, dice: np.random.Generator | Any) -> Self:

@@ -1,16 +1,17 @@
 """The distance still to go: for `greedy`, for reward shaping and for `limit="nearest"`.
 
 It counts tumbles on an empty board, plus TRIP for each die that still has to move at all, since
-even a short move takes an action and the right purple die.
+even a short move takes an action and the right purple die. Each die is given one goal, and the
+cheapest way to share the goals out is found by taking the dice one at a time.
 """
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .bits import has
+from .bits import has, wide
 from .jit import compiled
-from .state import COLOURS, DICE, EMPTY, NO_DIE, NOBODY, NOWHERE, ON_CENTRE, State, Tables
+from .state import COLOURS, DICE, EMPTY, NO_DIE, NOBODY, NOWHERE, ON_CENTRE, Goal, State, Tables
 
 TRIP = 3
 FAR = 1000
@@ -22,19 +23,24 @@ Plans: TypeAlias = tuple[int, int, int, int]
 Team: TypeAlias = tuple[Plans, Plans, int, int]
 
 
-@compiled
-def trip(tables: Tables, square: int, goal: int) -> int:
-    return tables.distance[square, goal] + TRIP * (square != goal)
-
-
-@compiled
-def standing(state: State, tables: Tables, die: int) -> int:
+@compiled(inline=True)
+def standing(state: State, tables: Tables, colour: int, index: int) -> int:
     """A die's square, or the start square that awaits it."""
-    square = state.square[die]
-    return tables.starts[die // DICE, die % DICE] if square == NOWHERE else square
+    square = state.square[DICE * colour + index]
+    return tables.starts[colour, index] if square == NOWHERE else square
 
 
-@compiled
+@compiled(inline=True)
+def free_fronts(state: State, tables: Tables, colour: int, lifted: int) -> int:
+    """Which of the three fronts beside the corner are empty, or hold die `lifted`, as bits."""
+    free = 0
+    for index in range(3):
+        occupant = state.occupant[tables.fronts[colour, 1 + index]]
+        free |= ((occupant == EMPTY) | (occupant == lifted)) << index
+    return free
+
+
+@compiled(inline=True)
 def with_holder(plans: Plans, front: int, left: int, right: int) -> Plans:
     """After one more die, which is not the runner, at these costs."""
     fronts, with_left, with_right, complete = plans
@@ -47,17 +53,14 @@ def with_holder(plans: Plans, front: int, left: int, right: int) -> Plans:
 
 
 @compiled(inline=True)
-def joined(team: Team, state: State, tables: Tables, colour: int, square: int, lifted: int) -> Team:
-    """With one more die, on `square`. Die `lifted` is in nobody's way."""
-    front = to_corner = trip(tables, square, tables.fronts[colour, 0])
-    for index in range(1, 4):
-        goal = tables.fronts[colour, index]
-        taken = (state.occupant[goal] != EMPTY) & (state.occupant[goal] != lifted)
-        front = min(front, trip(tables, square, goal) + FAR * (taken & (goal != square)))
-    left = trip(tables, square, tables.sides[colour, 0])
-    right = trip(tables, square, tables.sides[colour, 1])
-    run = trip(tables, square, tables.centre)
-    holders, with_runner, nearest_corner, nearest_centre = team
+def joined(team: Team, tables: Tables, colour: int, square: int, free: int) -> Team:
+    """With one more die, on `square`."""
+    trips = tables.trips[colour, square]
+    front = wide(tables.trip_to_front[colour, free, square])
+    left = wide(trips[Goal.LEFT_SIDE.value])
+    right = wide(trips[Goal.RIGHT_SIDE.value])
+    run = wide(trips[Goal.CENTRE.value])
+    holders, with_runner, to_corner, to_centre = team
     holds = with_holder(with_runner, front, left, right)
     holds_or_runs = (
         min(holds[0], holders[0] + run),
@@ -66,30 +69,36 @@ def joined(team: Team, state: State, tables: Tables, colour: int, square: int, l
         min(holds[3], holders[3] + run),
     )
     holders = with_holder(holders, front, left, right)
-    return holders, holds_or_runs, min(nearest_corner, to_corner), min(nearest_centre, run)
+    to_corner = min(to_corner, wide(trips[Goal.CORNER.value]))
+    return holders, holds_or_runs, to_corner, min(to_centre, run)
 
 
-@compiled
-def team_of(state: State, tables: Tables, colour: int, lifted: int) -> Team:
-    """A colour's dice, but for die `lifted`, which may be NO_DIE."""
+@compiled(inline=True)
+def team_of(state: State, tables: Tables, colour: int, lifted: int, free: int) -> Team:
+    """A colour's dice but for die `lifted`, which may be NO_DIE. `free` is its `free_fronts`."""
     team = (0, FAR, FAR, FAR), (FAR, FAR, FAR, FAR), FAR, FAR
-    for die in range(DICE * colour, DICE * (colour + 1)):
-        if die != lifted:
-            team = joined(team, state, tables, colour, standing(state, tables, die), lifted)
+    skipped = DICE if lifted == NO_DIE else lifted - DICE * colour
+    for number in range(DICE - 1):  # a fixed count, which the compiler unrolls
+        index = number + (number >= skipped)
+        team = joined(team, tables, colour, standing(state, tables, colour, index), free)
+    if lifted == NO_DIE:
+        team = joined(team, tables, colour, standing(state, tables, colour, DICE - 1), free)
     return team
 
 
 @compiled(inline=True)
-def team_distance(team: Team, state: State, tables: Tables, colour: int) -> int:
-    """Of all five dice."""
-    _, (_, _, _, complete), to_corner, to_centre = team
-    qualified = has(state.qualified, colour)
-    total = to_centre if qualified and not tables.held else complete
+def only_has_to_run(state: State, tables: Tables, colour: int) -> bool:
+    """Whether a colour needs its fronts and sides no more."""
+    return has(state.qualified, colour) & (not tables.held)
+
+
+@compiled(inline=True)
+def fetch_cost(state: State, tables: Tables, colour: int, to_corner: int) -> int:
+    """Half the trip to the framed corner, unless the cube has left or will come with entry."""
     rival_qualified = state.qualified & ~tables.owned[tables.owner[colour]] != 0
-    comes_with_entry = rival_qualified and not qualified
-    if state.cube == ON_CENTRE and not comes_with_entry:
-        total += (to_corner + 1) // 2
-    return total
+    comes_with_entry = rival_qualified & (not has(state.qualified, colour))
+    in_the_way = (state.cube == ON_CENTRE) & (not comes_with_entry)
+    return (to_corner + 1) >> 1 if in_the_way else 0
 
 
 @compiled
@@ -103,7 +112,11 @@ def colour_distance(state: State, tables: Tables, colour: int) -> int:
         before = colour_distance(state, tables, die // DICE)
         ```
     """
-    return team_distance(team_of(state, tables, colour, NO_DIE), state, tables, colour)
+    colour &= COLOURS - 1  # tells the compiler that no index is negative
+    free = free_fronts(state, tables, colour, NO_DIE)
+    _, (_, _, _, complete), to_corner, to_centre = team_of(state, tables, colour, NO_DIE, free)
+    to_go = to_centre if only_has_to_run(state, tables, colour) else complete
+    return to_go + fetch_cost(state, tables, colour, to_corner)
 
 
 @compiled

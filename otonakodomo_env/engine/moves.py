@@ -1,8 +1,9 @@
-"""Where a die can go, and in which poses: tumbling, jumping and warping.
+"""The poses in which a die can arrive on each of the squares that `reach` finds.
 
 All paths are followed at once, as a set of poses for each square and heading, so the work grows
 with the squares in reach and not with the number of paths. Inner loops multiply and add
-conditions, as a processor could not predict a branch on them.
+conditions, as a processor could not predict a branch on them. The order in which the squares are
+listed is frozen, since the baselines break their ties by it.
 """
 
 from .bits import facings, lowest, top, wide
@@ -27,18 +28,12 @@ def find_arrivals(state: State, tables: Tables, scratch: Scratch, die: int) -> N
         can_win = scratch.arrivals[tables.centre] != 0
         ```
     """
-    find_moves(state, tables, scratch, die, True)
-
-
-@compiled
-def find_moves(state: State, tables: Tables, scratch: Scratch, die: int, posed: bool) -> None:
-    """Unless `posed`, which takes longer, an arrival only says that its square is reached."""
     for index in range(scratch.reached_count):
         scratch.arrivals[scratch.reached[index]] = 0
     scratch.reached_count = 0
     if state.pool[top(state.pose[die]) - 1]:
         mark_squares(state, tables, scratch, die)
-        tumble(tables, scratch, state.square[die], state.pose[die], posed)
+        tumble(tables, scratch, state.square[die], state.pose[die])
         if tables.jumps:
             jump(tables, scratch)
         drop_foreign(tables, scratch, tables.owner[die // DICE])
@@ -82,7 +77,7 @@ def rolling_on(scratch: Scratch, square: int) -> int:
 
 
 @compiled
-def tumble(tables: Tables, scratch: Scratch, origin: int, pose: int, posed: bool) -> None:
+def tumble(tables: Tables, scratch: Scratch, origin: int, pose: int) -> None:
     """Tumble as many squares as the top face shows, never straight back [R5] [R6].
 
     Each step changes the square's colour on a chessboard, so one table holds both the poses
@@ -111,7 +106,7 @@ def tumble(tables: Tables, scratch: Scratch, origin: int, pose: int, posed: bool
                 entered = wide(poses != 0) & ~(found // QUEUED)
                 queue[last & BYTE], flags[ahead] = ahead, found | QUEUED * entered
                 last += entered
-                rolling[ahead, heading] = tumbled(tables, poses, heading) if posed else poses
+                rolling[ahead, heading] = tumbled(tables, poses, heading)
     for index in range(first, last):
         square = queue[index & BYTE]
         scratch.reached[index - first & BYTE] = square

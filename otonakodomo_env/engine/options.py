@@ -10,9 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import rules
+from .bitboards import meet, only
 from .bits import facings, lowest, top
 from .jit import compiled
 from .moves import find_arrivals
+from .reach import cube_move_targets, occupied
 from .state import (
     CUBE_MOVE,
     DICE,
@@ -98,12 +100,14 @@ def add_swaps(state: State, tables: Tables, options: Array, n: int) -> int:
 def add_cube_moves(state: State, tables: Tables, options: Array, n: int) -> int:
     chosen = state.phase == Phase.CUBE_TARGET or state.phase == Phase.CUBE_POSE
     dice = 1 << state.die if chosen else rules.dice_of(tables.owned[state.player])
+    targets = cube_move_targets(state, tables, occupied(state, tables))
+    if state.phase == Phase.CUBE_POSE:
+        targets = only(tables, state.target)
     while dice:
         die = lowest(dice)
         dice &= dice - 1
         for square in range(tables.cells):
-            wanted = state.phase != Phase.CUBE_POSE or square == state.target
-            if wanted and rules.may_cube_move_to(state, tables, square):
+            if meet(targets, only(tables, square)):
                 n = add(options, n, Kind.CUBE_MOVE, die, square, facings(top(state.pose[die])))
     return n
 

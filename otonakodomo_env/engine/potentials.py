@@ -1,9 +1,10 @@
 """The potentials whose change is paid, by `shaping` and by `reward="progress"`."""
 
+from .bits import is_legal
 from .distance import player_distance
 from .jit import compiled
 from .rules import winner
-from .state import Array, Phase, State, Tables
+from .state import SQUARE, Array, Phase, State, Tables
 
 
 @compiled
@@ -22,16 +23,24 @@ def write_leads(state: State, tables: Tables, out: Array) -> None:
 
 
 @compiled
-def write_progress(state: State, tables: Tables, out: Array) -> None:
-    """Minus each player's own distance. The winner has none left, so all wins earn the same."""
-    for player in range(tables.players):
-        has_won = winner(state, tables) == player
-        out[player] = 0.0 if has_won else -player_distance(state, tables, player)
+def progress_of(state: State, tables: Tables, player: int) -> float:
+    """Minus a player's own distance. The winner has none left, so all wins earn the same."""
+    has_won = winner(state, tables) == player
+    return 0.0 if has_won else -player_distance(state, tables, player)
+
+
+@compiled
+def may_change_progress(state: State, tables: Tables, action: int) -> bool:
+    """Whether an id may move a die or end the game. Four steps in five do neither."""
+    moves = state.phase == Phase.LAND or state.phase == Phase.CUBE_POSE
+    may_end = action == SQUARE + tables.centre or state.rounds + 1 >= tables.max_rounds
+    return moves or may_end or not is_legal(state, action)
 
 
 @compiled
 def write_potentials(state: State, tables: Tables, progress: bool, out: Array) -> None:
     if progress:
-        write_progress(state, tables, out)
+        for player in range(tables.players):
+            out[player] = progress_of(state, tables, player)
     else:
         write_leads(state, tables, out)

@@ -1,9 +1,9 @@
-"""The course of a game: set-up, rounds, turns, entry and the cube. Moves are in `moves`.
+"""The course of a game: set-up, rounds, turns, entry and the cube. Moves are in `reach`.
 
 [R1] to [R17] are the rulings in docs/rules.md.
 """
 
-from .bits import has, lowest, top
+from .bits import has, top
 from .distance import nearest_player
 from .jit import compiled
 from .state import (
@@ -323,7 +323,7 @@ def note_entry(state: State, tables: Tables, colour: int) -> None:
         state.occupant[tables.centre] = EMPTY
 
 
-@compiled
+@compiled(inline=True)
 def centre_is_open(state: State, tables: Tables, die: int) -> bool:
     """Whether a die may cross the centre, and win by ending on it.
 
@@ -354,17 +354,10 @@ def swappers(state: State, tables: Tables) -> int:
 @compiled
 def dice_of(colours: int) -> int:
     """The set of all dice of a set of colours."""
-    dice, rest = 0, colours + 0
-    while rest:
-        dice |= 0b11111 << DICE * lowest(rest)
-        rest &= rest - 1
+    dice = 0
+    for colour in range(COLOURS):
+        dice |= has(colours, colour) * 0b11111 << DICE * colour
     return dice
-
-
-@compiled
-def may_cube_move_to(state: State, tables: Tables, square: int) -> bool:
-    empty = state.occupant[square] == EMPTY
-    return empty and square != tables.centre and tables.foreign[state.player, square] == 0
 
 
 @compiled

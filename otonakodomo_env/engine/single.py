@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 
-from . import chance, observation, potentials, rules, steps
+from . import chance, flat, flat_ids, observation, potentials, rules, steps
 from .bits import is_legal
 from .jit import compiled, kernel
 from .options import MAX_OPTIONS, OPTION
@@ -90,8 +90,20 @@ def forfeit(states: Array) -> None:
 
 @kernel(nogil=False)
 def observe(states: Array, tables: Array, observer: int, planes: Array, mask: Array) -> None:
-    flat = planes.reshape((len(planes), planes.shape[1] * planes.shape[2]))
-    observation.write_observation(states[0], tables[0], observer, flat, mask)
+    by_cell = planes.reshape((len(planes), planes.shape[1] * planes.shape[2]))
+    observation.write_observation(states[0], tables[0], observer, by_cell, mask)
+
+
+@kernel(nogil=False)
+def observe_flat(
+    states: Array, tables: Array, scratch: Array, observer: int, vector: Array, mask: Array
+) -> None:
+    flat.write_flat(states[0], tables[0], scratch[0], observer, vector, mask)
+
+
+@kernel(nogil=False)
+def translate(states: Array, tables: Array, action: int, to_flat: bool) -> int:
+    return flat_ids.translate(states[0], tables[0], action, to_flat)
 
 
 @kernel(nogil=False)

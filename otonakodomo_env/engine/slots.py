@@ -8,12 +8,14 @@ from enum import IntEnum
 
 import numpy as np
 
-from . import chance, crew, rules, steps
+from . import chance, crew, flat_ids, rules, steps
 from .bits import is_legal, legal_count, nth_legal
+from .facts import continues_action, find_facts
+from .flat import write_vector
 from .jit import compiled, kernel
 from .observation import write_mask, write_observation, write_planes
-from .potentials import write_potentials
-from .state import Array, Ending, Phase, Scratch, State, Tables
+from .potentials import may_change_progress, progress_of, write_potentials
+from .state import Array, Ending, Facts, Phase, Scratch, State, Tables
 
 
 class Illegal(IntEnum):
@@ -67,14 +69,20 @@ def step_slot(
     row: int,
     results: tuple[Array, ...],
 ) -> None:
-    """Play one id, write the row's results, and restart the game if that ended it."""
+    """Play one id, write the row's results, and restart the game if that ended it.
+
+    The last of `results` is the distance that each seat saved. It may have no columns.
+    """
     states, finished, counters, all_tables, starts = games
-    player, rewards, terminated, truncated, action_ended = results
+    player, rewards, terminated, truncated, action_ended, saved = results
     state, counter, tables = states[slot], counters[slot], all_tables[0]
     counter.steps += 1
     if illegal == Illegal.RANDOM and not is_legal(state, action):
         key = chance.mix(chance.mix(seed, chance.REPLACEMENT_STREAM), slot)
         action = random_action(state, chance.mix(key, counter.steps))
+    measuring = saved.shape[1] > 0 and may_change_progress(state, tables, action)
+    for seat in range(saved.shape[1]):
+        saved[row, seat] = -progress_of(state, tables, seat) if measuring else 0.0
     if is_legal(state, action):
         action_ended[row] = steps.apply(state, tables, scratch, action)
     else:
@@ -82,6 +90,8 @@ def step_slot(
         rules.stop_game(state, Ending.FORFEIT)
     for seat in range(tables.players):
         rewards[row, seat] = rules.reward(state, tables, seat)
+        if measuring:
+            saved[row, seat] += progress_of(state, tables, seat)
     terminated[row] = state.phase == Phase.OVER
     truncated[row] = state.ending == Ending.ROUND_LIMIT
     counter.finished = state.ending != Ending.NONE
@@ -92,6 +102,16 @@ def step_slot(
         states[slot] = starts[counter.number % len(starts)]
     resume(state, tables, scratch, seed, counter.number)
     player[row] = state.player
+
+
+@compiled(inline=True)
+def write_next_vector(
+    state: State, tables: Tables, facts: Facts, restarted: bool, vector: Array
+) -> None:
+    """The flat observation after a step. `facts` are those that were found before it."""
+    if restarted or not (facts.known and continues_action(state)):
+        find_facts(state, tables, state.player, facts)
+    write_vector(state, tables, facts, state.player, vector)
 
 
 @kernel
@@ -115,6 +135,14 @@ def potentials(states: Array, tables: Array, slots: Array, progress: bool, out: 
 
 
 @kernel
+def translate(
+    states: Array, tables: Array, slots: Array, ids: Array, to_flat: bool, out: Array
+) -> None:
+    for row in range(len(slots)):
+        out[row] = flat_ids.translate(states[slots[row]], tables[0], ids[row], to_flat)
+
+
+@kernel
 def first_illegal(states: Array, slots: Array, actions: Array) -> int:
     """The first row whose action is illegal, or the number of rows."""
     for row in range(len(slots)):
@@ -126,32 +154,43 @@ def first_illegal(states: Array, slots: Array, actions: Array) -> int:
 @kernel
 def step_rows(
     games: tuple[Array, ...],
+    facts: Array,
     scratch: Array,
     seed: int,
     illegal: int,
     slots: Array,
     actions: Array,
-    planes: Array,
+    observations: Array,
     masks: Array,
     results: tuple[Array, ...],
     counters: Array,
     begun: Array,
     thread: int,
 ) -> bool:
-    """One thread's part of a step; see `crew`. `planes` may have no channels, and is not written.
+    """One thread's part of a step; see `crew`.
 
+    `observations` are flat vectors or planes, and are not written if their second axis is empty.
     `begun` counts the steps. Thread 0, the caller, returns whether all rows are done.
     """
-    states, tables, done = games[0], games[3][0], 0
+    states, _, slot_counters, all_tables, _ = games
+    tables = all_tables[0]
+    done = 0
     step = crew.count(begun, 0 if thread else 1)
     first, last = crew.claim(counters, len(slots), thread)
     while first < last:
         for row in range(first, last):
-            step_slot(games, scratch[0], seed, illegal, slots[row], actions[row], row, results)
-            state = states[slots[row]]
-            write_mask(state, masks[row])
-            if planes.shape[1]:
-                write_planes(state, tables, state.player, planes[row])
+            slot = slots[row]
+            step_slot(games, scratch[0], seed, illegal, slot, actions[row], row, results)
+            state = states[slot]
+            if observations.ndim == 2:  # known when this compiles, which leaves the other way out
+                flat_ids.write_flat_mask(state, tables, state.player, masks[row])
+                if observations.shape[1]:
+                    restarted = slot_counters[slot].finished
+                    write_next_vector(state, tables, facts[slot], restarted, observations[row])
+            else:
+                write_mask(state, masks[row])
+                if observations.shape[1]:
+                    write_planes(state, tables, state.player, observations[row])
         done += last - first
         first, last = crew.claim(counters, len(slots), thread)
     crew.count(counters, done)

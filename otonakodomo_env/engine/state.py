@@ -17,6 +17,8 @@ HEADINGS = 4  # north, east, south, west; the reverse of `h` is `h ^ 2`
 MAX_SIZE = 13
 NOWHERE = MAX_SIZE**2  # the square beyond every edge, and of a die not yet placed
 SQUARES = NOWHERE + 1
+STRIDE = MAX_SIZE + 1  # bits to a rank, in a set of squares; see `bitboards`
+SET_WORDS = 3  # in such a set
 
 # Action ids. Those below TAKE are poses.
 TAKE = 24  # + face - 1
@@ -100,6 +102,17 @@ class Ground(IntEnum):
     CENTRE = 5
 
 
+class Goal(IntEnum):
+    """What a die can be sent to, when the distance still to go is counted."""
+
+    CORNER = 0
+    FRONT = 1  # and the next two: the fronts beside the corner
+    LEFT_SIDE = 4
+    RIGHT_SIDE = 5
+    CENTRE = 6
+    NONE = 7  # it stays where it is
+
+
 # What it takes to draw the last move. No rule reads it.
 TRAIL = np.dtype(
     [
@@ -177,6 +190,45 @@ TABLES = np.dtype(
         ("square_in_frame", np.uint8, (COLOURS, SQUARES)),  # by colour: board frame to its own
         ("pose_in_frame", np.uint8, (COLOURS, POSES)),
         ("coordinates", np.float32, (SQUARES, 2)),  # file and rank, from -1 to 1
+        # Sets of squares
+        ("square_set", np.uint64, (SQUARES, SET_WORDS)),  # by square: itself alone
+        ("square_of_bit", np.uint8, 64 * SET_WORDS),
+        ("all_squares", np.uint64, SET_WORDS),
+        ("neutral_squares", np.uint64, SET_WORDS),
+        ("stopping_squares", np.uint64, (COLOURS, SET_WORDS)),  # by player: those not foreign
+        ("front_squares", np.uint64, (COLOURS, SET_WORDS)),
+        ("side_squares", np.uint64, (COLOURS, SET_WORDS)),
+        ("goal_squares", np.uint64, (COLOURS, SET_WORDS)),  # fronts, sides and the centre
+        # The distance still to go, by colour
+        ("is_goal", np.uint8, (COLOURS, SQUARES)),
+        ("trips", np.uint8, (COLOURS, SQUARES, 8)),  # to each Goal
+        ("packed_trips", np.int64, (COLOURS, SQUARES, 2)),  # as bytes; and with the cube fetched
+        ("trip_to_front", np.uint8, (COLOURS, 8, SQUARES)),  # by the set of free fronts
+        # The flat encoding, by colour
+        ("lag", np.int32, (COLOURS, SQUARES)),  # orders the dice, with room for a die's number
+        ("square_block", np.float32, (COLOURS, SQUARES, 9)),  # all but the way to a free front
+        ("pose_block", np.float32, (COLOURS, POSES, 2)),  # the top and the north face
+        ("board_block", np.float32, 22),
+        ("flags", np.float32, (64, 8)),  # by a set of six bits: each as a number
+        ("per_width", np.float64),
+    ],
+    align=True,
+)
+
+# What `facts` finds for a flat observation. A set of dice has a bit for each die's number.
+FACTS = np.dtype(
+    [
+        ("matched", np.int32),  # the dice that are yet to act, and whose top a purple die shows
+        ("runners", np.int32),  # the dice to which the centre is open
+        ("threats", np.int32),  # the runners whose top could take them there
+        ("known", np.bool_),  # false until the rest has been found
+        ("yet_to_act", np.uint8),  # a set of colours
+        ("distance", np.uint8, COLOURS),
+        ("fronts", np.uint8, COLOURS),  # how many a colour holds
+        ("sides", np.uint8, COLOURS),
+        ("place", np.uint8, COLOURS * DICE),
+        ("saving", np.uint8, COLOURS * DICE),  # 0 for another player's die, as is `reaches`
+        ("reaches", np.uint8, COLOURS * DICE),
     ],
     align=True,
 )
@@ -190,6 +242,7 @@ SCRATCH = np.dtype(
         ("reached_count", np.int32),
         ("queue", np.uint8, 256),
         ("queued", np.uint8, SQUARES),  # flags: whether a square is in `queue`, open or a hurdle
+        ("facts", FACTS),
     ],
     align=True,
 )
@@ -198,4 +251,5 @@ SCRATCH = np.dtype(
 State: TypeAlias = Any
 Tables: TypeAlias = Any
 Scratch: TypeAlias = Any
+Facts: TypeAlias = Any
 Array: TypeAlias = np.ndarray[Any, Any]

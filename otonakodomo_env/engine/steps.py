@@ -3,15 +3,18 @@
 import numpy as np
 
 from . import rules
+from .bitboards import Squares, pop
 from .bits import WORDS, allow, facings, lowest, top
 from .jit import compiled
-from .moves import find_arrivals, find_moves
+from .moves import find_arrivals
+from .reach import action_targets, cube_move_targets, occupied
 from .state import (
     CUBE_MOVE,
     DICE,
     FACES,
     ROLL_EXTRA,
     ROLL_USUAL,
+    SET_WORDS,
     SQUARE,
     SWAP,
     TAKE,
@@ -65,6 +68,15 @@ def allow_square(state: State, tables: Tables, square: int) -> None:
 
 
 @compiled
+def allow_squares(state: State, tables: Tables, squares: Squares) -> None:
+    for word in range(SET_WORDS):
+        bits = squares[word]
+        while bits:
+            square, bits = pop(tables, word, bits)
+            allow_square(state, tables, square)
+
+
+@compiled
 def list_legal(state: State, tables: Tables, scratch: Scratch) -> None:
     """Bring `state.legal` up to date."""
     for word in range(WORDS):
@@ -77,9 +89,8 @@ def list_legal(state: State, tables: Tables, scratch: Scratch) -> None:
         dice = rules.dice_of(state.may_act)
     elif phase == Phase.DIE:
         words = pool_poses(state)  # [R16]
-        find_moves(state, tables, scratch, state.die, False)
-        for index in range(scratch.reached_count):
-            allow_square(state, tables, scratch.reached[index])
+        targets = action_targets(state, tables, occupied(state, tables), state.die)
+        allow_squares(state, tables, targets)
     elif phase == Phase.LAND:
         find_arrivals(state, tables, scratch, state.die)
         poses = scratch.arrivals[state.target]
@@ -99,9 +110,7 @@ def list_legal(state: State, tables: Tables, scratch: Scratch) -> None:
     elif phase == Phase.CUBE_DIE:
         dice = rules.dice_of(tables.owned[state.player])
     elif phase == Phase.CUBE_TARGET:
-        for square in range(tables.cells):
-            if rules.may_cube_move_to(state, tables, square):
-                allow_square(state, tables, square)
+        allow_squares(state, tables, cube_move_targets(state, tables, occupied(state, tables)))
     elif is_turning(state) or phase == Phase.CUBE_POSE:
         words = facings(top(state.pose[die_being_turned(state)]))
     state.legal[0] |= np.uint64(words)

@@ -4,10 +4,11 @@ import copy
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._util.checks import brief, check_int, check_seats, seed_key
+from .._util.checks import brief, check_bool, check_id, check_int, check_seats, seed_key
 from .._util.locks import fork_safe_lock
-from ..core.actions import as_ids, refuse
+from ..core.actions import as_ids, encoding_of, refuse
 from ..core.encodings import DTYPES, Encoding, is_flat
 from ..core.errors import MalformedActionError
 from ..core.game import Game, Observation
@@ -24,7 +25,7 @@ _RAISE = Illegal.RAISE.value
 
 
 class BatchStep(NamedTuple):
-    """A row for each game. The fields are NumPy arrays or, on a GPU, torch tensors.
+    """A row for each game. The fields are NumPy arrays; on a GPU, torch tensors stand in.
 
     The first three are of the player who acts next, after any restart, and the rest of the game
     that was just stepped.
@@ -43,13 +44,13 @@ class BatchStep(NamedTuple):
         array([0, 0, 0, 0])
     """
 
-    observation: Any
-    action_mask: Any
-    player: Any
-    rewards: Any
-    terminated: Any
-    truncated: Any
-    action_ended: Any
+    observation: NDArray[Any]
+    action_mask: NDArray[np.int8]
+    player: NDArray[np.int64]
+    rewards: NDArray[np.float32]
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    action_ended: NDArray[np.bool_]
 
 
 class BatchEnv:
@@ -104,11 +105,14 @@ class BatchEnv:
         self._size = check_int("num_envs", num_envs, 1, MAX_GAMES)
         self._rules = Rules.of(rules, **rule_options)
         self._illegal = IllegalPolicy(illegal)
-        self._starts, self._warn = self._checked_starts(starts), bool(warn)
+        self._starts = self._checked_starts(starts)
+        self._warn = check_bool("warn", warn)
         self._mode = Illegal[self._illegal.mode.upper()].value
         self._shaping = Shaping.checked(shaping, gamma, reward)
+        self._encoding = "flat" if is_flat(encoding) else "planes"
         (channels, *board), ids = self._rules.shapes(encoding)
-        self._encoding = encoding
+        if not check_bool("observations", observations):
+            channels = 0
         threads = THREADS if threads is None else check_int("threads", threads, 1, 4096)
         self._slots: Any
         if str(device) == "cpu":
@@ -120,13 +124,15 @@ class BatchEnv:
         else:
             raise ValueError(f"device must be cpu, cuda or cuda:N, not {brief(device)}")
         self._layout = (
-            ((channels if observations else 0, *board), DTYPES[encoding]),
+            ((channels, *board), DTYPES[self._encoding]),
             ((ids,), "int8"),
             ((), "int64"),
             ((self._rules.players,), "float32"),
             *[((), "bool")] * 3,
         )
-        self._seed, self._draws, self._started = seed_key(seed), 0, False
+        self._seed = seed_key(seed)
+        self._draws = 0  # calls of `random_actions`
+        self._started = False
         self._lock = fork_safe_lock()
 
     @property
@@ -220,42 +226,61 @@ class BatchEnv:
         """Play one id in every game, or only in the games `indices`, whose rows are returned.
 
         The arrays are new, unless `out` gives an earlier result to overwrite. If any action is
-        refused, no game advances. `encoding` is that of `actions`, if not the batch's own: an
-        agent's ids are always those of "planes".
+        refused, no game advances. `encoding` is that of `actions`, if not the batch's own: the
+        arrays of an agent's `act_batch` are always those of "planes".
         """
-        strict = self._mode == _RAISE
-        encoding = self._encoding if encoding is None else encoding
-        flat = is_flat(encoding)
+        encoding = encoding_of(actions, self._encoding if encoding is None else encoding)
         slots = self._select(indices, distinct=True)
-        rows, actions = len(slots), self._slots.integers(actions)
+        rows = len(slots)
+        actions = self._slots.integers(actions)
         if tuple(actions.shape) != (rows,):
             raise MalformedActionError(f"expected {rows} actions, not shape {tuple(actions.shape)}")
         if out is None:
             step = self._new_step(rows)
         else:  # the arguments may be parts of `out`
-            step, actions = self._checked_step(out, rows), self._slots.copy(actions)
+            step = self._checked_step(out, rows)
+            actions = self._slots.copy(actions)
             slots = slots if indices is None else self._slots.copy(slots)
         with self._lock:
-            if not strict:
-                malformed = (actions < 0) | (actions >= self._rules.shapes(encoding)[1])
-                if malformed.any():
-                    row = int(self._slots.fetch(malformed).argmax())
-                    self._refuse(slots, actions, row, encoding)
-            progress = bool(self._shaping and self._shaping.progress)
-            before = self._potentials(slots, progress) if self._shaping else None
-            ids = self._slots.translate(slots, actions, to_flat=False) if flat else actions
-            bad = self._slots.step(self._seed, self._mode, slots, ids, step)
-            if bad < rows and strict:
-                self._refuse(slots, actions, bad, encoding)
-            if self._shaping:
-                after, ended = self._potentials(slots, progress), step.terminated | step.truncated
-                after[ended] = self._potentials(slots[ended], progress, finished=True)
-                step.rewards[:] += self._shaping.reward(before, after)
+            hint = "" if self._mode == _RAISE else self._screen(slots, actions, encoding)
+            bad = self._play(slots, actions, encoding, step)
         if bad < rows and self._warn:
-            self._illegal.warn()
+            self._illegal.warn(hint=hint)
         return step
 
-    def random_actions(self) -> Any:
+    def _screen(self, slots: Any, actions: Any, encoding: Encoding) -> str:
+        """Where illegal ids are let through: refuse what is no id, and find the warning's hint."""
+        malformed = (actions < 0) | (actions >= self._rules.shapes(encoding)[1])
+        if malformed.any():
+            self._refuse(slots, actions, int(self._slots.fetch(malformed).argmax()), encoding)
+        will_warn = self._warn and not self._illegal.has_warned
+        if will_warn and not self._are_legal(slots, actions, encoding):
+            return self._mix_up(slots, actions, encoding)
+        return ""
+
+    def _play(self, slots: Any, actions: Any, encoding: Encoding, step: BatchStep) -> int:
+        """Fill `step`. Returns the first row with an illegal action, or the number of rows."""
+        shaping = self._shaping
+        pays_progress = shaping is not None and shaping.progress
+        columns = self._rules.players if pays_progress else 0
+        saved = self._slots.empty((len(slots), columns), "float32")
+        before = self._potentials(slots) if shaping and not pays_progress else None
+
+        ids = actions if encoding == "planes" else self._slots.translate(slots, actions, False)
+        bad = self._slots.step(self._seed, self._mode, slots, ids, step, saved)
+        if bad < len(slots) and self._mode == _RAISE:
+            self._refuse(slots, actions, bad, encoding)
+
+        if shaping and pays_progress:
+            step.rewards[:] += shaping.weight * saved
+        elif shaping:
+            after = self._potentials(slots)
+            ended = step.terminated | step.truncated
+            after[ended] = self._potentials(slots[ended], finished=True)
+            step.rewards[:] += shaping.reward(before, after)
+        return int(bad)
+
+    def random_actions(self) -> NDArray[np.int64]:
         """A uniformly random legal id for each game, int64 (games,)."""
         self._select(None)
         with self._lock:
@@ -287,7 +312,7 @@ class BatchEnv:
             )
             return self._observe(slots, self._slots.send(seats), finished=True)
 
-    def potentials(self, indices: Any = None) -> Any:
+    def potentials(self, indices: Any = None) -> NDArray[np.float32]:
         """The shaping potential of each seat, float32 (games, players)."""
         with self._lock:
             return self._potentials(self._select(indices))
@@ -330,7 +355,7 @@ class BatchEnv:
         return out
 
     def _index(self, index: Any) -> int:
-        return check_int("a game's index", index, 0, self._size - 1)
+        return check_id("a game's index", index, 0, self._size - 1)
 
     def _select(self, indices: Any, distinct: bool = False) -> Any:
         if not self._started:
@@ -361,7 +386,19 @@ class BatchEnv:
     def _refuse(self, slots: Any, actions: Any, row: int, encoding: Encoding) -> None:
         """Raise the error that the game in a row gives for its action."""
         slot = int(slots[row])
-        refuse(self.game(slot), int(actions[row]), f"game {slot}", encoding)
+        hint = self._mix_up(slots, actions, encoding)
+        refuse(self.game(slot), int(actions[row]), f"game {slot}", encoding, hint)
+
+    def _are_legal(self, slots: Any, actions: Any, encoding: Encoding) -> bool:
+        return bool((self._slots.translate(slots, actions, encoding == "planes") >= 0).all())
+
+    def _mix_up(self, slots: Any, actions: Any, encoding: Encoding) -> str:
+        """A sentence for a message, if refused ids are all legal in the other encoding."""
+        other: Encoding = "planes" if encoding == "flat" else "flat"
+        if not self._are_legal(slots, actions, other):
+            return ""
+        whose = "ids of the planes, which agents give" if other == "planes" else "flat ids"
+        return f'. These are all legal as {whose}: call step(actions, encoding="{other}")'
 
 
 def _host_integers(name: str, values: Any, high: int) -> Array:

@@ -2,20 +2,22 @@
 
 import functools
 import itertools
+import time
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..core.actions import as_ids
-from ..core.encodings import translate, write_flat
+from ..core.encodings import write_flat
 from ..core.packing import as_bytes, as_records
 from ..core.rules import Rules
 from ..engine import slots as kernels
 from ..engine.crew import new_counters
+from ..engine.pacer import Pacer
 from ..engine.single import local
 from ..engine.slots import SLOT, Illegal
-from ..engine.state import STATE, Array
+from ..engine.state import FACTS, STATE, Array
 from ..engine.threads import THREADS, in_threads, with_helpers
 
 ROWS_A_THREAD = 96  # fewer are not worth one
@@ -26,10 +28,26 @@ class CpuSlots:
     """Arguments are already checked, except by `integers` and `fits`."""
 
     def __init__(self, size: int, rules: Rules, threads: int) -> None:
-        self.tables, self._threads = rules.tables, threads
-        self.states, self.finished = np.zeros(size, STATE), np.zeros(size, STATE)
+        self.tables = rules.tables
+        self.states = np.zeros(size, STATE)
+        self.finished = np.zeros(size, STATE)  # the last game that ended in each slot
         self.counters = np.zeros(size, SLOT)
         self.all = np.arange(size)
+        self._threads = threads
+        self._forget()
+
+    def _forget(self) -> None:
+        """Make anew what only saves time."""
+        self._facts = np.zeros(len(self.states), FACTS)
+        self._pacer = Pacer()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the tables, which the batch puts back, and what only saves time."""
+        return vars(self) | {"tables": None, "_facts": None, "_pacer": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget()
 
     empty = staticmethod(np.empty)
     copy = staticmethod(np.array)
@@ -72,33 +90,55 @@ class CpuSlots:
     def restart(self, seed: int, numbers: Array) -> None:
         self.counters[:] = 0
         self.counters["number"] = numbers
+        self._facts["known"] = False
         kernels.restart(self._games(), local.scratch, seed)
 
     def _games(self) -> tuple[Array, ...]:
         return self.states, self.finished, self.counters, self.tables, self.starts
 
-    def step(self, seed: int, illegal: int, slots: Array, actions: Array, out: Any) -> int:
-        """Returns the first row with an illegal action, or the number of rows."""
-        rows, games = len(slots), self._games()
-        planes, masks, results = out[0], out[1], out[2:]
-        flat = planes.ndim == 2
-        planes = np.empty((rows, 0, 0), np.int8) if flat else _by_cell(planes)
+    def step(
+        self,
+        seed: int,
+        illegal: int,
+        slots: Array,
+        actions: Array,
+        out: Sequence[Array],
+        saved: Array,
+    ) -> int:
+        """Fill the fields of a `BatchStep`, and `saved` with the distance that each seat saved.
 
-        threads = max(1, min(self._threads, THREADS, rows // ROWS_A_THREAD))
-        given = seed, illegal, slots, actions, planes, masks, results, new_counters(threads), _BEGUN
+        Returns the first row with an illegal action, or the number of rows.
+        """
+        rows = len(slots)
+        bad = kernels.first_illegal(self.states, slots, actions)
+        if bad < rows and illegal == Illegal.RAISE:
+            return bad
+        observations, masks, *results = out
+        if observations.ndim > 2:
+            observations = _by_cell(observations)
+        games = self._games()
+        arguments = seed, illegal, slots, actions, observations, masks, (*results, saved)
+
+        began = time.perf_counter()
+        most = min(self._threads, THREADS, rows // ROWS_A_THREAD)
+        threads = self._pacer.threads(most, began) if most > 1 else 1
+        counters = new_counters(threads)
 
         def work(thread: int) -> bool:
-            return kernels.step_rows(games, local.scratch, *given, thread)
+            return kernels.step_rows(
+                games, self._facts, local.scratch, *arguments, counters, _BEGUN, thread
+            )
 
-        bad = kernels.first_illegal(self.states, slots, actions)
-        if bad == rows or illegal != Illegal.RAISE:
-            with_helpers(work, threads)
-            if flat:
-                self.observe(slots, out.player, out.observation, masks)
+        with_helpers(work, threads)
+        if most > 1:
+            self._pacer.note(threads, rows, began, time.perf_counter())
         return bad
 
     def translate(self, slots: Array, ids: Array, to_flat: bool) -> Array:
-        return translate(self._selected(slots), self.tables, ids, to_flat)
+        """Each game's id in the other encoding, or -1 for one that is not legal."""
+        translated = np.empty(len(slots), np.int64)
+        kernels.translate(self.states, self.tables, slots, ids, to_flat, translated)
+        return translated
 
     def random_actions(self, seed: int, draw: int) -> Array:
         actions = np.empty(len(self.states), np.int64)

@@ -175,8 +175,8 @@ class CudaSlots:
     def _games(self) -> tuple[Records, ...]:
         return self.states, self.finished, self.counters, self.tables, self.starts
 
-    def step(self, seed: int, illegal: int, slots: Any, actions: Any, out: Any) -> int:
-        rows, (planes, masks, *results) = len(slots), out
+    def step(self, seed: int, illegal: int, slots: Any, actions: Any, out: Any, saved: Any) -> int:
+        rows, (planes, masks, *results) = len(slots), (*out, saved)
         refused = self.empty((rows,), "bool")
         self.launch(gpu.check, rows, self.states, slots, actions, refused)
         bad = int(refused.nonzero()[0]) if refused.any() else rows

@@ -69,7 +69,7 @@ def read_board(board: object) -> str:
             if len(seeds) > 1:
                 raise ValueError(
                     f"a game has one board, such as random:{seeds[0]}, and {brief(text)} is a "
-                    "range. train, match and tournament take a range, and boards() lists it"
+                    "range. The environments, train and match take a range, and boards() lists it"
                 )
             return _parse(random_diagram(seeds[0]), name)
         if is_stored_form(name.translate(_DOTS)) and len(line.splitlines()) == 1:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._util.checks import brief, check_choice, check_int, check_text
+from .._util.checks import brief, check_choice, check_id, check_name, check_text
 from .._util.text import normalise
 from ..engine import single
 from ..engine.observation import has_chosen_die, has_chosen_target
@@ -82,7 +82,7 @@ def split(text: str, rule_names: Sequence[str]) -> dict[str, str]:
     fields: dict[str, str] = {}
     for word in words[1:]:
         key, _, value = word.partition("=")
-        check_choice("a position's field", key, [*rule_names, *_KEYS])
+        check_name("a position's field", key, [*rule_names, *_KEYS])
         if not value or "=" in value or key in fields:
             raise ValueError(f"a position needs one value for {key}")
         fields[key] = value
@@ -110,7 +110,7 @@ def _items(fields: dict[str, str], key: str) -> list[str]:
 def _number(fields: dict[str, str], key: str, default: int, high: int) -> int:
     value = fields.get(key, str(default))
     digits = value.isascii() and value.isdigit() and len(value) < 10
-    return check_int(key, int(value) if digits else value, 0, high)
+    return check_id(key, int(value) if digits else value, 0, high)
 
 
 def _colours(fields: dict[str, str], key: str, table: Tables) -> int:

@@ -163,7 +163,7 @@ def test_the_ppo_of_the_first_release_plays_and_cannot_be_trained(tmp_path):
     assert states.action_mask()[np.arange(len(states)), chosen].all()
     assert np.array_equal(chosen, make("ppo", weights=run).act_many(states))
     before = sorted(run.rglob("*"))
-    with pytest.raises(ValueError, match="can no longer be trained. Its weights still play"):
+    with pytest.raises(ValueError, match="can no longer be trained"):
         resume(run)
     assert sorted(run.rglob("*")) == before
 

@@ -139,7 +139,8 @@ def test_nothing_compiles_twice():
         batch.step(batch.random_actions().astype(np.int16)[::-1], [1, 0])
         game = batch.game(0)
         game.apply(np.uint8(game.legal_actions()[0]))
-    assert [len(kernel.signatures) for kernel in (slots.step_rows, single.apply)] == [1, 1]
+    for_planes = [types for types in slots.step_rows.signatures if types[7].ndim == 3]
+    assert len(for_planes) == len(single.apply.signatures) == 1
 
 
 def test_cuda_without_a_gpu_is_a_clear_error():

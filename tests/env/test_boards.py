@@ -63,7 +63,7 @@ def test_a_wrong_board_is_refused_with_the_place(line, row, cause):
 
 @pytest.mark.parametrize(
     "options",
-    [{"players": 5}, {"players": 2.0}, {"entry": "hold"}, {"max_rounds": 0}, {"board": "8x8"}],
+    [{"players": 5}, {"players": 2.5}, {"entry": "hold"}, {"max_rounds": 0}, {"board": "8x8"}],
 )
 def test_wrong_options_are_named(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))} must be"):

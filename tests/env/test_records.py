@@ -49,7 +49,7 @@ def test_a_record_cut_anywhere_is_refused(record):
         (1, "dicemond-record/2", "later release"),
         (2, "rules players=7", "players must be"),
         (5, "dice 1 2 3 4", "5 dice"),
-        (6, "0: e5", r"\(e5\) is illegal"),
+        (6, "0: e5", "'e5' cannot be played here: player 0 can choose 2n1, "),
         (6, "1: 1n2", "player 1 cannot play"),
         (7, "end centre 0", "end unfinished"),
     ],

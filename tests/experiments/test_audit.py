@@ -1,5 +1,7 @@
 import hashlib
+import itertools
 import json
+import random
 from importlib import resources
 
 import numpy as np
@@ -8,8 +10,8 @@ import pytest
 from otonakodomo_agents import make
 from otonakodomo_env import Game, States
 from otonakodomo_experiments import Audit, audit
-from otonakodomo_experiments.audits.result import Error
-from otonakodomo_experiments.audits.suite import shipped_suite
+from otonakodomo_experiments.audits.estimates import Error
+from otonakodomo_experiments.audits.suite import GREEDYS_ERROR, shipped_suite
 from otonakodomo_experiments.cli import main
 from otonakodomo_experiments.judge.kinds import KINDS
 from otonakodomo_experiments.judge.values import ROUNDS
@@ -37,7 +39,9 @@ def test_the_command_remakes_the_suite():
 
 
 def test_stronger_agents_lose_less_and_even_expert_loses_something():
-    errors = [audit(agent).error for agent in ("expert:budget=0", "td", "greedy", "random")]
+    errors = [
+        audit(agent, games=0).error for agent in ("expert:budget=0", "td", "greedy", "random")
+    ]
     means = [error.mean for error in errors]
     assert means == sorted(means) and errors[0].low > 0 and errors[2].high < errors[3].low
 
@@ -81,31 +85,19 @@ def test_no_legal_option_costs_the_whole_game_and_its_cause_stays_text():
 
 @pytest.mark.parametrize("count", [21, 70, 210])
 def test_the_interval_covers_the_mean_of_the_whole_suite(count):
-    costs, rng = np.reshape(audit("td").costs, (-1, 7)), np.random.default_rng(0)
+    costs, rng = np.reshape(audit("td", games=0).costs, (-1, 7)), np.random.default_rng(0)
     parts = (rng.choice(costs, count // 7).ravel() for _ in range(400))
-    errors = [Error.of(part, np.tile(KINDS, count // 7)) for part in parts]
+    errors = [Error.of_positions(part, np.tile(KINDS, count // 7)) for part in parts]
     assert np.mean([e.low <= costs.mean() <= e.high for e in errors]) > 0.9
 
 
 def test_the_command_prints_json_and_draws_the_worst(tmp_path, capsys):
-    assert (
-        main(
-            [
-                "audit",
-                "greedy",
-                "--players",
-                "3",
-                "--positions",
-                "35",
-                "--json",
-                "--out",
-                str(tmp_path),
-            ]
-        )
-        == 0
-    )
+    flags = ["--players=3", "--positions=35", "--json", f"--out={tmp_path}"]
+    assert main(["audit", "greedy", *flags]) == 0
     printed = json.loads(capsys.readouterr().out)
     assert printed["suite"] == "decisions-3p-v1" and printed["positions"] == 35
+    assert printed["unit"] == "wins" and printed["lost"] is None and not printed["games"]
+    assert not (tmp_path / "games.csv").exists()
     assert printed["error"]["low"] < printed["error"]["mean"] < printed["error"]["high"]
     worst = Audit.load(tmp_path).worst
     assert worst[0].cost == max(printed["costs"])
@@ -119,11 +111,72 @@ def test_the_command_prints_json_and_draws_the_worst(tmp_path, capsys):
         ({"positions": 5000}, "has 1,050 positions"),
         ({"positions": 0}, "positions"),
         ({"players": 5}, "players"),
+        ({"games": -1}, "games"),
+        ({"games": 2.5}, "games"),
+        ({"positions": 7, "without": "jump"}, "not of without=jump"),
+        ({"games": 0, "limit": "nearest"}, "not of limit=nearest"),
+        ({"positions": 7, "opponent": "td"}, "opponent, workers and ray are for games"),
+        ({"opponent": "gredy"}, "Did you mean 'greedy'"),
+        ({"against": 3}, "an agent is a name"),
+        ({"gmes": 3}, "gmes"),
     ],
 )
-def test_bad_input_is_named(bad, cause):
+def test_bad_input_is_named(bad, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
-        audit("greedy", **bad)
+        audit("greedy", out=tmp_path / "out", **bad)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("number", "steps"), [(True, [0]), (1050, [0]), (1, "c3"), (1, [1.5])])
+def test_a_suite_gives_no_cost_for_an_argument_of_the_wrong_kind(number, steps):
+    with pytest.raises(ValueError, match=r"number|step"):
+        shipped_suite(2).cost(number, steps)
+
+
+@pytest.mark.parametrize("players", FROZEN)
+def test_the_suite_says_when_an_error_is_beyond_its_range(players):
+    inside, beyond = (audit(a, players=players, games=0) for a in ("greedy", "greedy:epsilon=0.3"))
+    assert inside.error.mean == pytest.approx(GREEDYS_ERROR[inside.suite], abs=0.001)
+    assert "beyond the range" in str(beyond) and "beyond the range" not in str(inside)
+    assert f"{100 * inside.error.mean:.1f} points is {inside.error.mean:.3f}" in str(inside)
+
+
+def test_two_agents_are_paired_position_by_position():
+    result = audit("greedy", against="td", positions=210)
+    gaps = np.subtract(result.costs, audit("td", positions=210).costs)
+    assert result.differences["all"].mean == pytest.approx(gaps.mean())
+    assert result.differences["set"].mean == pytest.approx(gaps[2::7].mean())
+    assert result.differences["all"].settled and "greedy is worse" in str(result)
+
+
+class Drawing:
+    """Draws from its own generator, and is stopped after so many calls in all."""
+
+    calls = itertools.count()
+    stop_at = None
+
+    def __init__(self, seed):
+        self.rng = random.Random(seed)
+
+    def act(self, game):
+        if next(Drawing.calls) == Drawing.stop_at:
+            raise KeyboardInterrupt
+        return self.rng.choice(game.legal_actions())
+
+
+@pytest.mark.parametrize("part", [{"positions": 160}, {"games": 6, "positions": 0}])
+def test_a_resumed_audit_of_a_random_agent_is_the_unbroken_one(part, tmp_path, monkeypatch):
+    def run(out=None, stop_at=None):
+        monkeypatch.setattr(Drawing, "calls", itertools.count())
+        monkeypatch.setattr(Drawing, "stop_at", stop_at)
+        return audit(f"{__name__}:Drawing", time_limit=None, out=out, **part), next(Drawing.calls)
+
+    whole, calls = run()
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path, stop_at=calls - 5)
+    resumed, calls_again = run(tmp_path)
+    assert resumed == whole and 5 <= calls_again < calls / 2
+    assert run(tmp_path) == (whole, 0)
 
 
 @pytest.mark.slow

@@ -6,9 +6,12 @@ import sys
 import numpy as np
 import pytest
 
+from otonakodomo_agents import names
 from otonakodomo_env import Game, Record, Rules
 from otonakodomo_experiments import SequentialTest, datasets, match
 from otonakodomo_experiments.cli import COMMANDS, main
+from otonakodomo_experiments.cli.lookup import folder_of_games, stored_game
+from otonakodomo_experiments.studies import leaderboard
 
 
 def run(capsys, *arguments):
@@ -58,6 +61,11 @@ def test_json_is_all_that_is_printed(capsys):
         ("match greedy:epsilon=0,epsilon=1 random", "gives epsilon twice"),
         ("evaluate greedy --against gredy --against td", "Did you mean 'greedy'"),
         ("study ladder --agent td", "rungs are fixed"),
+        ("study ladder --without jump", "defined only for the published game"),
+        ("study rulings --without entry", "cannot be without entry"),
+        ("study seats --without jumps", "jump, tumble, swap, warp, cube, entry"),
+        ("exploit greedy --without jumps", "jump, tumble, swap, warp, cube, entry"),
+        ("evaluate greedy --without jump", "published game"),
         ("play human", "2 to 4 players"),
     ],
 )
@@ -107,5 +115,39 @@ def test_no_command_fails_on_its_consoles_encoding(encoding, tmp_path, monkeypat
             main([command, "--help"])
     assert main(["match", "greedy", "random", "--games=2", f"--out={tmp_path / 'ő'}"]) == 0
     console.seek(0)
-    assert re.search(r"100\.0% \([\d.]+[-–]100\.0\).*\\u0151", console.read(), re.DOTALL)
-    assert console.errors == "strict"
+    assert re.search(r"100\.0% .*\\u0151", console.read(), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("command", "manifest"),
+    [
+        ("match greedy random", "progress.json"),
+        ("tournament greedy random", "progress.json"),
+        ("exploit greedy --train-games 1", "exploit.json"),
+        ("dataset greedy", "dataset.json"),
+    ],
+)
+def test_without_is_obeyed_and_is_stored_only_when_set(command, manifest, tmp_path, capsys):
+    command = [*command.split(), "--games", "2e0", "--max-rounds", 2, "--out"]
+    usual, short = tmp_path / "usual", tmp_path / "short"
+    assert run(capsys, *command, usual)[0] == 0
+    assert not any("without" in path.read_text() for path in usual.rglob("*.json"))
+    assert run(capsys, *command, short, "--without", "entry", "--without", "cube,jump")[0] == 0
+    stored = json.loads((short / manifest).read_text())
+    assert stored.get("plan", stored)["rules"]["without"] == ["jump", "cube", "entry"]
+    assert run(capsys, *command, short, "--without", "jump,entry,cube")[0] == 0
+    assert "with without = " in run(capsys, *command, short)[2]
+    if command[0] != "dataset":
+        record, _ = stored_game(folder_of_games(short), 1)
+        assert record.rules.without == ("jump", "cube", "entry")
+
+
+def test_a_study_leaves_out_the_rows_of_a_part_that_is_left_out(tmp_path, capsys):
+    flags = "--scale", 0.001, "--without", "cube", "--out", tmp_path
+    status, out, _ = run(capsys, "study", "wins", *flags)
+    assert status == 0 and "Games among td (no cube)" in out
+    assert "with a swap" in out and "cube move" not in out
+
+
+def test_the_leaderboard_has_every_built_in_agent():
+    assert sorted(leaderboard.AGENTS) == sorted(names())

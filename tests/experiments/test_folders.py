@@ -10,7 +10,7 @@ import pytest
 
 import released
 from helpers import DATA, interrupted
-from otonakodomo_agents import identity
+from otonakodomo_agents.identity import specs
 from otonakodomo_agents.training.weights import load_weights
 from otonakodomo_env._util.claims import locked
 from otonakodomo_experiments import Results, dataset, datasets, exploit, match, studies, tournament
@@ -107,7 +107,7 @@ def test_edited_progress_is_refused_and_nothing_is_touched(change, half, tmp_pat
 
 
 def test_a_match_killed_in_its_first_moments_starts_again(whole, tmp_path):
-    for name in (".otonakodomo.lock", ".progress.json.partial"):
+    for name in (".otonakodomo.lock", ".0123456789abcdef.partial"):
         (tmp_path / name).write_text("{")
     assert match(AGENTS, games=16, out=tmp_path) == Results.load(whole)
     assert contents(tmp_path).keys() == contents(whole).keys()
@@ -206,8 +206,8 @@ def test_a_study_resumes_and_keeps_what_it_would_replace(tmp_path, monkeypatch):
         done.append(1)
         return [Finding("a", "b", "c", Rate(0.5, 0.4, 0.6))]
 
-    monkeypatch.setitem(studies.STUDIES, "seats", lambda size: [job] * 3)
-    with interrupted(".seats.json", 2):
+    monkeypatch.setitem(studies.STUDIES, "seats", lambda scope: [job] * 3)
+    with interrupted(".seats.json", 3):
         studies.study("seats", tmp_path, 1.0, 1, 0)
     (tmp_path / "seats.md").write_text("my notes")
     with pytest.warns(UserWarning, match="kept as"):
@@ -218,12 +218,6 @@ def test_a_study_resumes_and_keeps_what_it_would_replace(tmp_path, monkeypatch):
 def test_other_weights_behind_a_name_are_refused(tmp_path, monkeypatch):
     options = {"games": 2, "max_rounds": 1, "out": tmp_path}
     match(["td", "greedy"], **options)
-    monkeypatch.setattr(identity, "shipped_weights", lambda *_: load_weights(V0 / "td"))
+    monkeypatch.setattr(specs, "shipped_weights", lambda *_: load_weights(V0 / "td"))
     with pytest.raises(ValueError, match="its td had other code, weights"):
         match(["td", "greedy"], **options)
-
-
-def test_a_released_match_of_ppo_goes_on_only_with_its_weights(tmp_path, monkeypatch):
-    monkeypatch.chdir(released.unpack("0.1", tmp_path))
-    with pytest.raises(ValueError, match="its ppo is the agent now called distilled"):
-        match(["ppo", "greedy"], games=8, max_rounds=2, out="half/distilled")

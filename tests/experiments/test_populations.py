@@ -36,7 +36,7 @@ def test_greedy_finishes_on_random_boards(players):
 def test_a_match_shares_its_games_among_a_range_and_each_replays_on_its_own_board(tmp_path):
     results = match(["greedy", "td"], board="random:5-7", games=10, out=tmp_path)
     assert (results.games, results.boards) == (12, "random:5-7") and "random:5-7" in str(results)
-    played = [stored_game(tmp_path, game, None, False)[0].rules for game in range(12)]
+    played = [stored_game(tmp_path, game)[0].rules for game in range(12)]
     assert played == [Rules(board=f"random:{seed}") for seed in (5, 6, 7) for _ in range(4)]
     assert match(["greedy", "td"], board="random:5-7", games=10, out=tmp_path) == results
     with pytest.raises(ValueError, match="other boards"):

@@ -149,7 +149,7 @@ def test_any_game_opens_without_records_or_agents(tmp_path):
     records = (tmp_path / "records").rename(tmp_path / "elsewhere")
     causes = set()
     for number in range(36):
-        record, cause = stored_game(tmp_path, number, None, False)
+        record, cause = stored_game(tmp_path, number)
         assert record == Record.load(records / f"{number:06}.txt")
         causes.add(cause[:8])
     assert causes == {"", "KeyError"}

@@ -3,8 +3,9 @@
 import errno
 import itertools
 import json
+import re
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ from otonakodomo_env._util.claims import locked
 from otonakodomo_experiments import audit, dataset, evaluate, exploit, match
 from otonakodomo_experiments import exploits as exploiting
 from otonakodomo_experiments.cli import main
+from otonakodomo_experiments.cli.lookup import stored_game
+from otonakodomo_experiments.evaluation.ledger import Evaluation
 from otonakodomo_experiments.studies import study
 
 
@@ -115,6 +118,64 @@ def test_trouble_at_any_write_stops_the_work_and_the_same_call_ends_it(kind, tro
     assert number >= 3
 
 
+@contextmanager
+def stopping_after(number):
+    """Ctrl-C comes just after the nth change to a file. Yields whether it has come."""
+    count = itertools.count()
+    came = []
+
+    def watched(change):
+        def then_stop(path, *arguments, **options):
+            result = change(path, *arguments, **options)
+            is_reading = change is real_open and "r" in (*arguments, options.get("mode", "r"))[0]
+            if not is_reading and next(count) == number:
+                came.append(path)
+                if change is real_open:
+                    result.close()
+                raise KeyboardInterrupt
+            return result
+
+        return then_stop
+
+    real_open = Path.open
+    with pytest.MonkeyPatch.context() as patch, suppress(KeyboardInterrupt):
+        patch.setattr(folder, "SAVE_EVERY", -1)
+        for name in ("open", "replace", "unlink"):
+            patch.setattr(Path, name, watched(getattr(Path, name)))
+        yield came
+
+
+@pytest.mark.parametrize("kind", ["match", "evaluate"])
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error")
+def test_a_stop_at_any_moment_leaves_nothing_that_passes_for_the_users(kind, tmp_path):
+    call = WORK[kind][0]
+    expected = call(tmp_path / "whole")
+    for number in itertools.count():
+        out = tmp_path / str(number)
+        with stopping_after(number) as came:
+            call(out)
+        if not came:
+            break
+        assert call(out) == expected, came
+        assert (out / "games.csv").read_bytes() == (tmp_path / "whole/games.csv").read_bytes(), came
+        assert not [*out.glob("*.kept-*"), *out.glob("earlier")], came
+    assert number > 20
+
+
+def test_a_folder_of_one_kind_is_refused_as_that_by_every_other(tmp_path):
+    kinds = {"match": "a tournament", "evaluate": "an evaluation", "exploit": "an exploit"}
+    kinds |= {"dataset": "a dataset", "audit": "an audit", "run": "a run"}
+    for kind, named in kinds.items():
+        out = tmp_path / kind
+        WORK[kind][0](out)
+        before = contents(out)
+        for other in kinds.keys() - {kind}:
+            with pytest.raises(FileExistsError, match=f"holds {named}, and not {kinds[other]}"):
+                WORK[other][0](out)
+        assert contents(out) == before
+
+
 @every
 def test_a_foreign_or_busy_folder_is_left_alone(kind, tmp_path):
     call = WORK[kind][0]
@@ -165,22 +226,29 @@ def test_no_work_of_a_model_counts_for_the_one_that_replaced_it(kind, tmp_path):
             call(tmp_path / "out", model)
 
 
-def test_a_model_that_is_replaced_while_a_response_learns_is_refused(tmp_path, monkeypatch):
-    model, learn = shutil.copy(SHIPPED / "td-2p.safetensors", tmp_path), exploiting.best_response
+def test_a_model_that_is_replaced_while_a_response_learns_stays_the_one_measured(
+    tmp_path, monkeypatch
+):
+    model = shutil.copy(SHIPPED / "td-2p.safetensors", tmp_path)
+    learn = exploiting.best_response
+    expected = exploit(model, train_games=2, games=8)
 
     def meanwhile(*arguments, **options):
         shutil.copy(DATA / "v0/td/model.safetensors", model)
         return learn(*arguments, **options)
 
     monkeypatch.setattr(exploiting, "best_response", meanwhile)
-    with pytest.raises(ValueError, match="changed while it was in use"):
-        WORK["exploit"][0](tmp_path / "out", model)
+    assert exploit(model, train_games=2, games=8) == expected
 
 
 class Counting:
     """Plays as greedy, and is cut off at a given call."""
 
-    calls, most = 0, None
+    calls = 0
+    most = None
+
+    def fingerprint(self):
+        return "greedy"
 
     def act(self, game):
         if Counting.calls == Counting.most:
@@ -208,15 +276,13 @@ def cut_off(monkeypatch):
     return both
 
 
-@pytest.mark.parametrize("measure", [evaluate, audit])
-def test_no_call_of_a_costly_agent_is_made_twice(measure, cut_off, tmp_path):
-    size = {"games": 48} if measure is evaluate else {"positions": 30}
+def test_a_resumed_evaluation_plays_only_the_chunks_that_were_not_finished(cut_off, tmp_path):
     whole, resumed, calls, in_parts = cut_off(
-        lambda out: measure(Counting(), **size, time_limit=None, out=out),
+        lambda out: evaluate(Counting(), games=96, time_limit=None, out=out),
         tmp_path / "a",
         tmp_path / "b",
     )
-    assert whole == resumed and in_parts == calls > 30
+    assert whole == resumed and calls < in_parts < 1.5 * calls
 
 
 def test_a_response_goes_on_learning_from_where_it_was_cut_off(cut_off, tmp_path, monkeypatch):
@@ -252,6 +318,58 @@ def test_evaluate_starts_at_any_rung_and_keeps_games_that_replay(tmp_path):
     assert "td against greedy" in (tmp_path / "game-50.html").read_text()
     with pytest.raises(ValueError, match="first_rung"):
         evaluate("random", first_rung="gredy")
+
+
+class Faulty:
+    """Plays as greedy, but fails in some positions."""
+
+    def fingerprint(self):
+        return "faulty"
+
+    def act(self, game):
+        if game.rounds == 2 and game.pool == (1, 1):
+            raise RuntimeError("snake eyes")
+        return GREEDY.act(game)
+
+
+@pytest.mark.parametrize("stored_by", ["0.3", "today"])
+def test_each_forfeit_that_a_card_names_is_that_game_of_its_folder(stored_by, tmp_path):
+    evaluate("random", games=48, first_rung="random", out=tmp_path)  # whose games come first
+    options = {"games": 96, "time_limit": None, "out": tmp_path}
+    card = evaluate(Faulty(), **options)
+    if stored_by == "0.3":  # which gave a game by the number of its dice
+        stored = Evaluation.load(tmp_path / "evaluation.json")
+        deals = [row.deal for row in stored.archive(tmp_path).rows()]
+        for games in (games for chunks in stored.chunks.values() for games in chunks.values()):
+            games.faults = [fault._replace(game=deals[fault.game]) for fault in games.faults]
+        stored.numbered = False
+        (tmp_path / "evaluation.json").write_text(stored.to_json())
+        assert evaluate(Faulty(), **options).agents[0].faults == card.agents[0].faults
+    assert card.agents[0].faults
+    for fault in card.agents[0].faults:
+        record, cause = stored_game(tmp_path, int(re.search(r"game (\d+)", fault)[1]))
+        assert record.game.outcome.reason == "forfeit" and "snake eyes" in cause
+
+
+class Claims:
+    """Its fingerprint is wrong: it leaves out how the agent plays."""
+
+    def __init__(self, spec):
+        self.agent = make(spec, 0)
+
+    def fingerprint(self):
+        return "the same"
+
+    def act(self, game):
+        return self.agent.act(game)
+
+
+@pytest.mark.parametrize("in_folder", [False, True])
+def test_two_entrants_never_share_games_because_their_digests_agree(in_folder, tmp_path):
+    agents = {"strong": Claims("td"), "weak": Claims("greedy:epsilon=0.5")}
+    card = evaluate(agents, games=48, time_limit=None, out=tmp_path if in_folder else None)
+    strong, weak = (agent.rungs[0].wins for agent in card.agents)
+    assert strong > 30 > 18 > weak
 
 
 def test_a_far_round_limit_gives_the_same_games_in_few_shards(tmp_path):

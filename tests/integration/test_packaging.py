@@ -5,35 +5,11 @@ import re
 import subprocess
 import sys
 import tomllib
-import zipfile
 from pathlib import Path
 
-import pytest
+from installing import PLAY, environment, run
 
 from helpers import ROOT
-
-PLAY = """
-import otonakodomo_agents
-from otonakodomo_env import Game, env
-from otonakodomo_experiments import match
-
-aec, agent = env(players=3), otonakodomo_agents.make("greedy", seed=0)
-aec.reset(seed=0)
-game: Game = aec.game
-while not game.is_over:
-    aec.step(agent.act(game))
-rounds: int = game.rounds
-assert game.winner is not None and game.to_image().any()
-wins: float = match(["greedy", "random"], games=4)["greedy"].wins
-assert wins == 4
-assert match(["ppo-flat", "random"], games=2)["ppo-flat"].wins == 2
-"""
-
-
-def run(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
 
 
 def pythons():
@@ -48,31 +24,10 @@ def pythons():
     return found
 
 
-def environment(python, folder, *requirements):
-    run(python, "-m", "venv", folder / "venv")
-    run(folder / "venv/bin/pip", "install", "--quiet", *requirements)
-    (folder / "play.py").write_text(PLAY)
-    return folder / "venv/bin"
-
-
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--wheel", "--outdir", folder, ROOT)
-    return next(folder.glob("*.whl"))
-
-
-def test_the_wheel_holds_three_typed_packages(wheel):
-    names = zipfile.ZipFile(wheel).namelist()
-    packages = {"otonakodomo_env", "otonakodomo_agents", "otonakodomo_experiments"}
-    assert {name.split("/")[0] for name in names if "dist-info" not in name} == packages
-    assert {f"{package}/py.typed" for package in packages} <= set(names)
-
-
-def test_the_lowest_declared_versions_on_the_oldest_python(wheel, tmp_path):
+def test_the_lowest_declared_versions_on_the_oldest_python(tmp_path):
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     lowest = [requirement.replace(">=", "==") for requirement in declared]
-    scripts = environment(pythons()[11], tmp_path, wheel, *lowest)
+    scripts = environment(pythons()[11], tmp_path, ROOT, *lowest)
     run(scripts / "python", "play.py", cwd=tmp_path)
     training = ["--algo", "td", "--games", 10, "--intervals", 1, "--eval-games", 2, "--out", "run"]
     run(scripts / "otonakodomo", "train", *training, cwd=tmp_path)

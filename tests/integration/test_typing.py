@@ -22,7 +22,7 @@ make("td:seed=1").win_chances(states)
 seen = states.observe()
 make("ppo").policy(seen["observation"], seen["action_mask"]), make("runs/mine").policy
 make("greedy").act_many(states), make("greedy:epsilon=0.5").act_batch(batch)
-make("distilled").act_many(states), make("m.zip", trust_pickle=True).act_many(states)
+make("m.zip", trust_pickle=True).act_many(states)
 make("greedy").win_chances(states)  # type: ignore[attr-defined]
 make("td").act_many(batch)  # type: ignore[arg-type]
 make("ppo").polcy  # type: ignore[attr-defined]
@@ -35,7 +35,7 @@ TAKE_RULES = ["Rules(", "Rules.of(", "Settings(", "env(", "raw_env(", "BatchEnv(
 TAKE_RULES += ["SB3VecEnv(2, ", "States.start(2, ", "States.from_array([], ", "endgames(2, 2, "]
 for call in TAKE_RULES:
     PROGRAM += f"""
-{call}players=3, entry="held", max_rounds=9, board="11x11", limit="nearest")
+{call}players=3, entry="held", max_rounds=9, board="11x11", limit="nearest", without=["jump"])
 {call}playres=3)  # type: ignore[call-arg]
 {call}entry="hled")  # type: ignore[arg-type]
 """

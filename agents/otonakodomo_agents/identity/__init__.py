@@ -1,26 +1,28 @@
-"""Tells whether two agents are the same, however each was named."""
+"""Tells whether two agents are the same, so that games which are stored may be used again.
 
-import inspect
+A wrong "different" costs some games, and a wrong "same" gives one agent another's rating. So
+nothing is left out of a digest on the guess that it does not matter.
+
+- `specs` digests what a spec says and the files that it names.
+- `trial` makes a user's agent in a fresh process, and `reads` sees what that opens.
+- `state` digests an object by its pickle, with the user's own code and all that this refers to.
+- `sources` finds the files of the user's modules.
+"""
+
 import os
-import re
 import secrets
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
+from otonakodomo_env import Agent, Rules
+from otonakodomo_env._util.checks import brief
 
-from otonakodomo_env import Rules
-from otonakodomo_env._util.entry_points import registered_factory, registered_names
+from ..adapters.users import unwrapped
+from ..registry import how_made, make
+from ..specs import Kind, Spec
+from .specs import SpecDigest, digest_of, new_hasher
+from .trial import digest_of_held, held_code, make_on_trial
 
-from ..adapters.chat import from_server
-from ..base import BuiltInAgent
-from ..registry import split_spec
-from ..training.weights import Weights, load_weights, shipped_weights
-from .objects import Digester
-from .sources import OURS, file_digest
-
-_IMPORTED = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
-_SHIPPED_WITH = {"search": "td"}  # else an agent's shipped weights bear its own name
 _UNKNOWN = "0" * 8  # starts the digest of an agent that cannot be read
 
 
@@ -28,16 +30,19 @@ class Identity(NamedTuple):
     """What `identify` returns.
 
     Attributes:
-        digest: equal for agents that have the same code, weights and parameters.
+        digest: equal only for agents that have the same code, weights and parameters.
         built_in: the name of the built-in agent that it is, or "" if it runs anyone else's code.
         parameters: as given; of a built-in agent, those that differ from their defaults, but
             for its weights.
         files: the files that its spec names, by their text there.
         modules: the source files of the user's code that it runs, by their import paths.
         trained: for how many "steps" or "games", if it has weights that `train` made.
+        spec_digest: of its spec and what that names, by which the folders of releases 0.2 and 0.3
+            know it; "" if it is not what a spec gives.
 
     Examples:
-        >>> identify("search:budget=500")[1:3]
+        >>> identity = identify("search:budget=500")
+        >>> identity.built_in, identity.parameters
         ('search', {'budget': 500})
     """
 
@@ -47,6 +52,7 @@ class Identity(NamedTuple):
     files: dict[str, Path]
     modules: dict[str, Path]
     trained: dict[str, int]
+    spec_digest: str = ""
 
     @property
     def is_known(self) -> bool:
@@ -54,13 +60,21 @@ class Identity(NamedTuple):
         return not self.digest.startswith(_UNKNOWN)
 
 
-def identify(agent: Any, rules: Rules | None = None) -> Identity:
-    """What an agent is made of, to tell later whether it is still the same. It is not run.
+class Examined(NamedTuple):
+    """An agent's identity, and what else was learned on the way to it."""
 
-    A file counts by what it holds, and a name by the weights behind it. What a user's code opens
-    by itself is not seen, unless a parameter names the file. An object counts by its class's source
-    and its attributes, but for those named as caches. If it has a method `fingerprint()`, what that
-    returns stands for all its attributes.
+    identity: Identity
+    chats: bool  # it is a language model
+    opened: dict[Path, str]  # the digest of each file that the user's code read to make it
+
+
+def identify(agent: str | os.PathLike[str] | Agent, rules: Rules | None = None) -> Identity:
+    """What an agent is made of, to tell later whether it is still the same. It plays no move.
+
+    A spec counts by its parameters, and by the bytes of every file that making it reads. To see
+    those, the user's own code is made once in another process. An object counts by its pickled
+    state, and by its class with all that this refers to. If that cannot be pickled, it is unknown.
+    If an agent has a method `fingerprint()`, what that returns stands for its state.
 
     Args:
         agent: a spec, as `make` takes, or an agent.
@@ -70,113 +84,65 @@ def identify(agent: Any, rules: Rules | None = None) -> Identity:
         >>> identify("search:budget=15000").digest == identify("search").digest
         True
     """
-    return read_identity(agent, Rules.of(rules), Digester)
+    return examine(agent, Rules.of(rules)).identity
 
 
-def read_identity(agent: Any, rules: Rules, digester: type[Digester]) -> Identity:
-    reader = _Reader(rules, digester)
+def examine(agent: str | os.PathLike[str] | Agent, rules: Rules) -> Examined:
+    """As `identify`, for those who go on to play the agent."""
     if isinstance(agent, str | os.PathLike):
-        name, parameters, parts = reader.spec(os.fspath(agent))
+        return _examine_spec(Spec(agent), rules)
+    if not isinstance(agent, Agent) or isinstance(agent, type):
+        raise ValueError(f"an agent is a name, a path or has act(game), not {brief(agent)}")
+    made = how_made(agent)
+    if made and "network" not in made.spec.parameters:
+        return _examine_spec(made.spec, rules, made.seed)
+    hasher = new_hasher(rules)
+    digest = hasher.digest_or_none(unwrapped(agent))
+    identity = Identity(_known_or_not(digest), "", {}, {}, hasher.source_files, {})
+    return Examined(identity, hasattr(agent, "converse"), {})
+
+
+def _examine_spec(spec: Spec, rules: Rules, seed: int | None = None) -> Examined:
+    read = SpecDigest(spec, rules, seed)
+    identity = Identity(
+        digest=_known_or_not(read.digest),
+        built_in=read.built_in,
+        parameters=read.parameters,
+        files=spec.files,
+        modules=read.source_files,
+        trained=read.trained,
+        spec_digest=read.digest or "",
+    )
+    if spec.kind is Kind.CODE or (spec.kind is Kind.BUILT_IN and "network" in spec.parameters):
+        return _examine_code(spec, rules, identity)
+    return Examined(identity, spec.kind is Kind.CHAT, {})
+
+
+def _examine_code(spec: Spec, rules: Rules, by_text: Identity) -> Examined:
+    """Add what the text of a spec does not show: the files that its code reads, and its state.
+
+    A script may have imported the code already, and trained a model in it.
+    """
+    held = held_code(spec)
+    hasher = new_hasher(rules)
+    held_digest = digest_of_held(held, hasher)
+    trial = make_on_trial(spec, rules, list(held), list(hasher.imported_late))
+    is_as_imported = not held or (held_digest is not None and held_digest == trial.code_digest)
+
+    if is_as_imported:
+        state = trial.fingerprint if trial.has_worked else None
+    elif trial.fingerprint:
+        state = new_hasher(rules).digest_or_none(unwrapped(make(spec, 0)))
     else:
-        name, parameters, parts = reader.made(agent) or ("", {}, [agent])
-    trained = reader.trained  # before the digester meets any agents inside this one
-    try:
-        digest = reader.digester.digest(parts)
-    except Exception:
-        digest = _UNKNOWN + secrets.token_hex(12)
-    return Identity(digest, name, parameters, reader.files, reader.digester.modules, trained)
+        state = held_digest
+    digest = None
+    if state is not None and by_text.is_known:
+        digest = digest_of([by_text.digest, list(trial.opened.values()), state])
+    identity = by_text._replace(
+        digest=_known_or_not(digest), spec_digest=by_text.spec_digest if is_as_imported else ""
+    )
+    return Examined(identity, trial.chats, trial.opened)
 
 
-#: The name of a built-in agent or "", its parameters, and all that makes it what it is.
-Reading = tuple[str, dict[str, Any], list[Any]]
-
-
-def _not_default(given: dict[str, Any], factory: Any) -> dict[str, Any]:
-    """Defaults are left out, so that a parameter which is added later changes nothing."""
-    usual = inspect.signature(factory).parameters
-    return {k: v for k, v in given.items() if k not in usual or v != usual[k].default}
-
-
-def _chat(given: dict[str, Any]) -> Reading:
-    """How many requests run at once, and how long each may take, change no reply."""
-    from otonakodomo_env import text
-
-    parameters = _not_default(given, from_server)
-    parts = {k: v for k, v in parameters.items() if k not in ("concurrency", "timeout")}
-    return "chat", parameters, ["chat", text.VERSION, parts]
-
-
-class _Reader:
-    def __init__(self, rules: Rules, digester: type[Digester]) -> None:
-        self._rules, self.files, self.trained = rules, dict[str, Path](), dict[str, int]()
-        self.digester = digester(lambda value: (made := self.made(value)) and made[2])
-
-    def spec(self, spec: str) -> Reading:
-        name, parameters = split_spec(spec)
-        if name == "chat" and parameters.keys() & {"model", "url"}:
-            return _chat(parameters)
-        if name.lower().endswith(".onnx"):  # torch writes the weights beside the graph
-            parts = [self._meaning(name), parameters]
-            if os.path.isfile(f"{name}.data"):  # noqa: PTH113 (it never raises)
-                parts.append(self._meaning(f"{name}.data"))
-            return "", parameters, parts
-        if name not in registered_names() and not name.lower().endswith(".zip"):
-            if weights := self._weights(name):
-                return self._built_in(weights.algo, parameters | {"weights": weights})
-        elif name in registered_names():
-            factory = registered_factory(name)
-            if factory.__module__.startswith(OURS[1]):
-                return self._built_in(name, parameters)
-            name = f"{factory.__module__}:{getattr(factory, '__qualname__', name)}"
-        given = {key: self._meaning(value) for key, value in parameters.items()}
-        return "", parameters, [self._meaning(name), given]
-
-    def made(self, agent: Any) -> Reading | None:
-        """Of a built-in agent that `make` has made."""
-        if isinstance(agent, BuiltInAgent) and "_made_with" in vars(agent):
-            if vars(agent).keys() & {"act", "act_many", "act_batch"}:  # the user has replaced one
-                return None
-            factory, parameters = vars(agent)["_made_with"]
-            if factory is from_server:
-                return _chat(parameters)
-            for name in registered_names():
-                if registered_factory(name) is factory:
-                    return self._built_in(name, parameters)
-        return None
-
-    def _built_in(self, name: str, given: dict[str, Any]) -> Reading:
-        parameters = _not_default(given, factory := registered_factory(name))
-        parts = {k: self._meaning(v) for k, v in parameters.items() if k != "weights"}
-        if "weights" in inspect.signature(factory).parameters:
-            weights = parameters.get("weights")
-            if weights is None:
-                weights = shipped_weights(_SHIPPED_WITH.get(name, name), self._rules.players)
-            weights = weights if isinstance(weights, Weights) else self._weights(str(weights))
-            parts["weights"] = weights and weights.tensors
-            notes = weights.notes if weights else {}
-            self.trained = {u: notes[u] for u in ("steps", "games") if type(notes.get(u)) is int}
-            name = weights.algo if weights and name == "ppo" else name  # it also plays distilled's
-        parameters.pop("weights", None)
-        return "" if "network" in parameters else name, parameters, [name, parts]
-
-    def _weights(self, path: str) -> Weights | None:
-        if not os.path.exists(path):  # noqa: PTH110 (it never raises)
-            return None
-        self.files[path] = Path(path, "model.safetensors") if Path(path).is_dir() else Path(path)
-        return load_weights(path)
-
-    def _meaning(self, value: Any) -> Any:
-        """What a parameter stands for: the content of a file or a module that it names."""
-        value = value.item() if isinstance(value, np.generic) else value
-        if isinstance(value, float) and value.is_integer():
-            return int(value)
-        if not isinstance(value, str):
-            return value
-        for path in (value, f"{value}/model.safetensors"):
-            if os.path.isfile(path):  # noqa: PTH113 (it never raises)
-                self.files[value] = Path(path)
-                return [file_digest(Path(path))]
-        found = _IMPORTED.fullmatch(value)
-        return (
-            [*sources, found[2]] if found and (sources := self.digester.module(found[1])) else value
-        )
+def _known_or_not(digest: str | None) -> str:
+    return digest or _UNKNOWN + secrets.token_hex(12)

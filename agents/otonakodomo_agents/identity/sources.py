@@ -1,7 +1,7 @@
 """Finds the source files of a user's module, without running any of them."""
 
 import ast
-import hashlib
+import functools
 import importlib.util
 import site
 import sys
@@ -14,12 +14,15 @@ from pathlib import Path
 OURS = ("otonakodomo_env", "otonakodomo_agents", "otonakodomo_experiments")
 
 
-def file_digest(path: Path) -> str:
-    """Line ends make no difference to source code."""
-    if path.suffix == ".py":
-        return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+@functools.cache
+def is_library_file(path: str) -> bool:
+    """Whether a file belongs to Python, to this project or to an installed package."""
+    if path.startswith("<") or path in ("built-in", "frozen"):
+        return True
+    if {"site-packages", *OURS} & set(Path(path).parts):
+        return True
+    roots = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    return any(map(Path(path).is_relative_to, roots))
 
 
 def is_library(module: str) -> bool:
@@ -27,45 +30,58 @@ def is_library(module: str) -> bool:
     package = module.partition(".")[0]
     if package in OURS:
         return True
-    found = None if package == "__main__" else _find(package)
-    places = [found.origin or "", *(found.submodule_search_locations or ())] if found else []
-    roots = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return any(
-        place in ("built-in", "frozen")
-        or "site-packages" in Path(place).parts
-        or any(map(Path(place).is_relative_to, roots))
-        for place in places
-    )
+    found = None if package == "__main__" else _find(package, Path())
+    if found is None:
+        return False
+    places = [found.origin or "", *(found.submodule_search_locations or ())]
+    return any(map(is_library_file, places))
 
 
-def sources_of(module: str) -> dict[str, Path]:
+def loaded_files() -> set[Path]:
+    """Those of the modules that this process has imported."""
+    variables = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
+    files = [each.get("__file__") for each in variables]
+    return {Path(file).absolute() for file in files if isinstance(file, str)}
+
+
+def sources_of(module: str, folder: Path) -> dict[str, Path]:
     """The files of a module and of the user's modules that it imports, by their import paths.
 
-    Of installed packages, only the module's own is followed.
+    Of installed packages, only the module's own is followed. A module that is not on the import
+    path is looked for in `folder`.
     """
-    files, seen, waiting = {}, set(), [module]
-    own = {module.partition(".")[0]} - {*OURS, *sys.stdlib_module_names}
+    own_packages = {module.partition(".")[0]} - {*OURS, *sys.stdlib_module_names}
+    files = {}
+    seen = {""}
+    waiting = [module]
     while waiting:
         name = waiting.pop()
-        if not name or name in seen or (name.partition(".")[0] not in own and is_library(name)):
+        if name in seen:
             continue
         seen.add(name)
-        parent, found = name.rpartition(".")[0], _find(name)
+        if name.partition(".")[0] not in own_packages and is_library(name):
+            continue
+        parent = name.rpartition(".")[0]
         waiting.append(parent)
+        found = _find(name, folder)
         if found and found.origin and (path := Path(found.origin)).is_file():
             package = parent if found.submodule_search_locations is None else name
-            files["/".join([*filter(None, package.split(".")), path.name])] = path.absolute()
+            import_path = Path(*package.split("."), path.name).as_posix()
+            files[import_path] = path.absolute()
             waiting += _imports(path, package)
     return files
 
 
-def _find(module: str) -> ModuleSpec | None:
+def _find(module: str, folder: Path) -> ModuleSpec | None:
+    """Unlike `find_spec` alone, it does not import a module's packages."""
     parent, _, name = module.rpartition(".")
     if parent:
-        places = (found := _find(parent)) and found.submodule_search_locations
+        package = _find(parent, folder)
+        places = package and package.submodule_search_locations
         return PathFinder.find_spec(name, list(places)) if places else None
     with suppress(ValueError, ImportError):  # a module that has no spec
-        return importlib.util.find_spec(name) or PathFinder.find_spec(name, [str(Path.cwd())])
+        found = importlib.util.find_spec(name)
+        return found or PathFinder.find_spec(name, [str(folder.absolute())])
     return None
 
 

@@ -192,6 +192,7 @@ class PPOLearner:
         self._shaping = checkpoint.notes["shaping"]
         self.done = checkpoint.notes["steps"]
         self._actor.start(self.done)
+        self._next_rollout = None
 
     # Threads
 

@@ -65,6 +65,7 @@ class Run:
         self._table_file = folder / "metrics.csv"
         self._stopped_file = folder / "stopped.safetensors"
         self._events_folder = folder / "tensorboard"
+        self._goes_on_from_stop = False
 
     def open(self) -> contextlib.AbstractContextManager[None]:
         """Claim and lock the folder."""
@@ -97,6 +98,7 @@ class Run:
             stopped = self._load_stopped()
         except ValueError as error:
             errors.append(str(error))
+        self._goes_on_from_stop = stopped is not None
         self._check_settings(stopped or checkpoint)
         for cause in errors:
             warnings.warn(f"{cause}; continuing from the checkpoint before", stacklevel=1)
@@ -118,6 +120,7 @@ class Run:
         if self.model_file.exists() and not self._is_own_model(checkpoint):
             set_aside(self.model_file)  # the user's own, or that of a checkpoint since lost
         self.publish(model, is_last=True)
+        self._remove_outdated(keep_stopped=self._goes_on_from_stop)
 
         # The events may lack the last row, or have rows of a checkpoint since lost.
         own_events = [
@@ -136,12 +139,7 @@ class Run:
         path.parent.mkdir(exist_ok=True)
         save_weights(path, checkpoint.with_notes(**self._notes(rows)))
         self.rows = rows
-        outdated = self._checkpoint_file(max(0, len(rows) - self.settings.checkpoints))
-        with contextlib.suppress(PermissionError):  # Windows, while another program reads one
-            self._stopped_file.unlink(missing_ok=True)
-            for old in self._checkpoint_files():
-                if old <= outdated:
-                    old.unlink(missing_ok=True)
+        self._remove_outdated(keep_stopped=False)
         self._log([row])
 
     def save_stopped(self, checkpoint: Weights, seconds: float) -> None:
@@ -163,6 +161,15 @@ class Run:
         curve_file = self.folder / "curve.png"
         with warn_if_busy(curve_file, _LATER):
             write_atomically(curve_file, reports.curve(self.rows, self.settings, self.unit))
+
+    def _remove_outdated(self, keep_stopped: bool) -> None:
+        newest_outdated = len(self.rows) - self.settings.checkpoints
+        paths = [path for path in self._checkpoint_files() if int(path.stem) <= newest_outdated]
+        if not keep_stopped:
+            paths.append(self._stopped_file)
+        for path in paths:
+            with contextlib.suppress(PermissionError):  # Windows, while another program reads it
+                path.unlink(missing_ok=True)
 
     def _notes(self, rows: list[Row]) -> dict[str, Any]:
         return {"metrics": [_stored_row(row) for row in rows], "settings": self.settings.to_toml()}

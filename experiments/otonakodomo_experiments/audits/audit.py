@@ -1,156 +1,237 @@
-"""`audit`: what an agent's decisions cost, in a frozen suite of positions."""
+"""`audit`: what an agent's decisions cost, in its own games and in a frozen suite of positions."""
 
-import logging
+import dataclasses
+import math
 import os
-from contextlib import ExitStack, closing
-from typing import Any, NamedTuple
+from contextlib import closing, nullcontext
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from tqdm import tqdm
 
-from otonakodomo_env import Rules, States
-from otonakodomo_env._util.checks import check_int, check_path
-from otonakodomo_env._util.folder import WorkFolder, difference, reading
-from otonakodomo_env.engine import Array
+from otonakodomo_env import RuleOptions, Rules
+from otonakodomo_env._util.checks import check_bool, check_int, check_path
 
-from ..judge.values import best_option
-from ..judge.kinds import KINDS, whole_options
-from ..legacy import agent_difference
-from ..runner.answers import AnswerLog
+from ..judge.kinds import KINDS
+from ..pages.text import printable
+from ..runner.answers import count_replies
+from ..runner.entrants import by_name, entrants_from
 from ..runner.options import Options, planned
-from ..runner.plan import CHUNK_GAMES, Entrant, agent_seed, by_name, entrants_from
-from ..runner.referee import Referee
-from ..runner.tally import count_replies
+from ..runner.plan import CHUNK_GAMES
+from ..runner.table import Table
+from ..statistics import rate
 from ..storage.games import json_lines
-from .result import Audit, Decision, Error
-from .suite import Suite, shipped_suite, suite_name
+from .asking import Asked, ask_suite
+from .estimates import Difference, Error, share_of_stakes
+from .folder import AuditFolder, Work, open_folder
+from .losses import Losses, lost_difference, share_difference
+from .playing import own_games, plan_of
+from .result import ALL, Audit
+from .suite import shipped_suite, suite_name
 
-AT_ONCE = 4 * len(KINDS)  # positions, for an agent that takes batches
-WORST = 10
+GAMES = 200
+OPPONENT = "greedy"
 
 
-class _Answer(NamedTuple):
-    number: int
-    steps: Array
-    cost: float
-    fault: str | None
-    reply: str | None
+class Findings(NamedTuple):
+    """Of one agent. Each is None if that part was left out."""
+
+    losses: Losses | None
+    asked: Asked | None
 
 
 def audit(
     agent: Any,
     *,
-    players: int = 2,
+    games: int | None = None,
+    opponent: Any = None,
+    against: Any = None,
     positions: int | None = None,
+    rules: Rules | None = None,
     seed: int = 0,
+    workers: int = 1,
+    ray: str | None = None,
     time_limit: float | None = Options.time_limit,
     trust_pickle: bool = False,
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
+    **rule_options: Unpack[RuleOptions],
 ) -> Audit:
-    """Ask an agent for one whole option in each position of a suite, and say what each cost.
+    """Say why an agent loses: what its decisions cost in its own games, by kind of decision.
+
+    It is also asked for a choice in each position of a frozen suite, which gives a cheap rating.
 
     Args:
         agent: what `otonakodomo_agents.make` takes, or an agent.
-        players: 2, 3 or 4; each has a suite of its own.
-        positions: ask only this many, balanced over the kinds of decision. By default, all.
-        seed: decides the agent's own random choices.
-        time_limit: as for `tournament`, and so are `trust_pickle` and `progress`.
-        out: a folder for the result and its page. The same call resumes from it.
+        games: how many to play, rounded up so that the agent takes each seat equally often. By
+            default 200, but none if `positions` is given or the agent is a language model.
+        opponent: who takes the other seats; "greedy" by default.
+        against: a second agent, to audit on the same dice and to compare with, kind by kind.
+        positions: ask only this many of the suite, balanced over the kinds. By default all, but 0
+            under other than the default rules, or of a language model that plays games.
+        rules: a `Rules`. Its keywords, such as `players=3`, may be given in its place.
+        seed: decides the dice, and the agents' own random choices.
+        workers: as for `tournament`, and so are `ray`, `time_limit`, `trust_pickle` and `progress`.
+        out: a folder for the games, the result and its page. The same call resumes from it.
 
     Examples:
-        >>> audit("td", positions=70).error.mean < audit("random", positions=70).error.mean
-        True
+        >>> result = audit("td", against="greedy", games=8, positions=14)
+        >>> result.lost.mean < result.against.lost.mean, result.differences["all"].settled
+        (True, True)
     """
-    rules = Rules(players=players)
-    suite, name = shipped_suite(rules.players), suite_name(rules.players)
-    count = len(suite.kinds) if positions is None else check_int("positions", positions, 1)
-    if count > len(suite.kinds):
-        raise ValueError(f"{name} has {len(suite.kinds):,} positions, and not {count:,}")
-    (entrant,) = entrants = entrants_from(by_name([agent], least=1), rules)
-    options = Options(seed=seed, time_limit=time_limit, trust_pickle=trust_pickle)
-    plan, folder, log = planned(entrants, (), rules, options, CHUNK_GAMES), None, None
-    with ExitStack() as stack:
-        referee = stack.enter_context(closing(Referee(entrant, plan)))
-        referee.begin(agent_seed(plan.seed))
-        if out is not None:
-            manifest = check_path("out", out) / "progress.json"
-            folder = stack.enter_context(WorkFolder.open(manifest, "audit"))
-            _describe(folder, entrant, rules, {"suite": name, "positions": count, "seed": seed})
-            if entrant.chats or not entrant.identity.built_in:
-                log = AnswerLog(folder.path / ".answers")
-        referee.log = log
-        if entrant.chats:
-            logging.getLogger("otonakodomo").warning(
-                f"This makes {count:,} calls to {entrant.name}, and one more for each retry"
-                + (", less those that the folder has." if log and log.has_any else ".")
-            )
-        decisions, said, size = list[_Answer](), list[Any](), AT_ONCE if referee.batched else 1
-        with tqdm(total=count, unit=" positions", disable=not progress) as bar:
-            for first in range(0, count, size):
-                decisions += _decide(referee, suite, range(first, min(count, first + size)), said)
-                bar.update(len(decisions) - first)
-        costs, kinds = np.array([d.cost for d in decisions]), suite.kinds[:count]
-        worst = sorted(decisions, key=lambda decision: -decision.cost)[:WORST]
-        result = Audit(
-            agent=entrant.name,
-            suite=name,
-            positions=count,
-            error=Error.of(costs, kinds),
-            by_kind={k: Error.of(costs[kinds == k], kinds[kinds == k]) for k in KINDS[:count]},
-            worst=[_in_full(decision, suite) for decision in worst if decision.cost],
-            costs=costs.tolist(),
-            illegal=sum(decision.fault is not None for decision in decisions),
-            replies=count_replies(said),
-        )
+    rules = Rules.of(rules, **rule_options)
+    work = _work(agent, against, opponent, rules, games, positions, seed)
+    if not work.games and (opponent is not None or workers != 1 or ray is not None):
+        raise ValueError("opponent, workers and ray are for games, and none is played: give games")
+    options = Options(
+        seed=work.seed,
+        workers=check_int("workers", workers, 1, 1024),
+        ray=ray,
+        time_limit=time_limit,
+        trust_pickle=trust_pickle,
+        progress=check_bool("progress", progress),
+    )
+    _check_agents(work, options)
+
+    with nullcontext() if out is None else open_folder(check_path("out", out), work) as folder:
+        findings = [_findings(work, index, options, folder) for index in range(len(work.agents))]
+        result = _result(work, findings)
         if folder:
-            folder.publish("audit.json", result.to_json() + "\n")
-            folder.publish("audit.html", result.to_html())
-            if said:
-                folder.publish("replies.jsonl", json_lines(said))
+            _publish(folder, result, findings)
     return result
 
 
-def _describe(folder: WorkFolder, entrant: Entrant, rules: Rules, work: dict[str, Any]) -> None:
-    if folder.is_new:
-        folder.save({"agent": entrant.name, "identity": entrant.identity.digest} | work, indent=1)
-        return
-    with reading(folder.manifest) as stored:
-        if not stored.keys() >= {"agent", "identity", *work}:
-            raise ValueError("it is not that of an audit")
-    other = agent_difference(stored["agent"], stored["identity"], entrant, rules)
-    folder.require_same(difference(stored, work), other)
+def _work(
+    agent: Any,
+    against: Any,
+    opponent: Any,
+    rules: Rules,
+    games: int | None,
+    positions: int | None,
+    seed: int,
+) -> Work:
+    """Fill in the defaults, which depend on each other, and check what was given."""
+    specs = by_name([agent] if against is None else [agent, against], least=1)
+    agents = entrants_from(specs, rules)
+    chats = any(entrant.chats for entrant in agents)
+
+    if games is None:
+        games = 0 if chats or positions is not None else GAMES
+    games = math.ceil(check_int("games", games, 0, 10**6) / rules.players) * rules.players
+
+    if positions is not None:
+        positions = check_int("positions", positions, low=0 if games else 1)
+    elif games and (chats or rules != Rules(rules.players)):
+        positions = 0
+    if positions != 0:
+        positions = _positions_in_suite(positions, rules)
+
+    rival = None
+    if games:
+        (rival,) = entrants_from(by_name([OPPONENT if opponent is None else opponent], 1), rules)
+    return Work(agents, rival, rules, games, positions, check_int("seed", seed, 0, 2**63 - 1))
 
 
-def _decide(referee: Referee, suite: Suite, numbers: range, said: list[Any]) -> list[_Answer]:
-    """What a language model says is added to `said`."""
-    faults, replies = dict[int, str](), dict[int, str]()
-
-    def act(states: States, rows: Array) -> Array:
-        actions = referee.act_many(states)
-        for row, legal in zip(rows, states.action_mask()[range(len(rows)), actions], strict=True):
-            if not legal:
-                faults[numbers[row]] = referee.causes.popleft()
-            for exchange in referee.exchanges.popleft() if referee.exchanges else ():
-                said.append({"position": numbers[row]} | exchange)
-                replies[numbers[row]] = exchange["reply"]
-        return actions
-
-    played = zip(numbers, whole_options(act, suite.positions[numbers]), strict=True)
-    return [_Answer(n, s, suite.cost(n, s), faults.get(n), replies.get(n)) for n, s in played]
+def _positions_in_suite(positions: int | None, rules: Rules) -> int:
+    """None stands for all of them."""
+    usual = Rules(rules.players).to_text().split()
+    if changed := [option for option in rules.to_text().split() if option not in usual]:
+        raise ValueError(
+            f"the suite is of the published game alone, and not of {' '.join(changed)}; to audit "
+            "the agent's own games under those rules, give games and no positions"
+        )
+    size = len(shipped_suite(rules.players).kinds)
+    count = positions or size
+    if count > size:
+        raise ValueError(f"{suite_name(rules.players)} has {size:,} positions, and not {count:,}")
+    return count
 
 
-def _in_full(answer: _Answer, suite: Suite) -> Decision:
-    number, steps = answer.number, answer.steps
-    best = best_option(suite.positions[number], suite.values[number])
-    return Decision(
-        number=number,
-        kind=str(suite.kinds[number]),
-        position=suite.positions.game(number).to_text(),
-        played=steps[steps >= 0].tolist(),
-        best=best[best >= 0].tolist(),
-        value=float(suite.values[number].max()),
-        cost=answer.cost,
-        fault=answer.fault,
-        reply=answer.reply,
-    )
+def _check_agents(work: Work, options: Options) -> None:
+    """Raise now, before a folder is made, if one of them cannot be made or cannot play."""
+    entrants = (*work.agents, work.opponent) if work.opponent else work.agents
+    with closing(Table(planned(entrants, (), work.rules, options, CHUNK_GAMES))) as table:
+        table.check()
+
+
+def _findings(work: Work, index: int, options: Options, folder: AuditFolder | None) -> Findings:
+    losses = None
+    if work.games:
+        losses = Losses()
+        name = printable(work.agents[index].name)
+        chunks = own_games(plan_of(work, index, options), index * work.games, options, folder)
+        bar = tqdm(desc=name, total=work.games, unit=" games", disable=not options.progress)
+        with bar, closing(chunks):
+            for games in chunks:
+                losses.add(games)
+                bar.update(len(games))
+    asked = ask_suite(work, index, options, folder) if work.positions else None
+    return Findings(losses, asked)
+
+
+def _result(work: Work, findings: list[Findings]) -> Audit:
+    audits = [
+        _audit_of(entrant.name, work, found)
+        for entrant, found in zip(work.agents, findings, strict=True)
+    ]
+    if len(audits) == 1:
+        return audits[0]
+    first, second = findings
+    result = dataclasses.replace(audits[0], against=audits[1])
+    if first.losses and second.losses:
+        differences = {k: lost_difference(first.losses, second.losses, k) for k in (*KINDS, ALL)}
+        shares = share_difference(first.losses, second.losses, ALL)
+        return dataclasses.replace(result, differences=differences, share_difference=shares)
+    assert first.asked and second.asked
+    gaps = first.asked.costs - second.asked.costs
+    by_kind = {kind: gaps[first.asked.kinds == kind] for kind in result.by_kind} | {ALL: gaps}
+    differences = {kind: Difference.of_pairs(each) for kind, each in by_kind.items()}
+    return dataclasses.replace(result, differences=differences)
+
+
+def _audit_of(name: str, work: Work, findings: Findings) -> Audit:
+    losses, asked = findings
+    replies = [reply for part in (losses, asked) if part for reply in part.replies]
+    result = Audit(name, replies=count_replies(replies))
+    if asked:
+        by_kind = {kind: asked.kinds == kind for kind in KINDS[: work.positions]}
+        result = dataclasses.replace(
+            result,
+            suite=work.suite,
+            positions=work.positions,
+            error=Error.of_positions(asked.costs, asked.kinds),
+            by_kind={
+                kind: Error.of_positions(asked.costs[rows], asked.kinds[rows])
+                for kind, rows in by_kind.items()
+            },
+            costs=asked.costs.tolist(),
+            illegal=asked.illegal,
+            worst=asked.worst,
+        )
+    if losses and work.opponent:
+        result = dataclasses.replace(
+            result,
+            lost=Error.of_games(losses.of_kind(ALL)[0]),
+            lost_by_kind={kind: Error.of_games(losses.of_kind(kind)[0]) for kind in KINDS},
+            lost_share=share_of_stakes(*losses.of_kind(ALL)),
+            games=work.games,
+            opponent=work.opponent.name,
+            rules=work.rules.to_dict(),
+            wins=rate(np.array(losses.won, float)),
+            forfeits=losses.forfeits,
+            unjudged=round(losses.unjudged / max(1, losses.decisions), 6),
+            worst=[slip.in_full() for slip in losses.worst],
+            kept_games=losses.kept_games(),
+        )
+    return result
+
+
+def _publish(folder: AuditFolder, result: Audit, findings: list[Findings]) -> None:
+    files: dict[str, str | None] = {
+        "audit.json": result.to_json() + "\n",
+        "audit.html": result.to_html(),
+    }
+    if replies := [reply for found in findings if found.asked for reply in found.asked.replies]:
+        name = "suite-replies.jsonl" if result.games else "replies.jsonl"  # games have their own
+        files[name] = json_lines(replies)
+    folder.publish_all(files)

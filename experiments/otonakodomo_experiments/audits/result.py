@@ -1,62 +1,28 @@
-"""The result of an audit: as text, a page and JSON."""
+"""The result of an audit, and its stored form. docs/formats.md has the fields."""
 
 import dataclasses
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import msgspec
-import numpy as np
 
-from otonakodomo_env import Game, render
 from otonakodomo_env._util.checks import check_path
 from otonakodomo_env._util.folder import FORMAT, reading
-from otonakodomo_env.engine import Array
 
-from ..judge.costs import event_of
-from ..pages import charts, text
-from ..pages.render import render as render_page
-from ..tournaments import tables
+from ..statistics import Rate
+from .estimates import Difference, Error
 
-
-@dataclass(frozen=True)
-class Error:
-    """The mean chance of winning lost in a decision, from 0 to 1, and its 95% interval."""
-
-    mean: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{100 * self.mean:.2f} ({100 * self.low:.2f}–{100 * self.high:.2f})"
-
-    @classmethod
-    def of(cls, costs: Array, kinds: Array) -> Self:
-        """Costs are skewed, so the interval is that of a gamma variable with their mean and error.
-
-        It is Fay and Feuer's: the upper end allows for one more decision as bad as the worst.
-        """
-        from scipy.special import gammaincinv
-
-        groups = [costs[kinds == kind] for kind in np.unique(kinds)]
-        mean, count = float(costs.mean()), len(costs)
-        if min(map(len, groups)) < 2:
-            groups = [costs]
-        if count < 2 or not mean:
-            return cls(mean, 0.0, min(1.0, 3 / count))
-        variance = sum(len(group) * group.var(ddof=1) for group in groups) / count**2 + 1e-18
-        worst = costs.max() / count
-        ends = (mean, variance, 0.025), (mean + worst, variance + worst**2, 0.975)
-        low, high = (float(gammaincinv(m**2 / v, share) * v / m) for m, v, share in ends)
-        return cls(round(mean, 6), round(low, 6), round(min(1.0, high), 6))
+ALL = "all"  # stands for every kind together
+WORST = 10  # decisions that are kept
 
 
 @dataclass(frozen=True)
 class Decision:
-    """One position of a suite. `played` and `best` are steps; `value` is the best's chance."""
+    """One that cost much. `played` and `best` are steps, and `value` is the best one's chance."""
 
-    number: int
+    number: int  # of the event in its game, or else of the position in the suite
     kind: str
     position: str  # for `Game.from_text`
     played: list[int]
@@ -65,22 +31,50 @@ class Decision:
     cost: float
     fault: str | None = None  # why no legal option was played, which costs the whole game
     reply: str | None = None  # of a language model
+    replaced: bool = False  # the model's replies were refused, and `played` was chosen at random
+    game: int | None = None  # as in the folder's games.csv; None for a position of the suite
+
+
+@dataclass(frozen=True)
+class KeptGame:
+    """A game that had one of the worst decisions, with all that its replay shows."""
+
+    record: str  # for `Record.from_text`
+    cause: str  # of its forfeit
+    replies: list[dict[str, Any]]  # of language models, as in replies.jsonl
 
 
 @dataclass(frozen=True)
 class Audit:
-    """What `audit` returns. Printing it gives the table.
+    """What `audit` returns. Printing it gives the tables.
+
+    Every chance is in wins, as `unit` says: 0.113 here is 11.3 points in print. The figures of a
+    part that was left out, the games or the suite, are None or empty.
 
     Attributes:
         agent: its name.
-        suite: the name of the positions.
+        lost: has `mean`, `low` and `high`: the chance of winning that its decisions lost in one of
+            its own games. It is a sum, and can pass 1.
+        lost_by_kind: the same, by the kind of the best option. The means add up to that of `lost`.
+        lost_share: `lost`, as a share of what random play would have lost in the same positions.
+            Unlike `lost`, it goes on growing for agents that hardly ever win.
+        games: how many it played, against `opponent` and under `rules`.
+        wins: the share of them that it won.
+        forfeits: in how many of them it played no legal option.
+        unjudged: the share of its decisions in them that the judge could not judge.
+        worst: the decisions that cost most: in its games, or in the suite if it played none.
+        kept_games: the games of those decisions, by number.
+        suite: the name of the frozen positions.
         positions: how many of them it was asked.
-        error: has `mean`, `low` and `high`: the chance of winning lost in a decision, from 0 to 1.
-        by_kind: the same, for each kind of decision.
-        worst: the decisions that cost most.
-        costs: that of each position, in the suite's order, so that two agents can be paired.
+        error: the chance of winning lost in one of those, likewise with `mean`, `low` and `high`.
+        by_kind: the same, for each kind of position.
+        costs: that of each position, in the suite's order.
         illegal: in how many positions it played no legal option.
         replies: of a language model, as in `Results`.
+        against: the audit of the second agent.
+        differences: this agent's `lost` less the second's, for each kind and for "all"; with no
+            games, its `error`. Each has `mean`, `low`, `high` and `settled`.
+        share_difference: the same of `lost_share`.
 
     Examples:
         >>> from otonakodomo_experiments import audit
@@ -89,30 +83,45 @@ class Audit:
     """
 
     agent: str
-    suite: str
-    positions: int
-    error: Error
-    by_kind: dict[str, Error]
-    worst: list[Decision]
-    costs: list[float] = dataclasses.field(repr=False)
-    illegal: int
-    replies: dict[str, int]
+    unit: str = "wins"
+
+    lost: Error | None = None
+    lost_by_kind: dict[str, Error] = field(default_factory=dict)
+    lost_share: Rate | None = None
+    games: int = 0
+    opponent: str | None = None
+    rules: dict[str, Any] | None = None
+    wins: Rate | None = None
+    forfeits: int = 0
+    unjudged: float = 0.0
+    worst: list[Decision] = field(default_factory=list)
+    kept_games: dict[int, KeptGame] = field(default_factory=dict, repr=False)
+
+    suite: str | None = None
+    positions: int = 0
+    error: Error | None = None
+    by_kind: dict[str, Error] = field(default_factory=dict)
+    costs: list[float] = field(default_factory=list, repr=False)
+    illegal: int = 0
+    replies: dict[str, int] = field(default_factory=dict)
+
+    against: "Audit | None" = None
+    differences: dict[str, Difference] = field(default_factory=dict)
+    share_difference: Difference | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(Audit(**state)))  # a pickle of release 0.3 has no games' fields
 
     def __str__(self) -> str:
-        first, *notes = map(text.printable, self._summary())
-        return "\n".join([first, text.aligned(self._kinds()), *notes])
+        from .words import as_text  # which imports this module
+
+        return as_text(self)
 
     def to_html(self) -> str:
-        """A page with the worst decisions drawn."""
-        kinds = self.by_kind.items()
-        rows = [charts.Interval(k, 100 * e.mean, 100 * e.low, 100 * e.high) for k, e in kinds]
-        return render_page(
-            "audit.html",
-            summary=self._summary(),
-            chart=charts.Intervals(rows),
-            kinds=self._kinds(),
-            worst=[(decision, _drawings(decision)) for decision in self.worst],
-        )
+        """A page with the worst decisions drawn. Each of a game opens in that game's replay."""
+        from .page import audit_page  # likewise
+
+        return audit_page(self)
 
     def to_json(self) -> str:
         """What `--json` prints, and audit.json holds."""
@@ -123,35 +132,7 @@ class Audit:
         """Read what `to_json` wrote, or the audit.json in a folder."""
         path = check_path("the audit", path)
         with reading(path / "audit.json" if path.is_dir() else path) as stored:
-            return msgspec.convert(stored, cls)
-
-    def _kinds(self) -> text.Rows:
-        rows = [[kind, str(error)] for kind, error in self.by_kind.items()]
-        return [["kind", "points lost (95%)"], *rows]
-
-    def _summary(self) -> list[str]:
-        lines = [
-            f"{self.agent} loses {self.error} points in a decision.",
-            f"A point is 1% of a win. Over {self.positions:,} positions of {self.suite}.",
-        ]
-        if self.illegal:
-            lines.append(f"In {self.illegal:,} it played no legal option, and so lost the game.")
-        if self.replies:
-            lines.append(tables.replies(self.agent, self.replies))
-        return lines
-
-
-def _drawings(decision: Decision) -> dict[str, Any]:
-    game = Game.from_text(decision.position)
-
-    def board(label: str, steps: list[int], chance: float) -> tuple[str, str, str]:
-        event = event_of(game, steps)
-        return f"{label}, {chance:.1%}", render.board_svg(game, planned=event), event.advise()
-
-    if decision.fault:
-        played = "Played", render.board_svg(game), decision.fault
-    else:
-        played = board("Played", decision.played, decision.value - decision.cost)
-    dice = " ".join(map(str, game.pool)) or "none"
-    about = f"player {game.player} chooses; dice: {dice}"
-    return {"about": about, "boards": [played, board("Best", decision.best, decision.value)]}
+            audit = msgspec.convert(stored, cls, str_keys=True)
+            if not (audit.lost or audit.error):
+                raise ValueError("it has neither games nor positions")
+            return audit

@@ -2,18 +2,21 @@
 
 import functools
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib import resources
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from otonakodomo_env import Game, Rules, States
+from otonakodomo_env._util.checks import brief, check_id, is_sequence
 from otonakodomo_env.engine import Array
 
 from ..judge.values import row_of
 
 SCALE = 10_000  # values are stored as whole numbers up to this
+#: Just above the error of `greedy`. Past it, errors level off while ratings go on falling.
+GREEDYS_ERROR = {"decisions-2p-v1": 0.127, "decisions-3p-v1": 0.07, "decisions-4p-v1": 0.077}
 
 
 class Suite(NamedTuple):
@@ -37,13 +40,17 @@ class Suite(NamedTuple):
 
     def cost(self, number: int, steps: Iterable[int]) -> float:
         """The chance of winning that some steps lose in a position; if illegal, all of it."""
-        values, row = self.values[number], row_of(self.steps[number], steps)
-        return round(float(values.max() - (0 if row is None else values[row])), 4)
+        number = check_id("a position's number", number, 0, len(self.kinds) - 1)
+        values = self.values[number]
+        row = row_of(self.steps[number], _checked_steps(steps))
+        played = 0 if row is None else values[row]
+        return round(float(values.max() - played), 4)
 
     def _to_bytes(self) -> bytes:
         games = map(self.positions.game, range(len(self.positions)))
+        file = io.BytesIO()
         np.savez_compressed(
-            file := io.BytesIO(),
+            file,
             positions=np.array([game.to_text().encode() for game in games]),
             kinds=self.kinds.astype(bytes),
             counts=list(map(len, self.values)),
@@ -57,8 +64,16 @@ class Suite(NamedTuple):
         with np.load(io.BytesIO(data)) as stored:
             positions = States.of(map(Game.from_text, stored["positions"].astype(str).tolist()))
             ends = stored["counts"].cumsum()[:-1]
-            options = np.split(stored["steps"].T, ends), np.split(stored["values"] / SCALE, ends)
-            return cls(positions, stored["kinds"].astype(str), *options)
+            steps = np.split(stored["steps"].T, ends)
+            values = np.split(stored["values"] / SCALE, ends)
+            return cls(positions, stored["kinds"].astype(str), steps, values)
+
+
+def _checked_steps(steps: Iterable[int]) -> list[int]:
+    """Whole numbers, which may be padded with -1 and need not be legal."""
+    if not is_sequence(steps) and not isinstance(steps, Iterator):
+        raise ValueError(f"steps must be a list of action ids, not {brief(steps)}")
+    return [check_id("a step", step, -1) for step in steps]
 
 
 def suite_name(players: int) -> str:

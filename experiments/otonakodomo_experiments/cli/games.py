@@ -2,14 +2,22 @@
 
 import contextlib
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Protocol, TypeVar
 
-from .. import dataset, exploit, match, tournament
+from .. import Results, dataset, exploit, match, tournament
 from ..exploits import TRAIN_GAMES, finding
 from ..runner.options import Options
-from .flags import AGENT, Given, Parser, declare_games
+from .flags import AGENT, Given, Parser, count, declare_games
 
 RESUMES = "the same command resumes from it"
+
+
+class Printable(Protocol):
+    def to_json(self) -> str: ...
+
+
+Result = TypeVar("Result", bound=Printable)
 
 
 def declare_workers(parser: Parser) -> None:
@@ -41,16 +49,19 @@ def _declare_contest(parser: Parser, players: str) -> None:
     parser.add_argument("--records", action="store_true", help="save each game's record there")
 
 
-def run_and_print(function: Any, given: Given) -> Any:
+def run_and_print(function: Callable[..., Result], given: Given) -> Result | None:
     """Print what a function returns, and return it too unless only JSON is wanted."""
     as_json = given.pop("json", False)
     with contextlib.redirect_stdout(sys.stderr):  # an agent may print
         results = function(**given, progress=not as_json)
-    print(results.to_json() if as_json else results)
-    return None if as_json else results
+    if as_json:
+        print(results.to_json())
+        return None
+    print(results)
+    return results
 
 
-def _contest(function: Any, given: Given) -> Any:
+def _contest(function: Callable[..., Results], given: Given) -> Results | None:
     results = run_and_print(function, given)
     if results and "out" in given:
         print(f"The games, the results and the report are in {given['out']}.")
@@ -87,7 +98,7 @@ def declare_exploit(parser: Parser) -> None:
     parser.add_argument("--spoiler", action="store_true", help="train it only not to lose")
     parser.add_argument("--minutes", type=float, help="the most to spend on learning")
     text = f"to learn from against each opponent (default: {TRAIN_GAMES}, unless --minutes)"
-    parser.add_argument("--train-games", type=int, help=text)
+    parser.add_argument("--train-games", type=count, help=text)
     text = "a quicker agent that plays much like AGENT, to learn against first"
     parser.add_argument("--stand-in", metavar="AGENT", help=text)
     parser.add_argument("--json", action="store_true", help="print only JSON")

@@ -18,7 +18,7 @@ from ..play.review import review
 from ..play.server import DEFAULT_PORT, Server
 from ..storage.archive import cause_of, replies_of
 from .flags import AGENT, Given, Parser, declare_rules, declare_trust, take_rules
-from .lookup import stored_game
+from .lookup import folder_of_games, stored_game
 
 
 def declare_replay(parser: Parser) -> None:
@@ -66,7 +66,8 @@ def run_replay(given: Given) -> None:
 
 
 def _game_of_folder(folder: Path, number: int) -> Replay:
-    record, cause = stored_game(folder, number, None, False)
+    folder = folder_of_games(folder)
+    record, cause = stored_game(folder, number)
     return Replay(record, f"Game {number}", cause=cause, replies=replies_of(folder, number))
 
 

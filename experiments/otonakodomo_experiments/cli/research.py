@@ -1,4 +1,4 @@
-"""The commands that make the published figures: bench and study."""
+"""The commands that make the published figures, bench and study; and compile."""
 
 import contextlib
 import json
@@ -6,7 +6,8 @@ import sys
 
 from otonakodomo_env._util.checks import check_float
 
-from .flags import Given, Parser
+from ..compile_ahead import compile_ahead
+from .flags import Given, Parser, declare_without
 
 
 def declare_bench(parser: Parser) -> None:
@@ -40,9 +41,19 @@ def declare_study(parser: Parser) -> None:
     parser.add_argument("--seed", type=int, default=2024, help="(default: 2024)")
     text = "study this one alone, such as expert:budget=0 (default: td, or several)"
     parser.add_argument("--agent", help=text)
+    declare_without(parser)
 
 
 def run_study(given: Given) -> None:
     from ..studies import study
 
     print(study(**given))
+
+
+def declare_compile(parser: Parser) -> None:
+    """Compile everything now, as when building an image, so that no later run has to wait."""
+
+
+def run_compile(given: Given) -> None:
+    compile_ahead()
+    print("Everything is compiled.")

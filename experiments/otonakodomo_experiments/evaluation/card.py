@@ -20,9 +20,16 @@ class RungCard:
     at_limit: int  # games that went to the round limit
     distance_covered: float
 
+    def with_bounds(self) -> "RungCard":
+        """With no win, or no loss, the games leave open how far from the rung the agent is."""
+        rating = self.rating.opened(below=self.wins == 0, above=self.wins == self.games)
+        return replace(self, rating=rating)
+
 
 @dataclass(frozen=True)
 class AgentCard:
+    """One agent's rating, with the games that gave it."""
+
     agent: str
     digest: str  # as `otonakodomo_agents.identify` gives it
     rating: Rating
@@ -36,33 +43,34 @@ class AgentCard:
     replies: dict[str, int] = field(default_factory=dict)  # of a language model, as in `Results`
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update({"replies": {}} | state)
+        vars(self).update({"replies": {}} | state)  # a pickle of release 0.2 has none
 
     def with_bounds(self, protocol: Protocol) -> "AgentCard":
         """With only a bound for each rating that is no estimate."""
+        off = is_off_the_ladder(protocol, self.rating)
+        weakest = self.rungs[0]
+        strongest = self.rungs[-1]
+        rating = self.rating.opened(
+            below=self.rating.elo < weakest.elo and (off or weakest.wins == 0),
+            above=self.rating.elo > strongest.elo and (off or strongest.wins == strongest.games),
+        )
         return replace(
             self,
-            rating=_bounded(protocol, self.rating, self.rungs),
-            rungs=[replace(r, rating=r.rating.opened(*_beyond(r))) for r in self.rungs],
+            rating=rating,
+            rungs=[rung.with_bounds() for rung in self.rungs],
             checkpoints=[point.with_bounds(protocol) for point in self.checkpoints],
         )
 
 
-def _beyond(rung: RungCard) -> tuple[bool, bool]:
-    """Whether the games leave open how far below the rung the agent is, and how far above."""
-    return rung.wins == 0, rung.wins == rung.games
-
-
-def _bounded(protocol: Protocol, rating: Rating, rungs: list[RungCard]) -> Rating:
-    off, weakest, strongest = is_off_the_ladder(protocol, rating), rungs[0], rungs[-1]
-    return rating.opened(
-        rating.elo < weakest.elo and (off or _beyond(weakest)[0]),
-        rating.elo > strongest.elo and (off or _beyond(strongest)[1]),
-    )
-
-
 @dataclass(frozen=True)
 class MethodCard:
+    """One method, whose `agents` are its seeds."""
+
     name: str
     rating: Rating  # of several agents, their interquartile mean
     agents: list[AgentCard]
+
+    @property
+    def ratings(self) -> list[Rating]:
+        """Those of its seeds."""
+        return [agent.rating for agent in self.agents]

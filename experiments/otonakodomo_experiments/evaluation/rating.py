@@ -8,7 +8,7 @@ depend on games against distant rungs, where Elo's curve may not hold, and each 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -43,10 +43,23 @@ class Rating:
         forms = {"below": f"below {high}", "above": f"above {low}", "unknown": "unknown"}
         return forms[self.bound] if self.bound else f"{elo} ({low} to {high})"
 
+    @property
+    def is_open_below(self) -> bool:
+        return self.bound in ("below", "unknown")
+
+    @property
+    def is_open_above(self) -> bool:
+        return self.bound in ("above", "unknown")
+
     def opened(self, below: bool, above: bool) -> "Rating":
         """Without the ends that the games do not support."""
-        bound: Any = (None, "below", "above", "unknown")[below + 2 * above]
-        return Rating(self.elo, -OPEN if below else self.low, OPEN if above else self.high, bound)
+        if below and above:
+            return Rating(self.elo, -OPEN, OPEN, "unknown")
+        if below:
+            return Rating(self.elo, -OPEN, self.high, "below")
+        if above:
+            return Rating(self.elo, self.low, OPEN, "above")
+        return Rating(self.elo, self.low, self.high)
 
 
 class Score(NamedTuple):
@@ -75,11 +88,14 @@ def rating_from(protocol: Protocol, scores: Mapping[int, Score]) -> Rating:
     rungs = np.array(protocol.ratings)[played]
     leads, variances = np.array([scores[rung].lead(protocol.rules.players) for rung in played]).T
     shares = _shares(SCALE, rungs)
-    lead, error = (rungs + leads) @ shares - SCALE, Z * np.sqrt(variances @ shares**2)
-    index = np.argmax(lead < 0)
-    elo = SCALE[index - 1 + (lead[index - 1] > -lead[index])]
-    low = SCALE[:index][lead[:index] > error[:index]].max(initial=SCALE[0])
-    high = SCALE[index:][lead[index:] < -error[index:]].min(initial=SCALE[-1])
+    lead = (rungs + leads) @ shares - SCALE  # over an opponent at each point of the scale
+    error = Z * np.sqrt(variances @ shares**2)
+
+    crossing = np.argmax(lead < 0)  # the first point at which the agent is behind
+    is_nearer = lead[crossing - 1] > -lead[crossing]
+    elo = SCALE[crossing if is_nearer else crossing - 1]
+    low = SCALE[:crossing][lead[:crossing] > error[:crossing]].max(initial=SCALE[0])
+    high = SCALE[crossing:][lead[crossing:] < -error[crossing:]].min(initial=SCALE[-1])
     return Rating(float(elo), float(low), float(high))
 
 
@@ -89,26 +105,37 @@ def is_off_the_ladder(protocol: Protocol, rating: Rating) -> bool:
 
 def next_rungs(protocol: Protocol, scores: Mapping[int, Score], margin: float) -> list[int]:
     """The rung of each chunk to play now; none once the interval is within `margin` each way."""
-    rating, ladder = rating_from(protocol, scores), np.array(protocol.ratings)
+    rating = rating_from(protocol, scores)
+    ladder = np.array(protocol.ratings)
     near = rating.elo + np.array([-REACH, 0, REACH])
     inside = np.clip(near, ladder[0] + 1, ladder[-1] - 1)  # an end rung is not to be all it meets
-    if unplayed := set(np.flatnonzero(_shares(inside, ladder).any(1)).tolist()) - set(scores):
-        return [min(sorted(unplayed), key=lambda rung: abs(ladder[rung] - rating.elo))]
-    width = rating.high - rating.low
-    if width <= 2 * margin or is_off_the_ladder(protocol, rating):
+    needed = np.flatnonzero(_shares(inside, ladder).any(axis=1)).tolist()
+    if unplayed := [rung for rung in needed if rung not in scores]:
+        return [min(unplayed, key=lambda rung: abs(ladder[rung] - rating.elo))]
+    if rating.high - rating.low <= 2 * margin or is_off_the_ladder(protocol, rating):
         return []
+    return _cheapest_chunks(protocol, scores, rating, margin)
 
-    # Add chunks where they cut the variance most cheaply, until it will do or the games treble.
+
+def _cheapest_chunks(
+    protocol: Protocol, scores: Mapping[int, Score], rating: Rating, margin: float
+) -> list[int]:
+    """Add chunks where they cut the variance most cheaply, until it will do or the games treble."""
     played = sorted(scores)
-    costs = np.where(np.array(played) == RUNGS.index("search"), SEARCH_COST, 1)
-    weights = (_shares(np.array([rating.low, rating.high]), ladder[played]) ** 2).mean(1)
     games = np.array([scores[rung].games for rung in played])
+    costs = np.where(np.array(played) == RUNGS.index("search"), SEARCH_COST, 1)
+    ends = np.array([rating.low, rating.high])
+    weights = (_shares(ends, np.array(protocol.ratings)[played]) ** 2).mean(axis=1)
     variances = weights * [scores[rung].lead(protocol.rules.players)[1] for rung in played]
-    goal, a_game, chosen = variances.sum() * (2 * margin / width) ** 2, variances * games, []
+    goal = variances.sum() * (2 * margin / (rating.high - rating.low)) ** 2
+    of_one_game = variances * games
+
+    chosen = []
     for _ in range(2 * games[weights > 0].sum() // CHUNK_GAMES):
-        best = np.argmax((a_game / games - a_game / (games + CHUNK_GAMES)) / costs)
+        gains = of_one_game / games - of_one_game / (games + CHUNK_GAMES)
+        best = np.argmax(gains / costs)
         games[best] += CHUNK_GAMES
         chosen.append(played[best])
-        if (a_game / games).sum() <= goal:
+        if (of_one_game / games).sum() <= goal:
             break
     return chosen

@@ -1,10 +1,11 @@
-"""The result of `evaluate`: shown as text, a page or a table's row, and stored as JSON."""
+"""The result of `evaluate`: shown as text, a page, a table or a figure, and stored as JSON."""
 
 import dataclasses
+import functools
 import json
 import os
-from collections.abc import Iterator
-from typing import Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 
@@ -13,21 +14,26 @@ from otonakodomo_env._util.folder import FORMAT, reading
 
 from ..pages import text
 from ..pages.render import render
-from ..tournaments.tables import replies
-from . import tables
+from . import tables, words
 from .card import AgentCard, MethodCard
 from .card_page import card_page
+from .curves import ratings_csv
+from .figure import curves_figure
+from .methods import name_after_seeds
 from .protocol import protocol_for
-from .rating import Rating, is_off_the_ladder
-from .seeds import Comparison, across_seeds, compare, pairs
+from .seeds import Comparison, across_seeds, compare
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclasses.dataclass(frozen=True)
 class ScoreCard(MethodCard):
     """Of `evaluate`. Printing it gives the card; docs/formats.md has the fields.
 
-    `rating` has `elo`, `low` and `high`; of several seeds, it is their interquartile mean. Its
-    `bound` is None, unless the games show only that it is "below" `high` or "above" `low`.
+    `name`, `rating` and `agents` are those of the first method. `rating` has `elo`, `low` and
+    `high`; of several seeds, it is their interquartile mean. Its `bound` is None, unless the games
+    show only that it is "below" `high` or "above" `low`.
 
     Examples:
         >>> card = evaluate("greedy", games=48)
@@ -39,39 +45,63 @@ class ScoreCard(MethodCard):
     version: str
     players: int
     margin: float
-    against: MethodCard | None
-    comparison: Comparison | None
+    against: MethodCard | None  # the second method
+    comparison: Comparison | None  # of the first with the second
+    further: tuple[MethodCard, ...] = ()  # the methods after those two
+
+    @property
+    def methods(self) -> list[MethodCard]:
+        """All of them, in the order given. Each has `name`, `rating` and `agents`."""
+        first = MethodCard(self.name, self.rating, self.agents)
+        return [first, self.against, *self.further] if self.against else [first]
+
+    @functools.cached_property
+    def leads(self) -> dict[str, Comparison]:
+        """Each later method's comparison with the first, by its name.
+
+        It has `lead`, `chance_better` and `probability_of_improvement`.
+        """
+        later = self.methods[1:]
+        return {method.name: compare(self.ratings, method.ratings).reversed() for method in later}
 
     def __str__(self) -> str:
-        blocks = ["\n".join(map(text.printable, self._summary()))]
+        blocks = ["\n".join(map(text.printable, [*self._summary(), self._protocol_line()]))]
+        if self.leads:
+            blocks.append(text.aligned(tables.overview(self.methods, self.leads)))
         blocks.append(text.aligned(tables.agents(self._agents)))
-        for agent in self._agents:
-            name = f"{text.printable(agent.agent)}:\n" if len(self._agents) > 1 else ""
-            blocks.append(name + text.aligned(tables.rungs(agent)))
-            if agent.checkpoints:
-                blocks.append(text.aligned(tables.agents(agent.checkpoints, "checkpoint")))
-        notes = [*map(text.printable, self._notes())]
-        notes += [fault for agent in self._agents for fault in agent.faults[:1]]
+        if not self.further:  # else they would bury the table; the page has them
+            blocks += [block for agent in self._agents for block in self._details(agent)]
+        notes = [text.printable(note) for note in self._notes()]
+        notes += [agent.faults[0] for agent in self._agents if agent.faults]
         return "\n\n".join([*blocks, "\n".join(notes)]).rstrip()
 
     def to_html(self) -> str:
         """A self-contained page."""
-        *summary, protocol = self._summary()
-        notes = [protocol, *self._notes()]
-        return card_page(protocol_for(self.players), self._methods, summary, notes)
+        overview = tables.overview(self.methods, self.leads) if self.leads else []
+        notes = [self._protocol_line(), *self._notes()]
+        return card_page(protocol_for(self.players), self.methods, self._summary(), overview, notes)
 
     def to_markdown(self) -> str:
         """A table with a row for each method."""
-        return render("table.md", rows=tables.methods(self._methods, self.protocol, self.version))
+        return render("table.md", rows=self._rows_for_a_paper())
 
     def to_latex(self) -> str:
         """The same rows, for a `tabular`."""
-        return render("table.tex", rows=tables.methods(self._methods, self.protocol, self.version))
+        return render("table.tex", rows=self._rows_for_a_paper())
+
+    def to_csv(self) -> str:
+        """What ratings.csv holds: a row for each seed, and for each of its checkpoints."""
+        return ratings_csv(self.methods)
+
+    def to_figure(self) -> "Figure":
+        """The curves of a card with checkpoints, as a Matplotlib figure to change or to save."""
+        return curves_figure(self.methods)
 
     def to_json(self) -> str:
         """What `--json` prints, and card.json holds."""
         first = {"format": FORMAT, "protocol": self.protocol, "version": self.version}
-        return json.dumps(first | dataclasses.asdict(self), indent=1)
+        leads = {name: dataclasses.asdict(lead) for name, lead in self.leads.items()}
+        return json.dumps(first | dataclasses.asdict(self) | {"leads": leads}, indent=1)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -79,98 +109,88 @@ class ScoreCard(MethodCard):
         path = check_path("the score card", path)
         with reading(path / "card.json" if path.is_dir() else path) as stored:
             card = msgspec.convert(stored, cls)
-            if not all(method.agents for method in card._methods):
+            if not all(method.agents for method in card.methods):
                 raise ValueError("it has a method with no agents")
-            if not all(a.rungs for agent in card._agents for a in [agent, *agent.checkpoints]):
+            points = [point for agent in card._agents for point in [agent, *agent.checkpoints]]
+            if not all(point.rungs for point in points):
                 raise ValueError("it has an agent with no games")
-            methods = [(method.name, method.agents) for method in card._methods]
-            if card.against and card.against.name == card.name:
-                methods = [(", ".join(a.agent for a in agents), agents) for _, agents in methods]
+            # Before methods could be named, a name with a * might fit the seeds of both.
+            renamed = "leads" not in stored and card.against is not None
+            methods = [
+                (None if renamed and "*" in method.name else method.name, method.agents)
+                for method in card.methods
+            ]
             return cls._of(methods, card.players, card.version, card.margin)
 
     @classmethod
     def _of(
-        cls, seeds: list[tuple[str, list[AgentCard]]], players: int, version: str, margin: float
+        cls,
+        given: Sequence[tuple[str | None, list[AgentCard]]],
+        players: int,
+        version: str,
+        margin: float,
     ) -> Self:
-        """From each method's name and agents. An older card's figures are worked out anew."""
-        protocol, methods = protocol_for(players), []
-        for name, agents in seeds:
-            agents = [agent.with_bounds(protocol) for agent in agents]
-            methods.append(MethodCard(name, across_seeds([a.rating for a in agents]), agents))
-        first, *second = methods
+        """From each method's name, if it has one, and its seeds. The figures are worked out."""
+        protocol = protocol_for(players)
+        methods = []
+        for name, seeds in given:
+            others = [seed.agent for _, other in given if other is not seeds for seed in other]
+            name = name or name_after_seeds([seed.agent for seed in seeds], others)
+            bounded = [seed.with_bounds(protocol) for seed in seeds]
+            rating = across_seeds([seed.rating for seed in bounded])
+            methods.append(MethodCard(name, rating, bounded))
+        first = methods[0]
+        second = methods[1] if len(methods) > 1 else None
         return cls(
             **vars(first),
             protocol=protocol.name,
             version=version,
             players=players,
             margin=margin,
-            against=second[0] if second else None,
-            comparison=compare(*map(_ratings, methods)) if second else None,
+            against=second,
+            comparison=compare(first.ratings, second.ratings) if second else None,
+            further=tuple(methods[2:]),
         )
 
     @property
-    def _methods(self) -> list[MethodCard]:
-        return [self, self.against] if self.against else [self]
-
-    @property
     def _agents(self) -> list[AgentCard]:
-        return [agent for method in self._methods for agent in method.agents]
+        return [agent for method in self.methods for agent in method.agents]
 
-    def _summary(self) -> Iterator[str]:
-        for method in self._methods:
-            seeds = len(method.agents)
-            mean = f", the interquartile mean of {seeds} seeds" * (seeds > 1)
-            yield f"{method.name}: {method.rating} Elo{mean}."
+    def _rows_for_a_paper(self) -> text.Rows:
+        return tables.for_a_paper(self.methods, self.leads, self.protocol, self.version)
+
+    def _summary(self) -> list[str]:
+        if self.further:
+            return [f"{len(self.methods)} methods, each with its lead over {self.name}."]
+        lines = [words.rating(method) for method in self.methods]
         if self.against and self.comparison:
-            yield from _verdict(self, self.against, self.comparison)
-        yield (
+            lines += words.verdict(self, self.against, self.comparison)
+        return lines
+
+    def _protocol_line(self) -> str:
+        return (
             f"Protocol {self.protocol}, otonakodomo-env {self.version}. "
             "greedy is at 0, and intervals are 95%."
         )
 
-    def _notes(self) -> Iterator[str]:
-        for agent in self._agents:
-            name, rating = agent.agent, agent.rating
-            if rating.bound:
-                rung = agent.rungs[0 if rating.bound == "below" else -1]
-                won = f"{rung.wins:,} of {rung.games:,} against {rung.rung}"
-                cause = f"ran out of games, having won {won}"
-                if is_off_the_ladder(protocol_for(self.players), rating):
-                    cause = "is off the ladder"
-                yield f"{name} {cause}, so its rating is only a bound: it is {rating}."
-            elif rating.high - rating.low > 2 * self.margin:
-                yield f"{name} ran out of games before its interval was ±{self.margin:g}."
-            if agent.replies:
-                yield replies(name, agent.replies)
-            if agent.forfeits:
-                yield f"{name} forfeited {agent.forfeits:,} of its {agent.games:,} games."
+    def _details(self, agent: AgentCard) -> list[str]:
+        """The tables of its games and of its checkpoints, for a terminal."""
+        title = f"{text.printable(agent.agent)}:\n" if len(self._agents) > 1 else ""
+        blocks = [title + text.aligned(tables.rungs(agent))]
+        if agent.checkpoints:
+            blocks.append(text.aligned(tables.agents(agent.checkpoints, "checkpoint")))
+        return blocks
+
+    def _notes(self) -> list[str]:
+        protocol = protocol_for(self.players)
+        notes = [
+            note for agent in self._agents for note in words.notes(agent, protocol, self.margin)
+        ]
+        if self.leads:
+            notes.append(
+                "A method's Elo is the interquartile mean of its seeds. Improvement is the share "
+                "of pairs of seeds in which it is rated above the first."
+            )
         if any(rung.luck_adjusted for agent in self._agents for rung in agent.rungs):
-            yield "A score marked * has the luck of the dice taken out."
-
-
-def _ratings(method: MethodCard) -> list[Rating]:
-    return [agent.rating for agent in method.agents]
-
-
-def _verdict(first: MethodCard, second: MethodCard, comparison: Comparison) -> Iterator[str]:
-    """Told from the side of the method that is ahead."""
-    lead, chance, improvement = vars(comparison).values()
-    if lead.bound == "below" if lead.bound else lead.elo < 0:
-        lead = Rating(-lead.elo, -lead.high, -lead.low).opened(False, lead.bound == "below")
-        first, second, chance, improvement = second, first, 1 - chance, 1 - improvement
-    if lead.low > 0:
-        yield f"{first.name} is better, and that is settled: its lead is {lead}."
-    elif lead.bound:
-        yield "Which is better is not settled, as the ratings' bounds leave it open."
-    else:
-        yield (
-            f"Which is better is not settled. {first.name} leads by {lead}, "
-            f"and is the better with a chance of {chance:.0%}."
-        )
-    if (count := len(first.agents) * len(second.agents)) > 1:
-        won, lost = pairs(_ratings(first), _ratings(second))
-        level = f", with {count - won - lost} level or open" * (won + lost < count)
-        yield (
-            f"Seed against seed, {first.name} is rated higher in {won} of {count} pairs{level}: "
-            f"a probability of improvement of {improvement:.0%}."
-        )
+            notes.append("A score marked * has the luck of the dice taken out.")
+        return notes

@@ -1,9 +1,10 @@
 """A score card's tables, as rows of text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..pages.text import Rows
 from .card import AgentCard, MethodCard
+from .seeds import Comparison
 
 _COST = ["games", "CPU ms/step", "trained for"]
 
@@ -37,7 +38,7 @@ def rungs(card: AgentCard) -> Rows:
             f"{rung.elo:+d}",
             f"{rung.games:,}",
             f"{rung.wins:,}",
-            f"{'*' * rung.luck_adjusted}{rung.score:.1%}",
+            f"*{rung.score:.1%}" if rung.luck_adjusted else f"{rung.score:.1%}",
             str(rung.rating),
             f"{rung.at_limit / rung.games:.0%}",
             f"{rung.distance_covered:.0%}",
@@ -47,9 +48,31 @@ def rungs(card: AgentCard) -> Rows:
     return [["against", *head], *rows]
 
 
-def methods(cards: Sequence[MethodCard], protocol: str, version: str) -> Rows:
+def overview(cards: Sequence[MethodCard], leads: Mapping[str, Comparison]) -> Rows:
+    """Each method's rating, and its lead over the first."""
+    head = ["method", "seeds", "Elo (95%)", "lead over the first", "settled", "improvement"]
+    rows = []
+    for card in cards:
+        compared = ["", "", ""]
+        if lead := leads.get(card.name):
+            settled = "yes" if lead.is_settled else "no"
+            compared = [str(lead.lead), settled, f"{lead.probability_of_improvement:.0%}"]
+        rows.append([card.name, str(len(card.agents)), str(card.rating), *compared])
+    return [head, *rows]
+
+
+def for_a_paper(
+    cards: Sequence[MethodCard], leads: Mapping[str, Comparison], protocol: str, version: str
+) -> Rows:
+    """A row for each method. Only where there are several is there a column of leads."""
+    head = ["agent", "protocol", "Elo (95%)", "seeds", *_COST, "version"]
     rows = [
-        [m.name, protocol, str(m.rating), str(len(m.agents)), *_cost(m.agents), version]
-        for m in cards
+        [card.name, protocol, str(card.rating), str(len(card.agents)), *_cost(card.agents), version]
+        for card in cards
     ]
-    return [["agent", "protocol", "Elo (95%)", "seeds", *_COST, "version"], *rows]
+    if leads:
+        column = head.index("seeds")
+        head.insert(column, "lead over the first")
+        for row, card in zip(rows, cards, strict=True):
+            row.insert(column, str(leads[card.name].lead) if card.name in leads else "")
+    return [head, *rows]

@@ -51,7 +51,10 @@ def best_option(position: States, values: Array) -> Array:
 
 def row_of(options: Array, steps: Iterable[int]) -> int | None:
     """Which of some options, given as `Options.steps`, has these steps."""
-    padded = [*steps, *[-1] * SWAP_STEPS][:SWAP_STEPS]
+    padded = list(steps)
+    if len(padded) > SWAP_STEPS:
+        return None
+    padded += [-1] * (SWAP_STEPS - len(padded))
     rows = np.flatnonzero((options == padded).all(axis=1))
     return int(rows[0]) if len(rows) else None
 

@@ -34,10 +34,7 @@ def analysis(session: Session, name: str, steps: Sequence[int], analyst: Analyst
     options = [steps, *analyst.best(game, SHOWN, besides=steps)]
     events = [event_of(session.settled, (*session.pending, *rest)) for rest in options]
     rated = list(zip(events, analyst.rate(events), strict=True))
-    if name == analyst.name:
-        listed = _best_first(rated)
-    else:
-        listed = [rated[0], *_best_first(rated[1:])]
+    listed = _best_first(rated) if name == analyst.name else [rated[0], *_best_first(rated[1:])]
     pick = listed[0][0]
     verb = "would play" if pick is events[0] else "suggests"
 

@@ -4,6 +4,7 @@ Luck is how far a roll lifts a player's chance, and a mistake is how far a choic
 size of each can be read from the graph of the chances.
 """
 
+import itertools
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -30,7 +31,7 @@ def review(events: Sequence[Event[Game]], analyst: Analyst, marked: Collection[i
     chances[first:] = [None if np.isnan(row).any() else row.tolist() for row in rows]
 
     luck, slips = [], []
-    for number, (before, after) in enumerate(zip(rows, rows[1:], strict=False), first):
+    for number, (before, after) in enumerate(itertools.pairwise(rows), first):
         event = events[number]
         if np.isnan(before + after).any():
             continue
@@ -39,9 +40,8 @@ def review(events: Sequence[Event[Game]], analyst: Analyst, marked: Collection[i
             luck.append(Moment("luck", number, int(gains.argmax()), float(gains.max())))
         elif not event.before.dice_to_roll:
             seat = event.before.player
-            slips.append(
-                Moment("mistake", number, seat, float(fall_in_chance(before, after)[seat]))
-            )
+            cost = float(fall_in_chance(before, after)[seat])
+            slips.append(Moment("mistake", number, seat, cost))
 
     largest = _largest(slips, analyst)
     mistakes = [

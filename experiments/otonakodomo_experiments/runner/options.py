@@ -1,17 +1,16 @@
-"""The options of some games, and the plan that they make once they are checked."""
+"""The options of some games, and the plan that they make."""
 
 import dataclasses
 import math
 import os
-from collections.abc import Sequence
-from typing import Any
-
-import cloudpickle
 
 from otonakodomo_env import RuleOptions, Rules
-from otonakodomo_env._util.checks import check_bool, check_float, check_int
+from otonakodomo_env._util.checks import check_bool, check_float, check_int, check_path, check_text
 
-from .plan import Entrant, Plan, by_name, entrants_from
+from .entrants import Entrant, Given, by_name, entrants_from
+from .plan import Plan
+
+_MAX_ADDRESS = 2048  # characters
 
 
 class Keywords(RuleOptions, total=False):
@@ -29,12 +28,15 @@ class Keywords(RuleOptions, total=False):
     records: bool
     progress: bool
     luck_adjusted: bool
-    judge: Any
+    judge: Given | None
 
 
 @dataclasses.dataclass(frozen=True)
 class Options:
-    """What `match` and `tournament` take beside the rules; see `tournament`."""
+    """What `match` and `tournament` take beside the rules; see `tournament`.
+
+    Each is checked, and kept in its plain form: `games=1e4` becomes an int.
+    """
 
     games: int = 1000
     seed: int = 0
@@ -47,12 +49,26 @@ class Options:
     records: bool = False
     progress: bool = False
     luck_adjusted: bool = False
-    judge: Any = None
+    judge: Given | None = None
     boards: str | None = None  # a range that was given as `board`
 
     def __post_init__(self) -> None:
-        if type(self.time_limit) in (int, float) and self.time_limit == 0:
-            object.__setattr__(self, "time_limit", None)
+        fields = vars(self)  # the way to set those of a frozen dataclass
+        fields["games"] = check_int("games", self.games, 1, 10**12)
+        fields["seed"] = check_int("seed", self.seed, 0, 2**63 - 1)
+        fields["workers"] = check_int("workers", self.workers, 1, 1024)
+        for name in ("duplicate", "trust_pickle", "records", "progress", "luck_adjusted"):
+            fields[name] = check_bool(name, fields[name])
+        if self.time_limit is None or check_float("time_limit", self.time_limit, 0, 1e6) == 0:
+            fields["time_limit"] = None
+        else:
+            fields["time_limit"] = check_float("time_limit", self.time_limit, 1e-3, 1e6)
+        if self.ray is not None:
+            check_text("ray, the address of a cluster,", self.ray, _MAX_ADDRESS)
+        if self.out is not None:
+            check_path("out", self.out)
+        elif self.records:
+            raise ValueError("records need a folder to be saved in: give out")
 
 
 def planned(
@@ -62,41 +78,26 @@ def planned(
     options: Options,
     chunk_games: int,
 ) -> Plan:
-    """The plan, once every option has been checked."""
-    limit, judge = options.time_limit, None
-    if check_bool("luck_adjusted", options.luck_adjusted) or options.judge is not None:
+    """The plan, with its entrants ready for any workers."""
+    judge = None
+    if options.luck_adjusted or options.judge is not None:
         spec = "td" if options.judge is None else options.judge
         (judge,) = entrants_from(by_name([spec], least=1), rules)
     plan = Plan(
         entrants,
         tables,
         rules,
-        deals=math.ceil(check_int("games", options.games, 1, 10**12) / rules.players),
-        seed=check_int("seed", options.seed, 0, 2**63 - 1),
-        time_limit=None if limit is None else check_float("time_limit", limit, 1e-3, 1e6),
-        trust_pickle=check_bool("trust_pickle", options.trust_pickle),
-        records=bool(options.records),
-        duplicate=check_bool("duplicate", options.duplicate),
+        deals=math.ceil(options.games / rules.players),
+        seed=options.seed,
+        time_limit=options.time_limit,
+        trust_pickle=options.trust_pickle,
+        records=options.records,
+        duplicate=options.duplicate,
         chunk_games=chunk_games,
         judge=judge,
     )
-    plan = plan.on_boards(options.boards) if options.boards else plan
-    workers = check_int("workers", options.workers, 1, 1024)
-    if plan.records and options.out is None:
-        raise ValueError("records need a folder to be saved in: give out")
-    if min(workers, plan.chunks) > 1 or options.ray:
-        _check_picklable(plan.involved)
-    elif plan.time_limit:
-        _check_picklable([entrant for entrant in plan.involved if not entrant.chats])
+    if options.boards:
+        plan = plan.on_boards(options.boards)
+    if min(options.workers, plan.chunks) > 1 or (options.ray and not plan.chats):
+        return plan.with_involved([entrant.packed(must_go=True) for entrant in plan.involved])
     return plan
-
-
-def _check_picklable(entrants: Sequence[Entrant]) -> None:
-    for name, spec, *_ in entrants:
-        try:
-            cloudpickle.dumps(spec)
-        except Exception as error:
-            raise ValueError(
-                f"{name} cannot be sent to another process ({error}); give it as "
-                "module:attribute, or use workers=1 and time_limit=None"
-            ) from None

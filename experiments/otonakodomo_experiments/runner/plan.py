@@ -1,87 +1,36 @@
 """Who plays whom on which dice, cut into chunks that can be played anywhere, in any order.
 
-A deal is one dice sequence, played once for each rotation of the seats.
+A deal is one dice sequence, played once for each rotation of the seats. A table is a set of
+entrants that play together, and a circle is one order in which they can sit.
 """
 
 import functools
-import hashlib
 import itertools
 import math
-import os
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from otonakodomo_agents import Identity, identify
-from otonakodomo_env import Agent, Rules, boards
-from otonakodomo_env._util.checks import brief
-from otonakodomo_env._util.mixtures import agent_names
+from otonakodomo_env import Rules, boards
 from otonakodomo_env._util.text import range_name
 from otonakodomo_env.engine import Array
 
-MAX_AGENTS = 100
+from .entrants import Agents, Entrant, by_name, entrants_from  # noqa: F401
+
 MAX_TABLES = 100_000
-CHUNK_GAMES = 480  # at most; a short tournament has smaller chunks, to keep its workers busy
+CHUNK_GAMES = 480  # at most
 SEQUENTIAL_CHUNK_GAMES = 36  # few are then played after the test is settled
-MODELS = (".safetensors", ".zip", ".pt", ".pth", ".onnx")  # an agent may write to other files
-Agents = Sequence[Any] | Mapping[str, Any]
-
-
-class Entrant(NamedTuple):
-    name: str
-    spec: Any  # what `otonakodomo_agents.make` takes, or an agent
-    identity: Identity
-    pinned: dict[Path, bytes]  # digests of the models and modules that must stay as they are
-
-    @property
-    def chats(self) -> bool:
-        """Whether it is a language model."""
-        return self.identity.built_in == "chat" or hasattr(self.spec, "converse")
-
-    def check_unchanged(self, modules: bool) -> None:
-        """Models are read for each chunk, but modules only once in each process."""
-        for path, digest in self.pinned.items():
-            if (modules or path.suffix in MODELS) and _digest(path) != digest:
-                raise ValueError(f"{path} changed while it was in use; let {self.name} play a copy")
-
-
-def by_name(agents: Agents, least: int = 2) -> dict[str, Any]:
-    """Names are the specs themselves, or a mapping's keys. Repeats get "#2" and so on."""
-    if not isinstance(agents, Mapping | list | tuple) or not least <= len(agents) <= MAX_AGENTS:
-        raise ValueError(f"expected a list of {least} to {MAX_AGENTS} agents, not {brief(agents)}")
-    specs: dict[str, Any] = {}
-    pairs = agents.items() if isinstance(agents, Mapping) else ((None, agent) for agent in agents)
-    for given, agent in pairs:
-        spec = os.fspath(agent) if isinstance(agent, os.PathLike) else agent
-        if not isinstance(spec, str | Agent) or isinstance(spec, type):
-            raise ValueError(f"an agent is a name, a path or has act(game), not {brief(agent)}")
-        specs[agent_names([*specs, spec if given is None else str(given)])[-1]] = spec
-    return specs
-
-
-def entrants_from(specs: Mapping[str, Any], rules: Rules) -> tuple[Entrant, ...]:
-    entrants = []
-    for name, spec in specs.items():
-        identity = identify(spec, rules)
-        models = [path for path in identity.files.values() if path.suffix in MODELS]
-        pinned = {path: _digest(path) for path in [*models, *identity.modules.values()]}
-        entrants.append(Entrant(name, spec, identity, pinned))
-    return tuple(entrants)
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+_LEAST_CHUNKS = 8  # at a table: a short tournament has smaller ones, to keep its workers busy
 
 
 def rules_for(agents: int, rules: Rules | None = None, **options: Any) -> Rules:
     """From `rules` or its keywords. By default there is a seat for each agent."""
-    usual: Any = {"players": min(max(agents, 2), 4)} if rules is None else {}
-    return Rules.of(rules, **usual | options)
+    if rules is None:
+        options.setdefault("players", min(max(agents, 2), 4))
+    return Rules.of(rules, **options)
 
 
 def agent_seed(seed: int, *place: int) -> int:
@@ -100,7 +49,7 @@ def balanced_tables(agents: int, players: int) -> tuple[tuple[int, ...], ...]:
     """Every set of different agents or, where there are too few, every mix that has them all."""
     if agents < players:
         mixes = itertools.combinations_with_replacement(range(agents), players)
-        return tuple(mix for mix in mixes if len(Counter(mix)) == agents)
+        return tuple(mix for mix in mixes if len(set(mix)) == agents)
     if math.comb(agents, players) > MAX_TABLES:
         raise ValueError(f"{agents} agents would need more than {MAX_TABLES:,} tables")
     return tuple(itertools.combinations(range(agents), players))
@@ -118,6 +67,8 @@ class Boards(NamedTuple):
 
 
 class Chunk(NamedTuple):
+    """Some deals at one table."""
+
     number: int
     table: int
     first_game: int
@@ -127,6 +78,8 @@ class Chunk(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
+    """All that decides the games of a command."""
+
     entrants: tuple[Entrant, ...]
     tables: tuple[tuple[int, ...], ...]
     rules: Rules
@@ -139,8 +92,7 @@ class Plan:
     chunk_games: int = CHUNK_GAMES
     judge: Entrant | None = None  # of luck
     unjudged: frozenset[int] = frozenset()  # tables whose luck is not worth its time
-    answers: Path | None = None  # a folder that keeps those of `logged` while a chunk is under way
-    logged: frozenset[int] = frozenset()  # entrants
+    answers: Path | None = None  # a folder for language models' calls while a chunk is under way
     boards: Boards | None = None  # in the place of the rules' own
     drawn: tuple[int, ...] = ()  # of a mixture: the entrant in all other seats, deal by deal
 
@@ -148,24 +100,40 @@ class Plan:
     def names(self) -> list[str]:
         return [entrant.name for entrant in self.entrants]
 
-    def on_boards(self, name: str) -> "Plan":
-        """With as many deals on each board of a range."""
-        count, players = len(boards(name)), self.rules.players
-        each = math.ceil(self.deals / count)
-        laps = math.ceil(each / (self.chunk_games // players))
-        size = math.ceil(each / laps)
-        span = Boards(range_name(boards(name)), size * len(self.tables) * players)
-        return replace(self, deals=size * laps * count, boards=span)
-
-    def answers_of(self, number: int) -> Path | None:
-        """The file of a chunk's `AnswerLog`."""
-        name = f".{self.entrants[0].identity.digest}-{number}.answers"
-        return self.answers / name if self.answers and self.logged else None
-
     @property
     def involved(self) -> tuple[Entrant, ...]:
         """The entrants, and then the judge if there is one."""
         return (*self.entrants, self.judge) if self.judge else self.entrants
+
+    def with_involved(self, involved: Sequence[Entrant]) -> Self:
+        """With others in the places of `involved`."""
+        entrants = tuple(involved[: len(self.entrants)])
+        return replace(self, entrants=entrants, judge=involved[-1] if self.judge else None)
+
+    @property
+    def chats(self) -> bool:
+        """Whether a language model plays."""
+        return any(entrant.chats for entrant in self.entrants)
+
+    def answers_of(self, number: int) -> Path | None:
+        """The file of a chunk's `ReplyLog`."""
+        if not (self.answers and self.chats):
+            return None
+        first = self.entrants[0].identity
+        return self.answers / f".{first.spec_digest or first.digest}-{number}.answers"
+
+    def on_boards(self, name: str) -> Self:
+        """With as many deals on each board of a range. A chunk is played on one board."""
+        names = boards(name)
+        players = self.rules.players
+        deals_a_board = math.ceil(self.deals / len(names))
+        chunks_a_board = math.ceil(deals_a_board / (self.chunk_games // players))
+        chunk_deals = math.ceil(deals_a_board / chunks_a_board)
+        return replace(
+            self,
+            deals=chunk_deals * chunks_a_board * len(names),
+            boards=Boards(range_name(names), games=chunk_deals * len(self.tables) * players),
+        )
 
     @property
     def games(self) -> int:
@@ -175,7 +143,7 @@ class Plan:
     def _chunk_deals(self) -> int:
         if self.boards:
             return self.boards.games // (len(self.tables) * self.rules.players)
-        return min(self.chunk_games // self.rules.players, math.ceil(self.deals / 8))
+        return min(self.chunk_games // self.rules.players, math.ceil(self.deals / _LEAST_CHUNKS))
 
     @property
     def chunks(self) -> int:
@@ -183,17 +151,24 @@ class Plan:
 
     def chunk(self, number: int) -> Chunk:
         """The tables take turns, so that a tournament cut short is still balanced."""
-        players, (lap, table) = self.rules.players, divmod(number, len(self.tables))
+        players = self.rules.players
+        lap, table = divmod(number, len(self.tables))
         start = lap * self._chunk_deals
-        own = np.arange(start, min(start + self._chunk_deals, self.deals))
-        first, *others = self.tables[table]
-        circles = np.array([(first, *order) for order in itertools.permutations(others)])
-        rotations = (np.arange(players) - np.arange(players)[:, None]) % players
-        circles = circles[own % len(circles)]
-        if self.drawn:
-            circles[:, 1:] = np.take(self.drawn, own, mode="wrap")[:, None]
-        seating = circles[:, rotations].reshape(-1, players)
-        before = start * len(self.tables) + table * len(own)
-        games = before * players + np.arange(len(seating))
+        tables_deals = np.arange(start, min(start + self._chunk_deals, self.deals))
+        seating = self._seating(table, tables_deals)
+        deals_before = start * len(self.tables) + table * len(tables_deals)
+        first_game = deals_before * players
+        games = first_game + np.arange(len(seating))
         deals = games // players if self.duplicate else games
-        return Chunk(number, table, before * players, deals, seating)
+        return Chunk(number, table, first_game, deals, seating)
+
+    def _seating(self, table: int, deals: Array) -> Array:
+        """For these of a table's deals, (games, players). Its circles take turns."""
+        first, *others = self.tables[table]
+        every_circle = np.array([(first, *order) for order in itertools.permutations(others)])
+        circles = every_circle[deals % len(every_circle)]
+        if self.drawn:
+            circles[:, 1:] = np.take(self.drawn, deals, mode="wrap")[:, None]
+        seats = np.arange(self.rules.players)
+        rotations = (seats - seats[:, None]) % len(seats)  # the place in the circle of each seat
+        return circles[:, rotations].reshape(-1, len(seats))

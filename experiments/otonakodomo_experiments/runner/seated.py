@@ -1,23 +1,34 @@
-"""An agent as it is made for some games, with its errors put in one line."""
+"""The agent at the table: a copy made for some games, whose errors are put in one line."""
 
-import copy
 import sysconfig
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import otonakodomo_agents
+from otonakodomo_agents.adapters.chat import Memory
 from otonakodomo_env import Game, Rules, States, act_many
 from otonakodomo_env._util.methods import is_batched
 from otonakodomo_env.engine import Array
 
 from .answers import Answer
+from .entrants import Entrant
 from .luck import judged
-from .plan import Entrant
+
+_MAX_CAUSE = 2000  # characters of an agent's error
+
+
+class Attempt(NamedTuple):
+    """What came of asking an agent about some positions."""
+
+    ids: Array | None  # all legal; None if anything went wrong
+    cause: str  # of that
+    cpu_seconds: float
 
 
 def trial_position(rules: Rules) -> States:
@@ -26,62 +37,85 @@ def trial_position(rules: Rules) -> States:
 
 
 class SeatedAgent:
-    """An agent of its own: one that was given as an object is copied, if it can be."""
+    """A new copy of an entrant, in this process.
+
+    Attributes:
+        batched: it may meet several games at once.
+        chats: it is a language model, and can `converse`.
+    """
 
     def __init__(self, entrant: Entrant, seed: int, rules: Rules, trust_pickle: bool) -> None:
-        self._name, self._built_in, agent = entrant.name, entrant.identity.built_in, entrant.spec
+        self._name = entrant.name
+        self._is_built_in = bool(entrant.identity.built_in)
+        self._rules = rules
         with self._blamed("while starting"):
-            if isinstance(agent, str):
-                agent = otonakodomo_agents.make(agent, seed, trust_pickle=trust_pickle)
-            if not hasattr(agent, "converse") and (agent is entrant.spec or not self._built_in):
-                with suppress(Exception):
-                    agent = copy.deepcopy(agent)
-        self._agent, self._rules = agent, rules
-        self.batched, self.chats = is_batched(agent), hasattr(agent, "converse")
+            self._agent: Any = entrant.new_agent(seed, trust_pickle)
+        self.batched = is_batched(self._agent)
+        self.chats = hasattr(self._agent, "converse")
 
     def try_out(self) -> bool:
-        """Let an agent of our own kinds act once: it compiles, or shows that it cannot play."""
-        ours = self.batched and type(self._agent).__module__.startswith(otonakodomo_agents.__name__)
-        if ours := ours and not self.chats:
-            with self._blamed("while starting"):
-                self._ask(trial_position(self._rules))
-        return ours
+        """Let an agent of our own kinds act once: it compiles, or shows that it cannot play.
+
+        Returns:
+            Whether it was asked. A user's agent may remember the step, and a model's costs money.
+        """
+        is_ours = type(self._agent).__module__.startswith(otonakodomo_agents.__name__)
+        if not (is_ours and self.batched) or self.chats:
+            return False
+        with self._blamed("while starting"):
+            self._ask(trial_position(self._rules))
+        return True
 
     def act(self, game: Game) -> int:
         return int(self.act_many(States.of([game]))[0])
 
     def act_many(self, states: States) -> Array:
+        """Legal ids. Whatever goes wrong is raised."""
         with self._blamed("in a game"):
             return self._ask(states)
 
+    def attempt(self, states: States) -> Attempt:
+        """As `act_many`, but the agent's own faults are returned. An outage is not one of them."""
+        start = time.process_time()
+        try:
+            ids = self._ask(states)
+        except KeyboardInterrupt:
+            raise
+        except ConnectionError as error:
+            raise ConnectionError(f"{self._name} lost its server: {_described(error)}") from error
+        except BaseException as error:
+            return Attempt(None, _described(error), time.process_time() - start)
+        return Attempt(ids, "", time.process_time() - start)
+
     def judge(self, states: States) -> Array:
+        """As a `luck.Judge`."""
         with self._blamed("as the judge of luck"):
             return judged(self._name, self._agent, states)
 
-    def converse(self, states: States) -> Answer:
-        """Of a language model, whose errors are outages, and so no forfeits."""
-        start, legal = time.process_time(), states.action_mask()
-        with self._blamed("in a game"):
-            ids, said = zip(*self._agent.converse(states), strict=True)
-        causes = [said[row][-1]["refusal"] for row, id_ in enumerate(ids) if not legal[row, id_]]
-        return Answer(list(ids), causes, time.process_time() - start, list(said))
-
-    def answer(self, states: States) -> tuple[Array | str, float]:
-        """Legal ids, or what went wrong; and the CPU time that it took."""
+    def converse(self, states: States, memory: Memory | None = None) -> Answer:
+        """Of a language model, whose errors are outages, and so are raised."""
         start = time.process_time()
-        try:
-            return self._ask(states), time.process_time() - start
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            return _described(error), time.process_time() - start
+        with self._blamed("in a game"):
+            turns = self._agent.converse(states, memory)
+        legal = states.action_mask()
+        return Answer(
+            ids=[turn.action for turn in turns],
+            causes=[
+                turn.exchanges[-1]["refusal"]
+                for row, turn in enumerate(turns)
+                if not legal[row, turn.action]
+            ],
+            cpu_seconds=time.process_time() - start,
+            exchanges=[turn.exchanges for turn in turns],
+        )
 
     def _ask(self, states: States) -> Array:
         actions = act_many(self._agent, states)
-        if not self._built_in:
-            ids = np.arange(states.rules.num_actions)
-            legal = (states.action_mask() & (ids == actions[:, None])).any(1)
-            for row in np.flatnonzero(~legal).tolist():
+        if not self._is_built_in:
+            # Compared, and not used as an index, since an id may be out of range.
+            chosen = np.arange(states.rules.num_actions) == actions[:, None]
+            is_legal = (states.action_mask() & chosen).any(1)
+            for row in np.flatnonzero(~is_legal).tolist():
                 states.game(row).apply(actions[row])  # raises, saying what was legal
         return actions
 
@@ -99,17 +133,17 @@ class SeatedAgent:
 
 
 def _described(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error)[:2000].split())}{_place(error)}"
+    message = " ".join(str(error)[:_MAX_CAUSE].split())
+    return f"{type(error).__name__}: {message}{_place(error)}"
 
 
 def _place(error: BaseException) -> str:
     """The innermost line of the user's code that an error came through."""
-    libraries = sysconfig.get_path("stdlib"), "<frozen"
-    lines = [
-        f" (at {Path(file).name}:{line})"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if not (file := frame.f_code.co_filename).startswith(libraries)
-        and "site-packages" not in file
-        and not frame.f_globals.get("__name__", "").startswith("otonakodomo_")
-    ]
-    return lines[-1] if lines else ""
+    place = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        file = frame.f_code.co_filename
+        is_pythons = file.startswith((sysconfig.get_path("stdlib"), "<frozen"))
+        is_ours = frame.f_globals.get("__name__", "").startswith("otonakodomo_")
+        if not (is_pythons or is_ours or "site-packages" in file):
+            place = f" (at {Path(file).name}:{line})"
+    return place

@@ -1,7 +1,7 @@
 """Counts that stand for any number of games in bounded memory."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
@@ -11,6 +11,7 @@ import numpy as np
 from otonakodomo_env.engine import Array
 
 from ..statistics import luck_sums
+from .answers import count_replies
 from .plan import Chunk
 from .table import DRAW, FORFEIT, Fault, Report
 
@@ -18,20 +19,25 @@ FAULTS_KEPT = 20  # a results folder lists them all
 
 
 class Deals(NamedTuple):
-    """Each kind of deal that occurred, in a fixed order."""
+    """Each kind of deal that occurred, in a fixed order.
+
+    In each rotation of a deal every place of its circle moves on by one seat.
+    """
 
     counts: Array  # (kinds,)
     circle: Array  # (kinds, players): who sits at each place; place 0 deals in rotation 0
-    codes: Array  # (kinds, rotations)
+    codes: Array  # (kinds, rotations), as `Report.codes`
 
     @property
     def by_seat(self) -> Array:
         """Who won, (kinds, rotations, seats). After a forfeit the other agents share the win."""
-        seats, codes = np.arange(self.codes.shape[1]), self.codes[..., None]
+        seats = np.arange(self.codes.shape[1])
+        codes = self.codes[..., None]
         seating = self.circle[:, (seats - seats[:, None]) % len(seats)]
         offender = np.take_along_axis(seating, np.maximum(0, FORFEIT - codes), 2)
         innocent = seating != offender
-        return (codes == seats) + (codes <= FORFEIT) * innocent / innocent.sum(2, keepdims=True)
+        shared_win = innocent / innocent.sum(2, keepdims=True)
+        return np.where(codes <= FORFEIT, shared_win, codes == seats)
 
     @property
     def by_place(self) -> Array:
@@ -40,24 +46,26 @@ class Deals(NamedTuple):
 
     @property
     def forfeits(self) -> Array:
-        """(kinds, rotations, places)."""
+        """Who forfeited, bool (kinds, rotations, places)."""
         return self._to_places(FORFEIT - self.codes[..., None] == np.arange(self.codes.shape[1]))
 
     @property
     def drawn(self) -> Array:
-        """(kinds, rotations)."""
+        """Which games were drawn, bool (kinds, rotations)."""
         return self.codes == DRAW
 
     @property
     def leads(self) -> Array:
         """Whether the first agent won more (1), as many (0) or fewer (-1) than the second."""
         wins = self.by_place.sum(1)
-        first, second = (np.mean(wins, 1, where=self.circle == agent) for agent in (0, 1))
-        return np.sign((first - second).round(9)).astype(int)
+        first = np.mean(wins, 1, where=self.circle == 0)
+        second = np.mean(wins, 1, where=self.circle == 1)
+        return np.sign((first - second).round(9)).astype(int)  # shared wins are thirds
 
     def _to_places(self, by_seat: Array) -> Array:
-        turns = np.arange(self.codes.shape[1])
-        return by_seat[:, turns[:, None], (turns[:, None] + turns) % len(turns)]
+        places = np.arange(self.codes.shape[1])
+        rotations = places[:, None]
+        return by_seat[:, rotations, (rotations + places) % len(places)]
 
 
 def deals_of(chunk: Chunk, codes: Array) -> Deals:
@@ -70,21 +78,18 @@ def deals_of(chunk: Chunk, codes: Array) -> Deals:
 def _luck_sums(chunk: Chunk, report: Report, seats: Array) -> Array:
     """Of the entrant that had `seats`, bool (games, players), with a sample for each deal."""
     wins = deals_of(chunk, report.codes).by_seat
-    own, luck = seats.reshape(wins.shape), report.luck.reshape(wins.shape)
-    hits, trials, lucks = ((own * values).sum((1, 2)) for values in (wins, 1, luck))
-    return luck_sums(hits, trials, lucks, first=chunk.first_game // seats.shape[1])
-
-
-def count_replies(replies: Iterable[dict[str, Any]]) -> dict[str, int]:
-    """Of a language model's exchanges: the counts that `Results.replies` has."""
-    counts = Counter[str]()
-    for said in replies:
-        counts.update(replies=1, illegal=int(bool(said["refusal"])), retries=int(said["retry"] > 0))
-        counts.update({name: said.get(name, 0) for name in ("prompt_tokens", "reply_tokens")})
-    return dict(counts)
+    own = seats.reshape(wins.shape)
+    return luck_sums(
+        hits=(own * wins).sum((1, 2)),
+        trials=own.sum((1, 2)),
+        luck=(own * report.luck.reshape(wins.shape)).sum((1, 2)),
+        first=chunk.first_game // seats.shape[1],
+    )
 
 
 class _Stored(TypedDict):
+    """A tally as JSON, in which a counter is a list of pairs."""
+
     steps: list[int]
     seconds: list[float]
     progress: NotRequired[list[list[float]] | None]
@@ -98,9 +103,11 @@ class _Stored(TypedDict):
 
 @dataclass
 class Tally:
+    """All that the results of a tournament are computed from."""
+
     steps: list[int]  # by entrant
     seconds: list[float]
-    progress: list[list[float]] | None = None  # sums by entrant
+    progress: list[list[float]] | None = None  # sums of `Report.progress` by entrant
     chunks: int = 0
     kinds: Counter[tuple[int, ...]] = field(default_factory=Counter)  # circle, then codes
     lengths: Counter[int] = field(default_factory=Counter)  # games, by rounds
@@ -114,8 +121,9 @@ class Tally:
 
     @classmethod
     def empty(cls, entrants: int, judged: bool = False) -> Self:
+        progress = [[0.0, 0.0, 0.0] for _ in range(entrants)]
         luck = [0.0] * entrants if judged else None
-        return cls([0] * entrants, [0.0] * entrants, [[0.0] * 3] * entrants, luck=luck)
+        return cls([0] * entrants, [0.0] * entrants, progress, luck=luck)
 
     def count(self, chunk: Chunk, codes: Array, rounds: Array) -> None:
         """Add a chunk's outcomes."""
@@ -125,6 +133,7 @@ class Tally:
         self.chunks += 1
 
     def add(self, chunk: Chunk, report: Report) -> None:
+        """Add all that is known of a chunk."""
         self.count(chunk, report.codes, report.rounds)
         seating = chunk.seating[: len(report.codes)]
         for entrant in np.unique(seating).tolist():
@@ -137,14 +146,17 @@ class Tally:
             if self.luck:
                 sums = _luck_sums(chunk, report, seats) + self.luck[entrant]
                 self.luck[entrant] = sums.tolist()
-        for said in (said for replies in report.replies for said in replies):
-            counts = self.replies.setdefault(said["agent"], {})
-            counts |= {name: counts.get(name, 0) + n for name, n in count_replies([said]).items()}
+        lines: Any = itertools.chain.from_iterable(report.replies)
+        for line in lines:
+            counts = self.replies.setdefault(line["agent"], {})
+            for name, count in count_replies([line]).items():
+                counts[name] = counts.get(name, 0) + count
         self.faults = (self.faults + report.faults)[:FAULTS_KEPT]
 
     def deals(self) -> Deals:
         kinds = sorted(self.kinds)
-        return Deals(np.array([self.kinds[kind] for kind in kinds]), *np.hsplit(np.array(kinds), 2))
+        circle, codes = np.hsplit(np.array(kinds), 2)
+        return Deals(np.array([self.kinds[kind] for kind in kinds]), circle, codes)
 
     def leads(self) -> tuple[int, int]:
         """In how many deals the first agent did better than the second, and in how many worse."""
@@ -154,9 +166,11 @@ class Tally:
         return int(deals.counts @ (deals.leads > 0)), int(deals.counts @ (deals.leads < 0))
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {name: list(vars(self)[name].items()) for name in ("kinds", "lengths")}
+        return vars(self) | {"kinds": [*self.kinds.items()], "lengths": [*self.lengths.items()]}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         fields: Any = msgspec.convert(stored, _Stored)
-        return cls(**fields | {name: Counter(dict(fields[name])) for name in ("kinds", "lengths")})
+        for name in ("kinds", "lengths"):
+            fields[name] = Counter(dict(fields[name]))
+        return cls(**fields)

@@ -13,7 +13,8 @@ class Journal:
     """What is appended goes to a hidden file, from which `path` is brought up to date."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.hidden = path, path.with_name(f".{path.name}.journal")
+        self.path = path
+        self.hidden = path.with_name(f".{path.name}.journal")
         self._left: tuple[int, int] | None = None  # the size and time of `path`, as it was left
 
     def open(self, size: int) -> None:
@@ -35,6 +36,10 @@ class Journal:
         with naming(self.path), self.hidden.open("ab") as file:
             os.fsync(file.fileno())
 
+    def lags_behind(self, size: int) -> bool:
+        """Whether `path` is shorter than this, and the hidden file is there to mend it from."""
+        return self.hidden.exists() and (not self.path.exists() or self.path.stat().st_size < size)
+
     def show(self) -> bool:
         """Bring `path` up to date, if it can be written. A user's edited file is set aside."""
         with warn_if_busy(self.path, "once it is free, the same command brings it up to date"):
@@ -54,6 +59,7 @@ class Journal:
         return status.st_size, status.st_mtime_ns
 
     def _is_ours(self) -> bool:
+        """Whether `path` is the start of the hidden file."""
         with self.path.open("rb") as shown, self.hidden.open("rb") as hidden:
             blocks = iter(lambda: shown.read(BLOCK), b"")
             return all(block == hidden.read(len(block)) for block in blocks)

@@ -19,7 +19,15 @@ MAX_BYTES = 2**28  # of a chunk's ids
 
 def write_moves(first_game: int, moves: Sequence[Array]) -> str:
     ids = np.concatenate([np.append(game, END) for game in moves]).astype("<i2")
-    return f"{first_game} {len(moves)} {base64.b64encode(zlib.compress(ids.tobytes())).decode()}\n"
+    packed = base64.b64encode(zlib.compress(ids.tobytes())).decode()
+    return f"{first_game} {len(moves)} {packed}\n"
+
+
+def _unpack(packed: bytes) -> list[list[int]]:
+    data = zlib.decompressobj().decompress(base64.b64decode(packed), MAX_BYTES)
+    ids = np.frombuffer(data, "<i2")
+    games = np.split(ids, np.flatnonzero(ids == END) + 1)
+    return [game[:-1].tolist() for game in games]
 
 
 def read_moves(path: Path, games: Collection[int]) -> dict[int, list[int]]:
@@ -30,10 +38,8 @@ def read_moves(path: Path, games: Collection[int]) -> dict[int, list[int]]:
             for first, count, packed in map(bytes.split, file):
                 held = range(int(first), int(first) + int(count))
                 if wanted := [game for game in games if game in held]:
-                    data = zlib.decompressobj().decompress(base64.b64decode(packed), MAX_BYTES)
-                    ids = np.frombuffer(data, "<i2")
-                    each = np.split(ids, np.flatnonzero(ids == END) + 1)
-                    found |= {game: each[game - held.start][:-1].tolist() for game in wanted}
+                    moves = _unpack(packed)
+                    found |= {game: moves[game - held.start] for game in wanted}
                 if len(found) == len(games):
                     break
     except FileNotFoundError:

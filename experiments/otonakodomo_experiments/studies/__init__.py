@@ -2,9 +2,8 @@
 
 import hashlib
 import os
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from tqdm import tqdm
@@ -12,25 +11,36 @@ from tqdm import tqdm
 from otonakodomo_agents import identify
 from otonakodomo_env import Rules, __version__
 from otonakodomo_env._util.checks import check_choice, check_float, check_int, check_path
-from otonakodomo_env._util.files import set_aside
-from otonakodomo_env._util.folder import WorkFolder, reading
+from otonakodomo_env._util.claims import Kind
+from otonakodomo_env._util.folder import Manifest, WorkFolder
 
-from ..legacy.stored import study_jobs
-from ..runner.remote import Remote
-from ..statistics import Rate
-from . import questions
-from .findings import Finding, Size, figure, to_markdown
+from ..runner.workers import process_pool
+from . import leaderboard, questions
+from .findings import PLAYERS, Finding, Job, Scope, figure, to_markdown
 from .ladder import ladder
-from .questions import PLAYERS, Jobs
 
 STUDIES = {
-    "leaderboard": questions.leaderboard,
+    "leaderboard": leaderboard.leaderboard,
     "ladder": ladder,
     "seats": questions.seats,
     "wins": questions.wins,
     "blocking": questions.blocking,
     "rulings": questions.rulings,
 }
+
+Run = Callable[[Iterable[Job]], Iterator[list[Finding]]]
+
+
+class _Unfinished(Manifest):
+    """It is there only until the study has ended."""
+
+    INDENT = None
+
+    digest: str
+    findings: dict[int, list[Finding]]  # by the number of their job
+
+    def work(self) -> dict[str, Any]:
+        return {"digest": self.digest}
 
 
 def study(
@@ -40,64 +50,48 @@ def study(
     workers: int,
     seed: int,
     agent: str | None = None,
+    without: str | Iterable[str] = (),
 ) -> str:
     """Write `name`.md and `name`.png in `out`, and return the former's text.
 
     Files of those names that hold anything else are kept under other names.
     """
-    size = Size(check_float("scale", scale, 1e-6, 1e4), check_int("seed", seed, 0, 2**62), agent)
-    jobs, path = STUDIES[check_choice("a study", name, STUDIES)](size), check_path("out", out)
+    name = check_choice("a study", name, STUDIES)
+    path = check_path("out", out)
     workers = check_int("workers", workers, 1, 1024)
-    agents = [(spec, Rules(n)) for spec in (*questions.AGENTS, agent or "td") for n in PLAYERS]
-    digests = [identify(*each).digest for each in agents]
-    work = hashlib.sha256(repr([__version__, size, digests]).encode()).hexdigest()[:12]
-    with WorkFolder.open(path / f".{name}.json", "study", shared=True) as folder:
-        files = study_jobs(path, name, size, agents)
-        found = {file.stem.rpartition("-")[2]: findings for file, findings in files.items()}
-        findings = _run(name, jobs, folder, work, found | _found(folder, work), workers)
+    scope = Scope(
+        scale=check_float("scale", scale, 1e-6, 1e4),
+        seed=check_int("seed", seed, 0, 2**62),
+        agent=agent,
+        without=Rules(without=without).without,
+    )
+    jobs = STUDIES[name](scope)
+    kind = Kind("study", f".{name}.json", shared=True)
+    with WorkFolder.open(path, _Unfinished(_digest(scope), findings={}), kind) as folder:
+        found = folder.manifest.findings
+        left = [number for number in range(len(jobs)) if number not in found]
+        with _runner(min(workers, len(left))) as run:
+            done = tqdm(run(jobs[number] for number in left), name, len(left))
+            for number, findings in zip(left, done, strict=True):
+                found[number] = findings
+                folder.save()
+        findings = [scope.titled(each) for number in sorted(found) for each in found[number]]
+        text = to_markdown(findings)
         folder.publish(f"{name}.png", figure(findings))
-        folder.publish(f"{name}.md", to_markdown(findings))
-        for file in (*files, folder.manifest):
-            file.unlink(missing_ok=True)
-    return to_markdown(findings)
+        folder.publish(f"{name}.md", text)
+        folder.file.unlink()
+    return text
 
 
-def _found(folder: WorkFolder, work: str) -> dict[str, Any]:
-    """The findings of the jobs that are done already, by their numbers."""
-    if folder.is_new:
-        return {}
-    with suppress(ValueError), reading(folder.manifest) as stored:
-        if stored.get("work") == work and "sha256" in stored:
-            return stored["findings"]
-    set_aside(folder.manifest)
-    return {}
+def _runner(workers: int) -> AbstractContextManager[Run]:
+    """A single worker is this process."""
+    if workers > 1:
+        return process_pool(workers)
+    return nullcontext(lambda jobs: (job() for job in jobs))
 
 
-def _run(
-    name: str, jobs: Jobs, folder: WorkFolder, work: str, found: dict[str, Any], workers: int
-) -> list[Finding]:
-    """Each job's findings are kept until the study ends, so that it can resume."""
-    remotes, saving = list[Remote](), threading.Lock()
-
-    def run(number: int) -> list[Finding]:
-        if str(number) not in found:
-            if workers == 1:
-                findings = jobs[number]()
-            else:
-                with closing(Remote()) as remote:
-                    remotes.append(remote)
-                    findings = remote.call(jobs[number])
-            with saving:
-                found[str(number)] = findings
-                folder.save({"work": work, "findings": found})
-        stored = (Finding(*fields) for fields in found[str(number)])
-        return [finding._replace(estimate=Rate(*finding.estimate)) for finding in stored]
-
-    threads = ThreadPoolExecutor(workers)
-    try:
-        done = (threads.map if workers > 1 else map)(run, range(len(jobs)))
-        return [finding for each in tqdm(done, name, len(jobs)) for finding in each]
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        for remote in remotes:
-            remote.close()
+def _digest(scope: Scope) -> str:
+    """Of all that decides a study's findings."""
+    specs = [*leaderboard.AGENTS, scope.strong]
+    agents = [identify(spec, Rules(players)).digest for spec in specs for players in PLAYERS]
+    return hashlib.sha256(repr([__version__, scope, agents]).encode()).hexdigest()[:12]

@@ -1,21 +1,23 @@
-"""What a study yields, and how it is shown."""
+"""What a study is asked, what it yields, and how that is shown."""
 
 import io
 import math
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from otonakodomo_env import Rules
 
 from ..statistics import Rate
 
-ELO, PERCENT, ROUNDS = "Elo", "%", "rounds"
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-
-class Size(NamedTuple):
-    scale: float
-    seed: int
-    agent: str | None = None  # who is studied, in place of the usual agents
-
-    def __call__(self, games: int) -> int:
-        return max(4, round(games * self.scale))
+PLAYERS = (2, 3, 4)
+ELO = "Elo"
+PERCENT = "%"
+ROUNDS = "rounds"
 
 
 class Finding(NamedTuple):
@@ -33,56 +35,97 @@ class Finding(NamedTuple):
             return f"{value:+.0f} ({low:+.0f} to {high:+.0f})" if low < high else "0"
         if self.unit == ROUNDS:
             return f"{value:.1f} ({low:.1f}–{high:.1f})"
-        return (
-            str(self.estimate) if low >= 0 else f"{value:.1%} ({100 * low:.1f} to {100 * high:.1f})"
-        )
+        if low < 0:  # a dash would read as a minus
+            return f"{value:.1%} ({100 * low:.1f} to {100 * high:.1f})"
+        return str(self.estimate)
 
 
-def _tables(findings: list[Finding]) -> dict[str, list[Finding]]:
-    return {f.table: [other for other in findings if other.table == f.table] for f in findings}
+Job = Callable[[], list[Finding]]
+Jobs = list[Job]  # a study's parts, which can run side by side
 
 
-def _axes(table: list[Finding]) -> tuple[list[str], list[str]]:
-    return list({f.row: 0 for f in table}), list({f.column: 0 for f in table})
+class Scope(NamedTuple):
+    """The options of a study."""
+
+    scale: float
+    seed: int
+    agent: str | None = None  # who is studied, in place of the usual agents
+    without: tuple[str, ...] = ()
+
+    @property
+    def strong(self) -> str:
+        """The agent of a study that has only one."""
+        return self.agent or "td"
+
+    def games(self, usual: int) -> int:
+        return max(4, round(usual * self.scale))
+
+    def rules(self, players: int) -> Rules:
+        return Rules(players, without=self.without)
+
+    def titled(self, finding: Finding) -> Finding:
+        """With the parts that were left out in its table's title."""
+        if not self.without:
+            return finding
+        return finding._replace(table=f"{finding.table} (no {', '.join(self.without)})")
+
+
+class _Table:
+    def __init__(self, title: str, findings: list[Finding]) -> None:
+        self.title = title
+        self.cells = [finding for finding in findings if finding.table == title]
+        self.rows = list(dict.fromkeys(cell.row for cell in self.cells))
+        self.columns = list(dict.fromkeys(cell.column for cell in self.cells))
+
+    def to_markdown(self) -> str:
+        texts = {(cell.row, cell.column): str(cell) for cell in self.cells}
+        lines = [[self.title, *self.columns], ["---"] * (1 + len(self.columns))]
+        for row in self.rows:
+            lines.append([row, *(texts.get((row, column), "") for column in self.columns)])
+        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+    def draw(self, axes: "Axes") -> None:
+        """A dot and its interval for each cell, with the columns of a row close together."""
+        unit = self.cells[0].unit
+        factor = 100 if unit == PERCENT else 1
+        for index, column in enumerate(self.columns):
+            cells = [cell for cell in self.cells if cell.column == column]
+            value, low, high = factor * np.array([cell.estimate for cell in cells]).T
+            offset = 0.22 * (index - (len(self.columns) - 1) / 2)
+            y = [self.rows.index(cell.row) + offset for cell in cells]
+            axes.hlines(y, low, high, f"C{index}")
+            axes.plot(value, y, "os^D"[index % 4], color=f"C{index}", markersize=4, label=column)
+        axes.set_yticks(range(len(self.rows)), self.rows)
+        axes.set_ylim(len(self.rows) - 0.5, -0.5)
+        axes.set_xlabel(unit)
+        axes.set_title(self.title, fontsize=10, loc="right")
+        axes.grid(axis="x", alpha=0.3)
+
+
+def _tables(findings: list[Finding]) -> list[_Table]:
+    titles = dict.fromkeys(finding.table for finding in findings)
+    return [_Table(title, findings) for title in titles]
 
 
 def to_markdown(findings: list[Finding]) -> str:
-    parts = []
-    for title, table in _tables(findings).items():
-        (rows, columns), cells = _axes(table), {(f.row, f.column): str(f) for f in table}
-        lines = [[title, *columns], ["---"] * (1 + len(columns))]
-        lines += [[row, *(cells.get((row, column), "") for column in columns)] for row in rows]
-        parts.append("".join(f"| {' | '.join(line)} |\n" for line in lines))
-    return "\n".join(parts)
+    return "\n".join(table.to_markdown() for table in _tables(findings))
 
 
 def figure(findings: list[Finding]) -> bytes:
-    """A panel of dots and intervals for each table."""
+    """A PNG with a panel for each table."""
     from matplotlib.figure import Figure
 
     tables = _tables(findings)
     across = min(2, len(tables))
-    down, longest = math.ceil(len(tables) / across), max(len(_axes(t)[0]) for t in tables.values())
-    page = Figure(figsize=(5.5 * across, down * (1.4 + 0.4 * longest)), layout="constrained")
-    legend: dict[str, Any] = {}
-    for number, (title, table) in enumerate(tables.items(), 1):
-        axes, (rows, columns) = page.add_subplot(down, across, number), _axes(table)
-        factor = 100 if table[0].unit == PERCENT else 1
-        for index, column in enumerate(columns):
-            cells = [finding for finding in table if finding.column == column]
-            value, low, high = (
-                [factor * finding.estimate[part] for finding in cells] for part in range(3)
-            )
-            y = [rows.index(f.row) + 0.22 * (index - (len(columns) - 1) / 2) for f in cells]
-            axes.hlines(y, low, high, f"C{index}")
-            axes.plot(value, y, "os^D"[index % 4], color=f"C{index}", markersize=4, label=column)
-        axes.set(yticks=range(len(rows)), yticklabels=rows, ylim=(len(rows) - 0.5, -0.5))
-        axes.set_xlabel(table[0].unit)
-        axes.set_title(title, fontsize=10, loc="right")
-        axes.grid(axis="x", alpha=0.3)
-        legend |= {
-            label: mark for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)
-        }
+    down = math.ceil(len(tables) / across)
+    panel_height = 1.4 + 0.4 * max(len(table.rows) for table in tables)
+    page = Figure(figsize=(5.5 * across, down * panel_height), layout="constrained")
+    legend = {}
+    for number, table in enumerate(tables, 1):
+        axes = page.add_subplot(down, across, number)
+        table.draw(axes)
+        marks, labels = axes.get_legend_handles_labels()
+        legend.update(zip(labels, marks, strict=True))
     page.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=len(legend))
     picture = io.BytesIO()
     page.savefig(picture, format="png", dpi=100)

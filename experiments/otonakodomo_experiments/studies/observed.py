@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-import otonakodomo_agents
-from otonakodomo_agents import play_games
+from otonakodomo_agents import make, play_games
 from otonakodomo_env import Rules, States
 from otonakodomo_env.engine import COLOURS, DICE, Array
 
-SWAP, ROLL_EXTRA, CUBE_MOVE = 30, 32, 33  # action ids
+SWAP = 30  # ids of the planes
+ROLL_EXTRA = 32
+CUBE_MOVE = 33
 
 
 class Observed(NamedTuple):
@@ -25,22 +26,33 @@ class Observed(NamedTuple):
 
 
 def self_play(spec: str, rules: Rules, games: int, seed: int, agent_seed: int = 0) -> Observed:
-    table, taker = rules.tables[0], np.full(games, -1)
-    fronts_at_entry = np.zeros((games, COLOURS), int)
-    used = np.zeros((3, games), bool)
+    tables = rules.tables[0]
+    cube_taker = np.full(games, -1)
+    fronts_at_entry = np.zeros((games, COLOURS), int)  # 0 until the colour has qualified
+    used = {action: np.zeros(games, bool) for action in (SWAP, ROLL_EXTRA, CUBE_MOVE)}
 
     def note(positions: States, running: Array, actions: Array) -> None:
         states = positions.records
-        used[:, running] |= actions == np.array([[SWAP], [ROLL_EXTRA], [CUBE_MOVE]])
-        taker[running] = np.maximum(taker[running], states["cube"])
+        for action, in_game in used.items():
+            in_game[running] |= actions == action
+        # While nobody holds the cube, the field is negative.
+        cube_taker[running] = np.maximum(cube_taker[running], states["cube"])
         for colour in range(COLOURS):
-            new = (states["qualified"] >> colour & 1 == 1) & (fronts_at_entry[running, colour] == 0)
-            standing = states["occupant"][new][:, table["fronts"][colour]] // DICE == colour
-            fronts_at_entry[running[new], colour] = standing.sum(1)
+            has_qualified = (states["qualified"] >> colour) & 1 == 1
+            is_new = has_qualified & (fronts_at_entry[running, colour] == 0)
+            on_fronts = states["occupant"][is_new][:, tables["fronts"][colour]]
+            fronts_at_entry[running[is_new], colour] = (on_fronts // DICE == colour).sum(1)
 
-    agents = [otonakodomo_agents.make(spec, agent_seed)]
     seating = np.zeros((games, rules.players), int)
-    final = play_games(agents, seating, rules, seed, watch=note).final
-    colour = np.minimum(final.records["occupant"][:, table["centre"]] // DICE, COLOURS - 1)
-    by_sides = fronts_at_entry[np.arange(games), colour] == 2
-    return Observed(final.winner, final.rounds, taker, by_sides, *used)
+    final = play_games([make(spec, agent_seed)], seating, rules, seed, watch=note).final
+    on_centre = final.records["occupant"][:, tables["centre"]]
+    winning_colour = np.minimum(on_centre // DICE, COLOURS - 1)  # any colour, in a drawn game
+    return Observed(
+        winner=final.winner,
+        rounds=final.rounds,
+        cube_taker=cube_taker,
+        by_sides=fronts_at_entry[np.arange(games), winning_colour] == 2,
+        swapped=used[SWAP],
+        rolled_extra=used[ROLL_EXTRA],
+        cube_moved=used[CUBE_MOVE],
+    )

@@ -28,15 +28,17 @@ def make_suite(players: int, each: int, rollouts: int) -> Suite:
 
 def noise(suite: Suite, count: int, rollouts: int) -> str:
     """From a second valuation, on other rolls."""
-    squares, floors = [], []
+    variances = []
+    losses = []
     for row, values in enumerate(suite.values[:count]):
         again = option_values(suite.positions[row], rollouts, seed=1)
         near = values >= values.max() - 0.05
-        squares.append(np.var((values - again)[near]) / 2)
-        floors.append(values.max() - values[again.argmax()])
+        variances.append(np.var((values - again)[near]) / 2)  # each valuation has half of it
+        losses.append(values.max() - values[again.argmax()])
     return (
-        f"Among options within 5 points of the best, the noise is {np.mean(squares) ** 0.5:.2%}. "
-        f"A player who chose by the second valuation would lose {np.mean(floors):.2%} a decision."
+        "Among options within 5 points of the best, "
+        f"the noise is {np.mean(variances) ** 0.5:.2%}. "
+        f"A player who chose by the second valuation would lose {np.mean(losses):.2%} a decision."
     )
 
 

@@ -14,6 +14,7 @@ import secrets
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,8 @@ def _warn(message: str) -> None:
 
 @functools.cache
 def _toolchain() -> tuple[Any, ...]:
-    own = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    files = sorted(resources.files(__package__).iterdir(), key=lambda file: file.name)
+    own = [file.read_bytes() for file in files if file.name.endswith(".py")]
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
     return versions, hashlib.sha256(b"".join(own)).hexdigest()
 

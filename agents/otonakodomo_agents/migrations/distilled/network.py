@@ -32,15 +32,18 @@ class Network(nn.Module):
         """Log-probabilities (n, ids) and values (n,), from inputs and a bool mask of ids."""
         first = self.rows(inputs[:, :ROWS].int()).relu()
         hidden = first + self.hidden(first).relu()
-        scores = self.scores(hidden)
+        scores = self.scores(hidden)  # (n, terms + ids)
         ids = scores.shape[1] - self._terms
 
+        # Each sketch that was written, and the sum of its terms' scores
         written = torch.arange(SKETCHES, device=inputs.device) < inputs[:, ROWS, None]
         game, number = written.nonzero(as_tuple=True)
         sketches = inputs[:, ROWS + 1 :].unflatten(1, (SKETCHES, TERMS))[game, number].long()
         varying = game[:, None] * scores.shape[1] + sketches[:, 1:4]
         terms = scores.flatten().index_select(0, varying.flatten())
         terms = terms + FIXED_SCALE * self.fixed.index_select(0, sketches[:, 4:].flatten())
+
+        # An id's odds are those of the bare id, plus those of the sketches that it starts.
         bare = (scores[:, self._terms :] - 4).clamp(-30, 30).exp()
         sketched = terms.view(-1, 3).sum(1).clamp(-60, 60).exp()
         pooled = bare.flatten().index_add(0, game * ids + sketches[:, 0], sketched)

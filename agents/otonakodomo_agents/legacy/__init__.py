@@ -1,1 +1,0 @@
-"""What the experiments still import, until their own migrations have it."""

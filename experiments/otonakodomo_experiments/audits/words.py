@@ -1,0 +1,184 @@
+"""What an audit says, in sentences and tables. The terminal and the page show the same."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from otonakodomo_env import Rules
+
+from ..judge.chances import DOUBT
+from ..pages import text
+from ..pages.frames import rules_in_words
+from ..play.players import training_command
+from ..tournaments import tables
+from .estimates import POINTS, Difference, Error
+from .result import ALL, Audit
+from .suite import GREEDYS_ERROR
+
+SELDOM = 1 / 3  # of a fair share of the wins: with fewer, `lost` falls as an agent gets worse
+UNJUDGED = 0.05  # a smaller share of decisions is not worth a remark
+
+
+class Part(NamedTuple):
+    """Of an audit: that on the games, or that on the suite."""
+
+    answers: list[str]
+    table: text.Rows
+    notes: list[str]
+
+
+def as_text(audit: Audit) -> str:
+    blocks = []
+    for part in filter(None, [games_part(audit), suite_part(audit)]):
+        answers = map(text.printable, part.answers)
+        notes = map(text.printable, part.notes)
+        blocks.append("\n".join([*answers, text.aligned(part.table), *notes]))
+    return "\n\n".join([*blocks, "\n".join(map(text.printable, general_notes(audit)))])
+
+
+def both(audit: Audit) -> list[Audit]:
+    """The audit, and that of the second agent if there is one."""
+    return [audit, audit.against] if audit.against else [audit]
+
+
+def general_notes(audit: Audit) -> Iterator[str]:
+    figure = audit.lost or audit.error
+    assert figure
+    yield (
+        "A point is 1% of a win, and intervals are 95%. Python and JSON count in wins: "
+        f"{POINTS * figure.mean:.1f} points is {figure.mean:.3f} there."
+    )
+    for each in both(audit):
+        if each.replies:
+            yield tables.replies(each.agent, each.replies)
+        if each.replies.get("replaced"):
+            yield f"What those random moves lost is counted as lost by {each.agent}."
+
+
+def _with_all(by_kind: Mapping[str, Error], whole: Error | None) -> dict[str, Error]:
+    assert whole
+    return {**by_kind, ALL: whole}
+
+
+def _table(
+    audit: Audit, columns: list[dict[str, Error]], decimals: int, compare: bool
+) -> text.Rows:
+    """A row for each kind, with a column for each agent."""
+    head = ["kind", *(each.agent for each in both(audit))] if audit.against else ["kind", "points"]
+    rows = [
+        [kind, *(column[kind].in_points(decimals) for column in columns)] for kind in columns[0]
+    ]
+    if compare:
+        head += ["difference", "settled"]
+        for row in rows:
+            difference = audit.differences[row[0]]
+            worse = f"{_worse(audit, difference)} is worse" if difference.settled else "no"
+            row += [difference.in_points(), worse]
+    return [head, *rows]
+
+
+def _worse(audit: Audit, difference: Difference) -> str:
+    assert audit.against
+    return audit.agent if difference.mean > 0 else audit.against.agent
+
+
+# The agent's own games
+
+
+def games_part(audit: Audit) -> Part | None:
+    if not audit.lost:
+        return None
+    answers = [
+        f"{each.agent} loses {each.lost.in_points(1)} points in a game against {each.opponent}."
+        for each in both(audit)
+        if each.lost
+    ]
+    if audit.against:
+        answers += _verdict(audit)
+    columns = [_with_all(each.lost_by_kind, each.lost) for each in both(audit)]
+    table = _table(audit, columns, decimals=1, compare=bool(audit.against))
+    return Part(answers, table, list(_games_notes(audit)))
+
+
+def _verdict(audit: Audit) -> list[str]:
+    points = audit.differences[ALL]
+    share = audit.share_difference
+    assert share
+    if points.settled:
+        sentences = [f"{_worse(audit, points)} is the worse, and that is settled."]
+    elif share.settled:
+        sentences = [
+            f"{_worse(audit, share)} is the worse: it loses more of what is at stake, and that is "
+            "settled. The points do not show it, since the weaker has less left to lose."
+        ]
+    else:
+        sentences = ["Which is the worse in all is not settled; more games may tell."]
+    by_size = sorted(audit.differences.items(), key=lambda pair: -abs(pair[1].mean))
+    for each in both(audit):
+        kinds = [
+            kind
+            for kind, difference in by_size
+            if kind != ALL and difference.settled and _worse(audit, difference) == each.agent
+        ]
+        if kinds:
+            sentences.append(f"By kind, {each.agent} is the worse at: {', '.join(kinds)}.")
+    return sentences
+
+
+def _games_notes(audit: Audit) -> Iterator[str]:
+    rules = Rules.from_dict(audit.rules or {})
+    for each in both(audit):
+        assert each.wins
+        yield (
+            f"{each.agent} won {each.wins} of {each.games:,} games, and lost {each.lost_share} "
+            "of what was at stake: of what random play would have lost in its positions."
+        )
+        if each.forfeits:
+            yield f"It forfeited {each.forfeits:,} of them, each at the cost of its whole chance."
+        if each.wins.rate < SELDOM / rules.players:
+            yield (
+                "It wins so seldom that it soon has little left to lose, so its points understate "
+                "its faults. Compare it with others by that share, or against a weaker opponent, "
+                "such as greedy:epsilon=0.7."
+            )
+        if each.unjudged > UNJUDGED:
+            yield f"{each.unjudged:.0%} of its decisions count as costing nothing. {DOUBT}"
+    if audit.against:
+        yield (
+            "Both met the same dice. A difference is settled if its interval leaves out 0, and so "
+            "does that of the shares of what was at stake."
+        )
+    if rules != Rules(rules.players):
+        yield f"The rules: {rules_in_words(rules)}."
+    if training_command(rules):
+        yield "The judge, expert, learned under the default rules, and is less sure under these."
+
+
+# The suite
+
+
+def suite_part(audit: Audit) -> Part | None:
+    if not audit.error:
+        return None
+    answers = [
+        f"{each.agent} has an error of {each.error} in a position of the suite."
+        for each in both(audit)
+    ]
+    columns = [_with_all(each.by_kind, each.error) for each in both(audit)]
+    table = _table(audit, columns, decimals=2, compare=bool(audit.against and not audit.games))
+    return Part(answers, table, list(_suite_notes(audit)))
+
+
+def _suite_notes(audit: Audit) -> Iterator[str]:
+    remedy = "" if audit.games else " Its own games do: give --games."
+    yield (
+        f"These are {audit.positions:,} positions of {audit.suite}, from other agents' games. They "
+        f"rate an agent cheaply, but do not say why it loses.{remedy}"
+    )
+    for each in both(audit):
+        if each.error and each.error.mean > GREEDYS_ERROR.get(str(each.suite), 1):
+            yield (
+                f"The error of {each.agent} is above that of greedy, and so beyond the range in "
+                "which it tracks Elo. Rate it with evaluate."
+            )
+        if each.illegal:
+            yield f"In {each.illegal:,} positions {each.agent} played no legal option, and so lost."

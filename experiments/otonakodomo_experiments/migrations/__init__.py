@@ -1,0 +1,1 @@
+"""What turns the files of earlier releases into today's."""
