@@ -2,7 +2,8 @@ import csv
 import json
 import random
 import warnings
-from collections import Counter
+from collections import Counter, UserList
+from types import MappingProxyType
 from unittest import mock
 
 import numpy as np
@@ -16,7 +17,8 @@ from otonakodomo_env import Game, Progress, Record, Rules, States
 from otonakodomo_env._util.claims import locked
 from otonakodomo_experiments import Results, SequentialTest, exploit, match, tournament
 from otonakodomo_experiments.runner import workers
-from otonakodomo_experiments.runner.plan import Plan, balanced_tables, by_name, entrants_from
+from otonakodomo_experiments.runner.entrants import by_name, entrants_from
+from otonakodomo_experiments.runner.plan import Plan, balanced_tables
 
 
 def games_in(folder):
@@ -229,6 +231,38 @@ def test_the_sequential_test_stops_early_either_way():
         results = match(agents, games=2000, sequential=SequentialTest())
         assert results.verdict == verdict and results.games < 150
     assert match(["td", "td"], games=20, sequential=SequentialTest()).verdict == "unsettled"
+
+
+def test_options_may_come_from_a_configuration_file(tmp_path):
+    agents = ["greedy", "random"]
+    expected = match(agents, games=10, seed=1000, max_rounds=20, limit="nearest", without="jump")
+    options = {"games": "1e1", "seed": 1e3, "max_rounds": 2e1, "workers": 1.0, "time_limit": "3e1"}
+    options |= {"limit": "NEAREST", "without": UserList(["jump"]), "out": tmp_path}
+    assert match(UserList(agents), **options) == expected == Results.load(tmp_path)
+    assert tournament(MappingProxyType({name: name for name in agents}), **options) == expected
+    test = MappingProxyType({"alpha": "1e-2"})
+    assert match(agents, sequential=test) == match(agents, alpha=0.01)
+
+
+@pytest.mark.parametrize(
+    "option", [{"records": "no"}, {"progress": "no"}, {"ray": True}, {"time_limit": False}]
+)
+def test_an_option_of_the_wrong_kind_is_named(option):
+    with pytest.raises(ValueError, match=f"^{next(iter(option))}.* must be"):
+        match(["greedy", "random"], games=2, **option)
+
+
+@pytest.mark.filterwarnings("ignore:.*was trained with")
+@pytest.mark.parametrize("board", ["9x9", "random:0-1"])
+def test_games_lack_the_parts_that_are_left_out(board, tmp_path):
+    options = {"games": 8, "board": board, "out": tmp_path, "records": True, "luck_adjusted": True}
+    results = tournament(["greedy", "random"], without="entry,cube", **options)
+    records = [Record.load(path) for path in tmp_path.glob("records/*")]
+    assert {record.rules.without for record in records} == {("cube", "entry")}
+    assert results["greedy"].took_cube == 0 < results["greedy"].wins and max(results.lengths) < 10
+    assert Results.load(tmp_path).rules.without == ("cube", "entry")
+    with pytest.raises(ValueError, match=r"another tournament, with .*without"):
+        tournament(["greedy", "random"], **options)
 
 
 def test_a_tournament_that_cannot_start_leaves_no_folder(tmp_path):

@@ -1,15 +1,17 @@
+import copy
 import pickle
 
 import numpy as np
 import pytest
 import torch
-from onnx import TensorProto, helper, numpy_helper, save
+from onnx import TensorProto, helper, load, numpy_helper, save
 from sb3_contrib import MaskablePPO
 from scipy.special import erf
 from stable_baselines3 import DQN
 
 from helpers import decisions
 from otonakodomo_agents import export, from_policy, from_sb3, identify, make
+from otonakodomo_agents.adapters.onnx import rules_note
 from otonakodomo_env import Rules, States
 from otonakodomo_env.nn import PolicyNetwork
 from otonakodomo_env.sb3 import SB3VecEnv
@@ -71,13 +73,57 @@ def test_what_is_missing_is_named(tmp_path):
         make("absent.onnx")
 
 
-def test_weights_beside_the_graph_are_part_of_the_agent(tmp_path):
-    saving, digests = {"save_as_external_data": True, "location": "a.onnx.data"}, set()
+def best_ids(weights):
+    seen = STATES.observe(encoding="flat")
+    logits = np.where(seen["action_mask"], seen["observation"] @ weights, -np.inf)
+    return STATES.from_flat(logits.argmax(1)).tolist()
+
+
+@pytest.mark.parametrize(
+    "saving",
+    [
+        {},
+        {"save_as_external_data": True, "location": "model.onnx.data"},
+        {"save_as_external_data": True, "location": "model.onnx_data"},
+        {"save_as_external_data": True, "all_tensors_to_one_file": False},
+    ],
+)
+def test_an_agent_is_the_weights_that_it_read_wherever_the_file_keeps_them(saving, tmp_path):
+    path, agents, digests = tmp_path / "model.onnx", [], []
     for weights in (WEIGHTS, -WEIGHTS):
-        (tmp_path / "a.onnx.data").unlink(missing_ok=True)
-        digests.add(identify(written(tmp_path / "a.onnx", weights=weights, **saving)).digest)
-    assert len(digests) == 2
-    assert not match([tmp_path / "a.onnx", "random"], games=2, max_rounds=3).faults
+        agents.append(make(written(path, weights=weights, **saving)))
+        digests.append(identify(path).digest)
+        for file in tmp_path.iterdir():
+            file.unlink()
+    assert [identify(agent).digest for agent in agents] == digests and len(set(digests)) == 2
+    for agent, weights in zip(agents, (WEIGHTS, -WEIGHTS), strict=True):
+        for player in (agent, copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))):
+            assert player.act_many(STATES).tolist() == best_ids(weights)
+
+
+def test_a_match_plays_weights_beside_the_graph_and_names_them_if_they_are_missing(tmp_path):
+    path = written(tmp_path / "a.onnx", save_as_external_data=True, location="b")
+    assert not match([path, "random"], games=2, max_rounds=3, duplicate=False).faults
+    (tmp_path / "b").unlink()
+    with pytest.raises(FileNotFoundError, match=r"keeps weights in .*b, which is missing"):
+        make(path)
+
+
+@pytest.mark.parametrize("rows", ["n", 64])
+@pytest.mark.parametrize("critic", [(620,), (620, 1)])
+def test_a_scalar_critic_plays_and_only_a_search_refuses_it(critic, rows, tmp_path):
+    model = load(path := written(tmp_path / "a.onnx", shape=(rows, 620)))
+    model.graph.initializer.append(numpy_helper.from_array(np.ones(critic, np.float32), "critic"))
+    model.graph.node.append(helper.make_node("MatMul", ["observation", "critic"], ["values"]))
+    model.graph.output.append(helper.make_tensor_value_info("values", TensorProto.FLOAT, None))
+    save(model, path)
+    assert make(path).act_many(STATES).tolist() == best_ids(WEIGHTS)
+    with pytest.raises(ValueError, match="values"):
+        make(path, simulations=4).act_many(STATES)
+
+
+def test_an_export_says_which_parts_of_the_game_it_lacks():
+    assert rules_note(Rules(without="swap,jump")) == rules_note(Rules()) + " without=jump,swap"
 
 
 @pytest.mark.parametrize("players", [2, 3])

@@ -4,7 +4,6 @@ Built-in agents and language models play in this process. Any other plays in a p
 where a hang or a crash can do no harm, unless there is no time limit.
 """
 
-import random
 import sys
 import warnings
 from collections import deque
@@ -159,17 +158,10 @@ _agent: SeatedAgent
 def _seat(entrant: Entrant, seed: int, rules: Rules, trust_pickle: bool) -> bool:
     """Returns whether it is batched."""
     global _agent
-    _seed_libraries(seed)
     _agent = SeatedAgent(entrant, seed, rules, trust_pickle)
-    _seed_libraries(seed)  # again, as only the first making imports torch or draws on import
-    return _agent.batched
-
-
-def _seed_libraries(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)
-    if "torch" in sys.modules:
+    if "torch" in sys.modules:  # here a GPU's generator is the agent's alone too
         sys.modules["torch"].manual_seed(seed)
+    return _agent.batched
 
 
 def _warm_up(rules: Rules) -> bool:

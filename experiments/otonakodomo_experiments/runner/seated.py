@@ -4,7 +4,7 @@ import sysconfig
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from otonakodomo_env.engine import Array
 
 from .answers import Answer
 from .entrants import Entrant
+from .generators import OwnGenerators
 from .luck import judged
 
 _MAX_CAUSE = 2000  # characters of an agent's error
@@ -48,8 +49,10 @@ class SeatedAgent:
         self._name = entrant.name
         self._is_built_in = bool(entrant.identity.built_in)
         self._rules = rules
-        with self._blamed("while starting"):
+        with self._blamed("while starting"), _generators(entrant, seed):
             self._agent: Any = entrant.new_agent(seed, trust_pickle)
+        # Seeded again, since only the first making in a process imports, and draws on import.
+        self._generators = _generators(entrant, seed)
         self.batched = is_batched(self._agent)
         self.chats = hasattr(self._agent, "converse")
 
@@ -89,7 +92,7 @@ class SeatedAgent:
 
     def judge(self, states: States) -> Array:
         """As a `luck.Judge`."""
-        with self._blamed("as the judge of luck"):
+        with self._blamed("as the judge of luck"), self._generators:
             return judged(self._name, self._agent, states)
 
     def converse(self, states: States, memory: Memory | None = None) -> Answer:
@@ -110,7 +113,8 @@ class SeatedAgent:
         )
 
     def _ask(self, states: States) -> Array:
-        actions = act_many(self._agent, states)
+        with self._generators:
+            actions = act_many(self._agent, states)
         if not self._is_built_in:
             # Compared, and not used as an index, since an id may be out of range.
             chosen = np.arange(states.rules.num_actions) == actions[:, None]
@@ -130,6 +134,11 @@ class SeatedAgent:
             if isinstance(error, ValueError | OSError | ImportError) and not _place(error):
                 raise
             raise ValueError(f"{self._name} failed {when}: {_described(error)}") from error
+
+
+def _generators(entrant: Entrant, seed: int) -> AbstractContextManager[None]:
+    """Our own agents draw from no global generator."""
+    return nullcontext() if entrant.is_trusted else OwnGenerators(seed)
 
 
 def _described(error: BaseException) -> str:
