@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from otonakodomo_agents import Identity, Spec, make
-from otonakodomo_agents.adapters.users import unwrapped
-from otonakodomo_agents.common.digests import file_digest
-from otonakodomo_agents.identity import examine
-from otonakodomo_agents.identity.sources import loaded_files
-from otonakodomo_agents.identity.trial import held_code
-from otonakodomo_agents.specs import check_unchanged
+from otonakodomo_agents.internal import (
+    check_unchanged,
+    examine,
+    file_digest,
+    held_code,
+    loaded_files,
+    unwrapped,
+)
 from otonakodomo_env import Agent, Rules
 from otonakodomo_env._util.checks import brief, is_sequence
 from otonakodomo_env._util.mixtures import agent_names

@@ -10,8 +10,7 @@ from collections import deque
 
 import numpy as np
 
-from otonakodomo_agents.adapters.chat import Exchange
-from otonakodomo_agents.identity.trial import START_UP
+from otonakodomo_agents.internal import START_UP, Exchange
 from otonakodomo_env import BatchEnv, Game, Rules, States
 from otonakodomo_env.engine import Array
 

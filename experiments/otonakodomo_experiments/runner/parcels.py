@@ -18,8 +18,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from otonakodomo_agents.identity.specs import new_hasher
-from otonakodomo_agents.identity.state import CachedFunction, Hasher, module_of, module_state
+from otonakodomo_agents.internal import CachedFunction, Hasher, module_of, module_state, new_hasher
 from otonakodomo_env import Rules
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import otonakodomo_agents
-from otonakodomo_agents.adapters.chat import Memory
+from otonakodomo_agents.internal import Memory
 from otonakodomo_env import Game, Rules, States, act_many
 from otonakodomo_env._util.methods import is_batched
 from otonakodomo_env.engine import Array

@@ -1,0 +1,29 @@
+"""What the experiments share with the agents. It is no public interface, and may change."""
+
+from .adapters.chat import Exchange, Memory, Transcript
+from .adapters.users import unwrapped
+from .common.digests import file_digest
+from .identity import examine
+from .identity.sources import loaded_files
+from .identity.specs import new_hasher
+from .identity.state import CachedFunction, Hasher, module_of, module_state
+from .identity.trial import START_UP, held_code
+from .specs import check_unchanged
+
+__all__ = [
+    "START_UP",
+    "CachedFunction",
+    "Exchange",
+    "Hasher",
+    "Memory",
+    "Transcript",
+    "check_unchanged",
+    "examine",
+    "file_digest",
+    "held_code",
+    "loaded_files",
+    "module_of",
+    "module_state",
+    "new_hasher",
+    "unwrapped",
+]
