@@ -33,7 +33,10 @@ def agent_names(agents: Iterable[object]) -> list[str]:
     """A spec is its own name, and an object has its class's. Repeats get "#2" and so on."""
     names: list[str] = []
     for agent in agents:
-        base = os.fspath(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
+        if isinstance(agent, str | os.PathLike):
+            base = str(os.fspath(agent))  # plain text, without the files that a `Spec` carries
+        else:
+            base = agent.__class__.__name__  # through a wrapper, which `type` would name
         name = base
         repeat = 1
         while name in names:

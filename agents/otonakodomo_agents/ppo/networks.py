@@ -75,9 +75,10 @@ def _try_out(module: nn.Module, rules: Rules, encoding: Encoding) -> None:
     """A first call names a wrong shape or a NaN at once, and gives lazy layers their weights."""
     policy = ModulePolicy(module)
     states = States.start(SAMPLE_GAMES, rules).roll(np.random.default_rng(0))
-    observations, masks = states.observe(encoding=encoding).values()
+    observed = states.observe(encoding=encoding)
+    masks = observed["action_mask"]
     with naming_a_wrong_encoding(policy, states, encoding):
-        logits, values = infer(policy, observations, masks, rules)
+        logits, values = infer(policy, observed["observation"], masks, rules)
     choose(logits, values, masks, None)
 
 

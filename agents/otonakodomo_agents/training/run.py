@@ -199,7 +199,7 @@ class Run:
 
     def _newest_checkpoint(self) -> tuple[Weights | None, list[str]]:
         """It, and what is wrong with each newer one."""
-        errors = []
+        errors: list[str] = []
         for path in reversed(self._checkpoint_files()):
             try:
                 return _load_checkpoint(path, int(path.stem)), errors

@@ -13,7 +13,7 @@ from otonakodomo_agents.training.settings import ADJUSTABLE, SETTING_NAMES, help
 from otonakodomo_agents.training.settings_file import read_settings
 from otonakodomo_env import Rules
 
-from .flags import Given, Parser, declare_rules, declare_trust, take_rules
+from .flags import Given, Parser, count, declare_rules, declare_trust, take_rules
 
 
 def declare_train(parser: Parser) -> None:
@@ -37,14 +37,6 @@ def declare_train(parser: Parser) -> None:
 
 def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
-
-
-def count(text: str) -> int | float:
-    """A flag's whole number, which may be typed as 1e6. `Settings` checks that it is whole."""
-    try:
-        return int(text)
-    except ValueError:
-        return float(text)
 
 
 def run_train(given: Given) -> None:

@@ -43,8 +43,11 @@ ROWS = SLOTS + 1  # td's features, and the chosen die
 LENGTH = ROWS + 1 + SKETCHES * TERMS
 
 STAGES = 3  # of a colour: not qualified, qualified, with the centre open
-EVENTS = 4  # nothing, qualifies, takes the cube, wins
-SAVED_MOST, SAVED_LEAST = 16, -7
+EVENTS = 4
+NO_EVENT, QUALIFIES, TAKES_CUBE, WINS = range(EVENTS)
+SAVED_MOST = 16
+SAVED_LEAST = -7
+FIRST_OF_EACH_TOP = 0x111111  # in a set of poses, which has four bits for each top
 TURNING = 6  # the weights know a swap's facings as a kind of this number, and a discard as a pass
 GRADES = SAVED_MOST - SAVED_LEAST + 1
 
@@ -71,38 +74,57 @@ def table_sizes(size: int) -> tuple[int, int, int]:
 
 @compiled
 def grade_options(state: State, tables: Tables, workspace: Workspace, total: int) -> None:
+    """Note the distance that each option saves, and what else it brings about."""
     for grade in range(GRADES):
         workspace.graded[grade] = 0
-    colour, before, after = -1, 0, workspace.spare[0]
+    after = workspace.spare[0]
+    colour = -1
+    before = 0  # that colour's distance
     for index in range(total):
-        option, saved, event = workspace.options[index], 0, 0
+        option = workspace.options[index]
+        saved = 0
+        event = NO_EVENT
         if option.kind == Kind.MOVE or option.kind == Kind.CUBE_MOVE:
             if option.die // DICE != colour:
                 colour = option.die // DICE
                 before = colour_distance(state, tables, colour)
             try_option(state, tables, option, lowest(option.poses), workspace.spare)
             saved = before - colour_distance(after, tables, colour)
-            event = 1 if after.qualified != state.qualified else 0
-            event = 2 if after.cube >= 0 and after.cube != state.cube else event
             if after.ending == Ending.CENTRE:
-                saved, event = SAVED_MOST, 3
+                saved = SAVED_MOST
+                event = WINS
+            elif after.cube >= 0 and after.cube != state.cube:
+                event = TAKES_CUBE
+            elif after.qualified != state.qualified:
+                event = QUALIFIES
         grade = min(max(saved, SAVED_LEAST), SAVED_MOST) - SAVED_LEAST
-        workspace.grades[index], workspace.events[index] = grade, event
+        workspace.grades[index] = grade
+        workspace.events[index] = event
         poses = option.poses
-        workspace.graded[grade] += count((poses | poses >> 1 | poses >> 2 | poses >> 3) & 0x111111)
+        tops = (poses | poses >> 1 | poses >> 2 | poses >> 3) & FIRST_OF_EACH_TOP
+        workspace.graded[grade] += count(tops)  # an option has a sketch for each top
 
 
 @compiled
 def write_sketch(
     state: State, tables: Tables, option: Option, pose: int, grade: int, event: int, out: Array
 ) -> None:
-    kind, die, cells = option.kind, option.die, tables.cells
+    """The id that starts an option, and the numbers of its six terms."""
+    kind = option.kind
+    die = option.die
+    cells = tables.cells
     swapping = kind == Kind.SWAP and not is_turning(state)
-    own = stage = origin = target = taken = before = after = repeated = 0
+    own = 0  # which of the player's colours acts
+    stage = 0
+    origin = target = 0  # places: a square as the player sees it, for each own colour
+    taken = 0  # the purple die's face
+    before = after = 0  # the die's top
+    repeated = 0  # another die of its colour shows that top
     if takes_only(option):
         taken = option.target
     elif kind != Kind.ROLL:
-        colour, seen = die // DICE, tables.square_seen[state.player]
+        colour = die // DICE
+        seen = tables.square_seen[state.player]
         own = colour - tables.first_colour[state.player]
         stage = has(state.qualified, colour) + centre_is_open(state, tables, die)
         square = tables.starts[colour, die % DICE] if kind == Kind.PLACE else state.square[die]
@@ -113,19 +135,32 @@ def write_sketch(
         after = top(state.pose[state.occupant[option.target]] if swapping else pose)
         if kind == Kind.MOVE:
             taken = before
-            for face in range(FACES * state.warp):
-                taken = face + 1 if state.pool[face] else taken
+            if state.warp:
+                for face in range(FACES):
+                    if state.pool[face]:
+                        taken = face + 1
         elif kind == Kind.SET:
             taken = after
         for other in range(DICE * colour, DICE * (colour + 1)):
-            repeated |= (other != die) & (top(state.pose[other]) == after)
+            if other != die and top(state.pose[other]) == after:
+                repeated = 1
     places = 2 * cells
     out[0] = next_step(state, tables, option, pose)
-    out[1], out[2] = target, places + origin
+
+    # The terms whose scores depend on the position
+    out[1] = target
+    out[2] = places + origin
     out[3] = 2 * places + (own * (FACES + 1) + taken) * (FACES + 1) + after
+
+    # The fixed terms: where the die arrives, what it leaves, and what comes of it
     out[4] = ((target * STAGES + stage) * FACES + max(after - 1, 0)) * 3 + repeated
     out[5] = ((origin * STAGES + stage) * FACES + max(before - 1, 0)) * 3 + 2
-    sort = TURNING if is_turning(state) else Kind.PASS.value if takes_only(option) else kind
+    if is_turning(state):
+        sort = TURNING
+    elif takes_only(option):
+        sort = Kind.PASS.value
+    else:
+        sort = kind
     outcome = ((sort * EVENTS + event) * STAGES + stage) * GRADES + grade
     out[6] = places * STAGES * FACES * 3 + outcome
 
@@ -134,7 +169,7 @@ def write_sketch(
 def write_input(
     state: State, tables: Tables, workspace: Workspace, chosen_rows: int, out: Array
 ) -> None:
-    """`chosen_rows` is the first row after td's."""
+    """One position's input. `chosen_rows` is the first row after td's."""
     write_features(state, tables, state.player, out)
     out[SLOTS] = NOTHING
     aiming = (
@@ -142,22 +177,28 @@ def write_input(
     )
     if aiming or Phase.DIE <= state.phase <= Phase.LAND or is_turning(state):
         out[SLOTS] = chosen_rows + tables.square_seen[state.player, state.square[state.die]]
+
+    # Find the worst grade that is kept, and the room that is left for its sketches.
     total = list_options(state, tables, workspace.scratch, workspace.options)
     grade_options(state, tables, workspace, total)
-    worst, room = GRADES - 1, SKETCHES  # `room` is for the sketches of grade `worst`
+    worst = GRADES - 1
+    room = SKETCHES
     while worst and workspace.graded[worst] < room:
         room -= workspace.graded[worst]
         worst -= 1
+
     written = 0
     for index in range(total):
-        option, grade = workspace.options[index], workspace.grades[index]
+        option = workspace.options[index]
+        grade = workspace.grades[index]
         poses = option.poses
         while poses and (grade > worst or (grade == worst and room)):
             pose, poses = first_facing(poses)
             sketch = out[ROWS + 1 + TERMS * written :]
             write_sketch(state, tables, option, pose, grade, workspace.events[index], sketch)
             written += 1
-            room -= grade == worst
+            if grade == worst:
+                room -= 1
     out[ROWS] = written
 
 
