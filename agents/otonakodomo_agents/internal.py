@@ -9,8 +9,14 @@ from .identity.specs import new_hasher
 from .identity.state import CachedFunction, Hasher, module_of, module_state
 from .identity.trial import START_UP, held_code
 from .specs import check_unchanged
+from .training.run import SETTINGS_FILE
+from .training.settings import ADJUSTABLE, SETTING_NAMES, help_for
+from .training.settings_file import read_settings
 
 __all__ = [
+    "ADJUSTABLE",
+    "SETTINGS_FILE",
+    "SETTING_NAMES",
     "START_UP",
     "CachedFunction",
     "Exchange",
@@ -21,9 +27,11 @@ __all__ = [
     "examine",
     "file_digest",
     "held_code",
+    "help_for",
     "loaded_files",
     "module_of",
     "module_state",
     "new_hasher",
+    "read_settings",
     "unwrapped",
 ]

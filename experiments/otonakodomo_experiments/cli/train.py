@@ -8,9 +8,13 @@ from pathlib import Path
 
 import otonakodomo_agents
 from otonakodomo_agents import Settings
-from otonakodomo_agents.training.run import SETTINGS_FILE
-from otonakodomo_agents.training.settings import ADJUSTABLE, SETTING_NAMES, help_for
-from otonakodomo_agents.training.settings_file import read_settings
+from otonakodomo_agents.internal import (
+    ADJUSTABLE,
+    SETTING_NAMES,
+    SETTINGS_FILE,
+    help_for,
+    read_settings,
+)
 from otonakodomo_env import Rules
 
 from .flags import Given, Parser, count, declare_rules, declare_trust, take_rules
