@@ -155,8 +155,11 @@ class Drawing:
     calls = itertools.count()
     stop_at = None
 
-    def __init__(self, seed):
-        self.rng = random.Random(seed)
+    def __init__(self):
+        self.rng = random.Random(0)
+
+    def fingerprint(self):
+        return "drawing"
 
     def act(self, game):
         if next(Drawing.calls) == Drawing.stop_at:
@@ -169,7 +172,7 @@ def test_a_resumed_audit_of_a_random_agent_is_the_unbroken_one(part, tmp_path, m
     def run(out=None, stop_at=None):
         monkeypatch.setattr(Drawing, "calls", itertools.count())
         monkeypatch.setattr(Drawing, "stop_at", stop_at)
-        return audit(f"{__name__}:Drawing", time_limit=None, out=out, **part), next(Drawing.calls)
+        return audit(Drawing(), time_limit=None, out=out, **part), next(Drawing.calls)
 
     whole, calls = run()
     with pytest.raises(KeyboardInterrupt):

@@ -17,8 +17,8 @@ from ..runner.answers import ReplyLog
 from ..runner.guarded import GuardedAgent
 from ..runner.options import Options, planned
 from ..runner.plan import CHUNK_GAMES, agent_seed
+from .figures import WORST, Decision
 from .folder import Answer, AuditFolder, Work
-from .result import WORST, Decision
 from .suite import Suite, shipped_suite
 
 AT_ONCE = 4 * len(KINDS)  # positions, for an agent that takes batches
@@ -70,7 +70,7 @@ def _answers(
     """
     entrant = work.agents[index]
     suite = shipped_suite(work.rules.players)
-    in_blocks = not (entrant.identity.built_in or entrant.chats)
+    in_blocks = not entrant.is_trusted
     answers = folder.manifest.answers.setdefault(index, []) if folder and in_blocks else []
     plan = planned((entrant,), (), work.rules, options, CHUNK_GAMES)
 

@@ -23,10 +23,11 @@ from ..statistics import rate
 from ..storage.games import json_lines
 from .asking import Asked, ask_suite
 from .estimates import Difference, Error, share_of_stakes
+from .figures import ALL
 from .folder import AuditFolder, Work, open_folder
 from .losses import Losses, lost_difference, share_difference
 from .playing import own_games, plan_of
-from .result import ALL, Audit
+from .result import Audit
 from .suite import shipped_suite, suite_name
 
 GAMES = 200

@@ -13,8 +13,8 @@ from ..judge.costs import AT_ONCE, Costs, fall_in_chance, judge_games
 from ..judge.kinds import KINDS
 from ..pages.replay import Replay
 from .estimates import Difference, share_by_game
+from .figures import ALL, WORST, Decision, KeptGame
 from .playing import OwnGame
-from .result import ALL, WORST, Decision, KeptGame
 
 
 class Slip(NamedTuple):

@@ -13,7 +13,7 @@ from ..play.analyst import Analyst
 from ..play.review import review
 from . import words
 from .estimates import POINTS, Error
-from .result import Audit, Decision
+from .figures import Decision, Figures
 
 COLOURS = ("#2f76c4", "#d1682a")  # of the two agents
 
@@ -30,7 +30,7 @@ class Drawing(NamedTuple):
     boards: list[Board]  # the option that was played, and the best
 
 
-def audit_page(audit: Audit) -> str:
+def audit_page(audit: Figures) -> str:
     audits = words.both(audit)
     by_kind = {each.agent: each.lost_by_kind or each.by_kind for each in audits}
     return render_page(
@@ -79,7 +79,7 @@ def _drawing(decision: Decision) -> Drawing:
     return Drawing(decision, place, [played, board("Best", decision.best, decision.value)])
 
 
-def _replays(audit: Audit) -> dict[int, str]:
+def _replays(audit: Figures) -> dict[int, str]:
     """Of each game that has one of the worst decisions, unless it is too long for a page."""
     replays = {}
     for number, kept in audit.kept_games.items():

@@ -58,11 +58,7 @@ def own_games(
         )
     if folder:
         log = GameLog(folder.path, folder.manifest.sizes, bool(chats))
-        plan = dataclasses.replace(
-            plan,
-            answers=folder.path.absolute(),
-            logged=frozenset(n for n, e in enumerate(plan.entrants) if e.chats),
-        )
+        plan = dataclasses.replace(plan, answers=folder.path.absolute())
         for chunk in chunks[: len(chunks) - len(missing)]:
             yield _stored(folder, plan, chunk, first_number + chunk.first_game)
 

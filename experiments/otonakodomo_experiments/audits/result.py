@@ -1,9 +1,9 @@
-"""The result of an audit, and its stored form. docs/formats.md has the fields."""
+"""The result of an audit: as text, a page and JSON."""
 
 import dataclasses
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import msgspec
@@ -11,41 +11,13 @@ import msgspec
 from otonakodomo_env._util.checks import check_path
 from otonakodomo_env._util.folder import FORMAT, reading
 
-from ..statistics import Rate
-from .estimates import Difference, Error
-
-ALL = "all"  # stands for every kind together
-WORST = 10  # decisions that are kept
+from .figures import Figures
+from .page import audit_page
+from .words import as_text
 
 
 @dataclass(frozen=True)
-class Decision:
-    """One that cost much. `played` and `best` are steps, and `value` is the best one's chance."""
-
-    number: int  # of the event in its game, or else of the position in the suite
-    kind: str
-    position: str  # for `Game.from_text`
-    played: list[int]
-    best: list[int]
-    value: float
-    cost: float
-    fault: str | None = None  # why no legal option was played, which costs the whole game
-    reply: str | None = None  # of a language model
-    replaced: bool = False  # the model's replies were refused, and `played` was chosen at random
-    game: int | None = None  # as in the folder's games.csv; None for a position of the suite
-
-
-@dataclass(frozen=True)
-class KeptGame:
-    """A game that had one of the worst decisions, with all that its replay shows."""
-
-    record: str  # for `Record.from_text`
-    cause: str  # of its forfeit
-    replies: list[dict[str, Any]]  # of language models, as in replies.jsonl
-
-
-@dataclass(frozen=True)
-class Audit:
+class Audit(Figures):
     """What `audit` returns. Printing it gives the tables.
 
     Every chance is in wins, as `unit` says: 0.113 here is 11.3 points in print. The figures of a
@@ -82,45 +54,16 @@ class Audit:
         ['set-up', 'move', 'set', 'swap', 'cube', 'centre', 'wall']
     """
 
-    agent: str
-    unit: str = "wins"
-
-    lost: Error | None = None
-    lost_by_kind: dict[str, Error] = field(default_factory=dict)
-    lost_share: Rate | None = None
-    games: int = 0
-    opponent: str | None = None
-    rules: dict[str, Any] | None = None
-    wins: Rate | None = None
-    forfeits: int = 0
-    unjudged: float = 0.0
-    worst: list[Decision] = field(default_factory=list)
-    kept_games: dict[int, KeptGame] = field(default_factory=dict, repr=False)
-
-    suite: str | None = None
-    positions: int = 0
-    error: Error | None = None
-    by_kind: dict[str, Error] = field(default_factory=dict)
-    costs: list[float] = field(default_factory=list, repr=False)
-    illegal: int = 0
-    replies: dict[str, int] = field(default_factory=dict)
-
     against: "Audit | None" = None
-    differences: dict[str, Difference] = field(default_factory=dict)
-    share_difference: Difference | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(vars(Audit(**state)))  # a pickle of release 0.3 has no games' fields
 
     def __str__(self) -> str:
-        from .words import as_text  # which imports this module
-
         return as_text(self)
 
     def to_html(self) -> str:
         """A page with the worst decisions drawn. Each of a game opens in that game's replay."""
-        from .page import audit_page  # likewise
-
         return audit_page(self)
 
     def to_json(self) -> str:

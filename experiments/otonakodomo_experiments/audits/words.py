@@ -11,7 +11,7 @@ from ..pages.frames import rules_in_words
 from ..play.players import training_command
 from ..tournaments import tables
 from .estimates import POINTS, Difference, Error
-from .result import ALL, Audit
+from .figures import ALL, Figures
 from .suite import GREEDYS_ERROR
 
 SELDOM = 1 / 3  # of a fair share of the wins: with fewer, `lost` falls as an agent gets worse
@@ -26,7 +26,7 @@ class Part(NamedTuple):
     notes: list[str]
 
 
-def as_text(audit: Audit) -> str:
+def as_text(audit: Figures) -> str:
     blocks = []
     for part in filter(None, [games_part(audit), suite_part(audit)]):
         answers = map(text.printable, part.answers)
@@ -35,12 +35,12 @@ def as_text(audit: Audit) -> str:
     return "\n\n".join([*blocks, "\n".join(map(text.printable, general_notes(audit)))])
 
 
-def both(audit: Audit) -> list[Audit]:
+def both(audit: Figures) -> list[Figures]:
     """The audit, and that of the second agent if there is one."""
     return [audit, audit.against] if audit.against else [audit]
 
 
-def general_notes(audit: Audit) -> Iterator[str]:
+def general_notes(audit: Figures) -> Iterator[str]:
     figure = audit.lost or audit.error
     assert figure
     yield (
@@ -60,7 +60,7 @@ def _with_all(by_kind: Mapping[str, Error], whole: Error | None) -> dict[str, Er
 
 
 def _table(
-    audit: Audit, columns: list[dict[str, Error]], decimals: int, compare: bool
+    audit: Figures, columns: list[dict[str, Error]], decimals: int, compare: bool
 ) -> text.Rows:
     """A row for each kind, with a column for each agent."""
     head = ["kind", *(each.agent for each in both(audit))] if audit.against else ["kind", "points"]
@@ -76,7 +76,7 @@ def _table(
     return [head, *rows]
 
 
-def _worse(audit: Audit, difference: Difference) -> str:
+def _worse(audit: Figures, difference: Difference) -> str:
     assert audit.against
     return audit.agent if difference.mean > 0 else audit.against.agent
 
@@ -84,7 +84,7 @@ def _worse(audit: Audit, difference: Difference) -> str:
 # The agent's own games
 
 
-def games_part(audit: Audit) -> Part | None:
+def games_part(audit: Figures) -> Part | None:
     if not audit.lost:
         return None
     answers = [
@@ -99,7 +99,7 @@ def games_part(audit: Audit) -> Part | None:
     return Part(answers, table, list(_games_notes(audit)))
 
 
-def _verdict(audit: Audit) -> list[str]:
+def _verdict(audit: Figures) -> list[str]:
     points = audit.differences[ALL]
     share = audit.share_difference
     assert share
@@ -124,7 +124,7 @@ def _verdict(audit: Audit) -> list[str]:
     return sentences
 
 
-def _games_notes(audit: Audit) -> Iterator[str]:
+def _games_notes(audit: Figures) -> Iterator[str]:
     rules = Rules.from_dict(audit.rules or {})
     for each in both(audit):
         assert each.wins
@@ -156,7 +156,7 @@ def _games_notes(audit: Audit) -> Iterator[str]:
 # The suite
 
 
-def suite_part(audit: Audit) -> Part | None:
+def suite_part(audit: Figures) -> Part | None:
     if not audit.error:
         return None
     answers = [
@@ -168,7 +168,7 @@ def suite_part(audit: Audit) -> Part | None:
     return Part(answers, table, list(_suite_notes(audit)))
 
 
-def _suite_notes(audit: Audit) -> Iterator[str]:
+def _suite_notes(audit: Figures) -> Iterator[str]:
     remedy = "" if audit.games else " Its own games do: give --games."
     yield (
         f"These are {audit.positions:,} positions of {audit.suite}, from other agents' games. They "
