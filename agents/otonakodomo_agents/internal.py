@@ -3,6 +3,7 @@
 from .adapters.chat import Exchange, Memory, Transcript
 from .adapters.users import unwrapped
 from .common.digests import file_digest
+from .expert.agent import ExpertAgent
 from .identity import examine
 from .identity.sources import loaded_files
 from .identity.specs import new_hasher
@@ -20,6 +21,7 @@ __all__ = [
     "START_UP",
     "CachedFunction",
     "Exchange",
+    "ExpertAgent",
     "Hasher",
     "Memory",
     "Transcript",
