@@ -206,7 +206,7 @@ def test_sloppy_replies_are_kept_and_shown_as_text(server, tmp_path):
     spoken = [frame for frame in frames if "said" in frame]
     assert len(spoken) == len((tmp_path / "replies.jsonl").read_text().split('"game": 1,')) // 2
     for frame in spoken:
-        assert frame["said"][1][1].strip("*[]").lower() == frame["notation"]
+        assert frame["said"][1]["reply"].strip("*[]").lower() == frame["notation"]
 
 
 def test_evaluate_counts_a_models_replies(tmp_path):
