@@ -35,6 +35,13 @@ _WHOLE = re.compile(r"P|SP|SSP?|swapSSP{0,2}|cubeSSP?|take\d?|roll(\+\d)?")
 # What stands between two statements that are offered together.
 _JOINED = re.compile(r"[^\w\n]{0,8}(?:(?:or|and|then|and then|か|または|と)[^\w\n]{0,8})?")
 
+# Just before and just after the last statement: words that make it an example, or reject it.
+_NOT_MEANT = re.compile(
+    r"(?:\b(?:not|never|avoid|than|instead of|also|alternative(?:ly)?|or|such as)|n't)"
+    r"(?: (?:play|do|choose|consider|try))?[^\w\n.!?]{0,6}\Z"
+)
+_REJECTED = re.compile(r"[^\w\n.]{0,6}(?:is|would be) (?:not|poor|bad|worse|weak|illegal)")
+
 # After the last statement: one that was begun and not ended, or words that take it back.
 _SECOND_THOUGHT = re.compile(
     r"[\[【]|\\boxed|<answer>|\b(?:actually|instead(?! of)|second thought|wait[,.!]|pass[.!]?$)",
@@ -94,6 +101,8 @@ def parse(game: Game, reply: str) -> Option:
 
     chosen = min(fitting)
     rest = text[last.end :]
+    if _NOT_MEANT.search(text, max(0, last.start - 40), last.start) or _REJECTED.match(rest):
+        raise MalformedActionError(_SEVERAL if earlier else _NO_MOVE)
     if _SECOND_THOUGHT.search(rest) or _names_another_move(game, rest, chosen):
         raise MalformedActionError(_SEVERAL)
     if len(fitting) > 1 and _gives_a_pose(last.aside + rest, chosen):

@@ -209,9 +209,16 @@ def test_sloppy_replies_are_kept_and_shown_as_text(server, tmp_path):
         assert frame["said"][1]["reply"].strip("*[]").lower() == frame["notation"]
 
 
-def test_evaluate_counts_a_models_replies(tmp_path):
-    agent = from_chat(lambda messages: "no idea", retries=0)
-    card = evaluate(agent, first_rung="random", games=48, out=tmp_path)
+def test_evaluate_counts_a_models_replies_and_pays_once_for_each(server, tmp_path):
+    def run():
+        return evaluate(f"{server.spec},retries=0", first_rung="random", games=48, out=tmp_path)
+
+    server.answer = lambda messages: "no idea" if server.replies < 20 else 402
+    with pytest.raises(ConnectionError, match="402"):
+        run()
+    server.answer = lambda messages: "no idea"
+    card = run()
+    assert server.replies == 48
     assert card.agents[0].replies["illegal"] == 48 and "48 illegal" in str(card)
     assert len((tmp_path / "replies.jsonl").read_text().splitlines()) == 48
 

@@ -256,6 +256,11 @@ UNREADABLE = [
     "[take2]\nNo, c3 to c8 is better.",
     "[c3 c5]. Hm, then again I pass.",
     "[take2]. Wait, that loses.",
+    # The last statement is one that it rejects.
+    "I play [c3 c5] rather than [take2].",
+    "[c3 c5]\nNote: could also [take2].",
+    "I won't play **[take2]**",
+    "[take2] would be bad.",
     "[take2]" + " " * text.MAX_REPLY,
     None,
 ]
