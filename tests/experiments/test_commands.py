@@ -32,7 +32,7 @@ def test_train_resume_and_match(tmp_path, capsys):
     assert run(capsys, *flags)[:2] == (0, f"{tmp_path / 'run' / 'model.safetensors'}\n")
     assert "--resume" in run(capsys, *flags)[2]
     assert run(capsys, *flags, "--resume")[0] == 0
-    assert "games = 20" in run(capsys, "train", "--resume", tmp_path / "run", "--games", 9)[2]
+    assert "width = 128" in run(capsys, "train", "--resume", tmp_path / "run", "--width", 9)[2]
     status, out, _ = run(capsys, "match", tmp_path / "run", "greedy", "--games", 4)
     assert status == 0 and re.search(r"greedy +4 +\d +\d +[\d.]+% \([\d.]+–[\d.]+\)", out)
 
