@@ -18,13 +18,19 @@ def _environments() -> None:
     aec = env(RULES, shaping=1, gamma=1)
     aec.reset(seed=0)
     while not aec.game.is_over:
-        aec.observe(aec.agent_selection), aec.game.legal_actions()
-        aec.step(aec.game.options()[0].steps[0])
+        aec.observe(aec.agent_selection)
+        aec.game.legal_actions()
+        aec.game.observe(encoding="flat")
+        action = aec.game.options()[0].steps[0]
+        aec.game.to_flat(action)
+        aec.step(action)
     Game.from_text(aec.game.to_text()).to_svg()
-    (game := Game(RULES)).roll([1] * game.dice_to_roll)
+    game = Game(RULES)
+    game.roll([1] * game.dice_to_roll)
     game.forfeit()
 
-    (batch := BatchEnv(2, RULES, shaping=1, gamma=1)).reset()
+    batch = BatchEnv(2, RULES, shaping=1, gamma=1)
+    batch.reset()
     batch.step(batch.random_actions())
     states = States.from_array(batch.states().to_array(), RULES)
     after = states.apply(states.action_mask().argmax(1)).options().after
@@ -32,7 +38,9 @@ def _environments() -> None:
     for method in (after.observe, after.keys, after.rewards, after.distances, after.potentials):
         method()
     after.possible_rolls()
-    (batch := BatchEnv(2, RULES, encoding="flat", reward="progress")).reset()
+    after.observe(encoding="flat")
+    batch = BatchEnv(2, RULES, encoding="flat", reward="progress")
+    batch.reset()
     batch.step(batch.random_actions())
 
 
@@ -42,8 +50,10 @@ def compile_ahead() -> None:
     for spec in [*specs, "greedy:epsilon=0.5"]:
         with contextlib.suppress(ModuleNotFoundError):  # it needs torch
             make(spec).act_many(States.start(1).roll(np.random.default_rng(0)))
-    make("td").win_chances(States.start(1)), make("expert").win_chances(States.start(1))
-    make("td").round_chances(States.start(1)), make("expert").rollouts(States.start(1), 1)
+    make("td").win_chances(States.start(1))
+    make("td").round_chances(States.start(1))
+    make("expert").win_chances(States.start(1))
+    make("expert").rollouts(States.start(1), 1)
     gumbel_search(lambda planes, masks: (masks, masks[:, :2]), States.start(1), 1)
     gumbel_search(make("ppo-flat").policy, States.start(1), 1, encoding="flat")
     with tempfile.TemporaryDirectory() as folder:
@@ -53,7 +63,8 @@ def compile_ahead() -> None:
         if find_spec("pgx"):
             from otonakodomo_env import jax
 
-            (pure := jax.make()).states(pure.from_states(States.start(1).roll([[1] * 5])))
+            pure = jax.make()
+            pure.states(pure.from_states(States.start(1).roll([[1] * 5])))
         if find_spec("torch"):
             from otonakodomo_env.nn import decode
 

@@ -91,7 +91,9 @@ class Game(Position):
     def _of(cls, rules: Rules, state: Array) -> Self:
         """Wrap a one-element STATE array, which the game then owns."""
         game = cls.__new__(cls)
-        game._rules, game._tables, game._state = rules, rules.tables, state
+        game._rules = rules
+        game._tables = rules.tables
+        game._state = state
         game._refresh()
         return game
 
@@ -213,7 +215,8 @@ class Game(Position):
             for step in option.steps:
                 after.apply(step)
             if after == option.game:
-                self._state[:], self._status = after._state, after._status
+                self._state[:] = after._state
+                self._status = after._status
                 return
         raise IllegalActionError(
             f"{brief(option.name)} is not an option of this position: {self._situation()}"
@@ -269,7 +272,8 @@ class Game(Position):
         statuses = np.empty(len(states), np.int64)
         single.write_statuses(states, self._tables, statuses)
         games = list(map(object.__new__, itertools.repeat(type(self), len(states))))
-        rules, tables = self._rules, self._tables
+        rules = self._rules
+        tables = self._tables
         for game, state, status in zip(games, states[:, None], statuses.tolist(), strict=False):
             game._rules = rules
             game._tables = tables
@@ -335,7 +339,9 @@ class Game(Position):
     def copy(self) -> Self:
         """A game that goes on independently of this one."""
         twin = type(self).__new__(type(self))
-        twin._rules, twin._tables, twin._status = self._rules, self._tables, self._status
+        twin._rules = self._rules
+        twin._tables = self._tables
+        twin._status = self._status
         twin._state = copy_states(self._state)
         return twin
 

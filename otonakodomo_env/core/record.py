@@ -38,7 +38,8 @@ class Record:
     def __init__(
         self, rules: Rules, steps: Iterable[Any], players: Sequence[str] | None = None
     ) -> None:
-        game, checked = Game(rules), []
+        game = Game(rules)
+        checked = []
         seats = game.rules.players
         names = [f"player {seat}" for seat in range(seats)] if players is None else players
         listed = is_sequence(names) and all(isinstance(name, str) for name in names)
@@ -71,7 +72,8 @@ class Record:
             game_number: which of that seed's games it was.
             players: a name for each seat.
         """
-        game, steps = Game(rules), list[Step]()
+        game = Game(rules)
+        steps = list[Step]()
         key = seed_key(check_int("seed", seed))
         number = check_int("game_number", game_number, 0, 2**62)
         for action in actions:
@@ -99,7 +101,8 @@ class Record:
 
     def _lines(self) -> Iterator[tuple[str, Game]]:
         """Each roll or whole option as a line of text, with the position after it."""
-        game, words = Game(self.rules), list[str]()
+        game = Game(self.rules)
+        words = list[str]()
         for number, step in enumerate(self.steps, 1):
             if not words:
                 words.append("dice" if isinstance(step, tuple) else f"{game.player}:")
@@ -114,7 +117,9 @@ class Record:
 
     def to_text(self) -> str:
         """A line for each roll and action; see docs/formats.md."""
-        lines, last, rounds = [HEADER, f"rules {self.rules.to_text()}"], Game(self.rules), -1
+        lines = [HEADER, f"rules {self.rules.to_text()}"]
+        last = Game(self.rules)
+        rounds = -1
         lines += [f"player {seat} {quoted(name)}" for seat, name in enumerate(self.players)]
         for line, after in self._lines():
             if last.rounds > rounds and not last.phase.startswith("setup"):
@@ -127,7 +132,9 @@ class Record:
     @classmethod
     def from_text(cls, text: str) -> Self:
         """The inverse of `to_text`. A wrong or cut-off record is refused with its line."""
-        game, steps, names = Game(), list[Step](), list[str]()
+        game = Game()
+        steps = list[Step]()
+        names = list[str]()
         for line in read_lines(text):
             try:
                 if line.kind == "rules":

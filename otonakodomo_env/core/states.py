@@ -87,7 +87,8 @@ class States:
         """Wrap STATE records that the engine made, and that nobody will change."""
         records.setflags(write=False)
         states = object.__new__(cls)
-        states._rules, states._records = rules, records
+        states._rules = rules
+        states._records = records
         return states
 
     # Making and taking apart
@@ -262,17 +263,20 @@ class States:
             player: whose view: a seat, or one for each position; by default `self.player`.
             encoding: "planes", int8 (n, planes, size, size), or "flat", float32 (n, features).
         """
-        rules, rows = self._rules, len(self)
+        rules = self._rules
+        rows = len(self)
         observers = (
             self.player if player is None else check_seats("player", player, rows, rules.players)
         )
         if is_flat(encoding):
             (features,), ids = rules.shapes("flat")
             check_size("observations", rows, 4 * features + ids)
-            vectors, legal = np.empty((rows, features), np.float32), np.empty((rows, ids), np.int8)
+            vectors = np.empty((rows, features), np.float32)
+            legal = np.empty((rows, ids), np.int8)
             write_flat(self._records, rules.tables, observers, vectors, legal)
             return {"observation": vectors, "action_mask": legal}
-        channels, cells = rules.observation_shape[0], rules.size**2
+        channels = rules.observation_shape[0]
+        cells = rules.size**2
         check_size("observations", rows, channels * cells + rules.num_actions)
         planes = np.empty((rows, channels, cells), np.int8)
         masks = np.empty((rows, rules.num_actions), np.int8)
@@ -317,7 +321,8 @@ class States:
         """The positions after one id each, integers (n,). Every id must be legal."""
         flat = is_flat(encoding_of(actions, encoding))
         ids = self.from_flat(actions) if flat else self._one_each(actions)
-        after, tables = np.empty(len(self), STATE), self._rules.tables
+        after = np.empty(len(self), STATE)
+        tables = self._rules.tables
 
         def work(first: int, last: int) -> int:
             return bulk.apply(self._records, tables, local.scratch, ids, after, first, last)
@@ -346,7 +351,8 @@ class States:
 
     def possible_rolls(self) -> Rolls:
         """Every roll of every position where dice are due."""
-        due, (firsts, sizes, faces, chances) = self.dice_to_roll, _all_rolls()
+        due = self.dice_to_roll
+        firsts, sizes, faces, chances = _all_rolls()
         counts = sizes[due]
         check_size("rolls", int(counts.sum()))
         parent = np.repeat(np.arange(len(self)), counts)
@@ -381,7 +387,8 @@ def _same_rules(name: str, given: Any, kind: type) -> list[Any]:
 
 def _checked_faces(given: Any, due: Array) -> Array:
     try:
-        faces, needed = as_ids(given), due.max(initial=0)
+        faces = as_ids(given)
+        needed = due.max(initial=0)
     except MalformedActionError:
         raise ValueError(
             f"expected a numpy Generator or an array of faces, not {brief(given)}"

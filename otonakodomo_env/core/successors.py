@@ -29,16 +29,19 @@ def check_size(what: str, count: int, bytes_each: int = STATE.itemsize) -> None:
 
 def list_afterstates(states: Array, rules: Rules) -> tuple[Array, Array, Array, Array]:
     """How many options each STATE record has; and every option's ids, `Kind` and afterstate."""
-    tables, counts = rules.tables, np.empty(len(states), np.int64)
+    tables = rules.tables
+    counts = np.empty(len(states), np.int64)
 
     def count(first: int, last: int) -> None:
         bulk.count_options(states, tables, local.scratch, local.options, counts, first, last)
 
     in_threads(count, len(states), least=32)
     ends = counts.cumsum()
-    total, offsets = int(ends[-1]) if len(ends) else 0, ends - counts
+    total = int(ends[-1]) if len(ends) else 0
+    offsets = ends - counts
     check_size("options", total, STATE.itemsize + 8 * (MAX_STEPS + 2))
-    steps, kinds = np.empty((total, MAX_STEPS), np.int64), np.empty(total, np.int8)
+    steps = np.empty((total, MAX_STEPS), np.int64)
+    kinds = np.empty(total, np.int8)
     after = np.empty(total, STATE)
 
     def write(first: int, last: int) -> None:

@@ -199,11 +199,13 @@ class BatchEnv:
             else:
                 numbers = np.arange(self._size)
             self._draws = self._draws if seed is None else 0
-            self._seed, self._started = key, True
+            self._seed = key
+            self._started = True
             self._starts = positions
             self._slots.set_starts(positions.records)
             self._slots.restart(key, numbers)
-            step, seen = self._new_step(self._size), self.observe()
+            step = self._new_step(self._size)
+            seen = self.observe()
             step.player[:] = self._slots.players(self._slots.all)
         for field in step[3:]:
             field[:] = 0

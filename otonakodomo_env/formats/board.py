@@ -97,7 +97,8 @@ def _parse(text: str, source: str) -> str:
 
 def _find_rows(text: str) -> list[list[_Cell]]:
     """The diagram's cells. Titles, notes, borders and coordinates are passed over."""
-    rows, ranks = [], []
+    rows = []
+    ranks = []
     for number, line in enumerate(text.splitlines(), 1):
         cells = [
             _Cell(mark, number, column)
@@ -106,7 +107,8 @@ def _find_rows(text: str) -> list[list[_Cell]]:
             if not _SPACERS.match(mark)
         ]
         marks = "".join(cell.mark for cell in cells)
-        first, last = len(marks) - len(marks.lstrip("0123456789")), len(marks.rstrip("0123456789"))
+        first = len(marks) - len(marks.lstrip("0123456789"))
+        last = len(marks.rstrip("0123456789"))
         row = marks[first:last]
         known = sum(mark in _CELLS for mark in row)
         if known >= 6 and known >= 0.7 * len(row) and row.count("#") < 4:

@@ -23,7 +23,8 @@ from .board import COLOUR_NAMES, square_name
 
 def check(states: Array, tables: Array) -> None:
     """Raise ValueError with the cause. Each field must already be within its range."""
-    state, table = states.view(np.recarray)[0], tables.view(np.recarray)[0]
+    state = states.view(np.recarray)[0]
+    table = tables.view(np.recarray)[0]
     _check_ending(state, table)
     _check_parts_left_out(state, table)
     forfeited_early = state.ending == Ending.FORFEIT and state.die < DICE * table.colours
@@ -70,7 +71,8 @@ def _check_parts_left_out(state: State, table: Tables) -> None:
 
 
 def _check_setup(state: State, table: Tables) -> None:
-    placed, dice = int(state.die), DICE * int(table.colours)
+    placed = int(state.die)
+    dice = DICE * int(table.colours)
     _need(placed < dice, "the set-up is over once every die is placed")
     colour = placed // DICE
     expected = np.full(len(state.square), NOWHERE)
@@ -93,8 +95,10 @@ def _check_setup(state: State, table: Tables) -> None:
 
 def _check_dice(state: State, table: Tables) -> None:
     for colour, squares in enumerate(state.square.reshape(-1, DICE).tolist()):
-        name, owner = COLOUR_NAMES[colour], table.owner[colour]
-        found, wanted = DICE - squares.count(NOWHERE), DICE * (colour < table.colours)
+        name = COLOUR_NAMES[colour]
+        owner = table.owner[colour]
+        found = DICE - squares.count(NOWHERE)
+        wanted = DICE * (colour < table.colours)
         _need(found == wanted, f"{name} has {found} dice, not {wanted}")
         for square in squares[:found]:
             where = square_name(square, int(table.width))
@@ -107,7 +111,8 @@ def _check_dice(state: State, table: Tables) -> None:
 
 
 def _check_entry(states: Array, tables: Array) -> None:
-    state, table = states.view(np.recarray)[0], tables.view(np.recarray)[0]
+    state = states.view(np.recarray)[0]
+    table = tables.view(np.recarray)[0]
     qualified_players = set()  # by their own play
     for colour in range(table.colours):
         name = COLOUR_NAMES[colour]
@@ -128,8 +133,11 @@ def _check_entry(states: Array, tables: Array) -> None:
 
 
 def _check_turn(state: State, table: Tables) -> None:
-    phase, dealing = Phase(state.phase), state.player == state.dealer
-    name, actions, left = phase.name.lower(), int(table.actions), int(state.actions_left)
+    phase = Phase(state.phase)
+    dealing = state.player == state.dealer
+    name = phase.name.lower()
+    actions = int(table.actions)
+    left = int(state.actions_left)
     in_turn = Phase.ACT <= phase <= Phase.SWAP_PARTNER_POSE
     leading = phase == Phase.LEAD or Phase.CUBE_DIE <= phase <= Phase.CUBE_POSE
     if leading or state.extra:
@@ -167,14 +175,19 @@ def _check_turn(state: State, table: Tables) -> None:
 
 def _check_choices(states: Array, tables: Array) -> None:
     """Go back to the start of the action in progress, and let the engine check its steps."""
-    state, seen = states.view(np.recarray)[0], tables[0]["square_seen"]
-    trial, steps = states.copy(), []
+    state = states.view(np.recarray)[0]
+    seen = tables[0]["square_seen"]
+    trial = states.copy()
+    steps = []
     if Phase.SWAP_DIE <= state.phase <= Phase.SWAP_PARTNER_POSE:
         exchanged = state.phase >= Phase.SWAP_POSE
         _need(state.swapped == exchanged, "flags=swapped is set once a swap's dice are chosen")
-        trial["phase"], trial["swapped"], steps = Phase.ACT, False, [SWAP]
+        trial["phase"] = Phase.ACT
+        trial["swapped"] = False
+        steps = [SWAP]
     elif Phase.CUBE_DIE <= state.phase <= Phase.CUBE_POSE:
-        trial["phase"], steps = Phase.LEAD, [CUBE_MOVE]
+        trial["phase"] = Phase.LEAD
+        steps = [CUBE_MOVE]
     elif state.phase in (Phase.DIE, Phase.LAND):
         trial["phase"] = Phase.ACT
     if has_chosen_die(state):
@@ -190,7 +203,8 @@ def _check_limit(states: Array, tables: Array) -> None:
     """Let the engine say how the game ends at the round limit."""
     trial = states.copy()
     single.start_round(trial, tables)
-    ending, player = Ending(trial["ending"][0]), trial["player"][0]
+    ending = Ending(trial["ending"][0])
+    player = trial["player"][0]
     _need(
         (states["ending"][0], states["player"][0]) == (ending, player),
         f"at the round limit this game has ending={ending.name.lower()} and player={player}",

@@ -108,7 +108,8 @@ class Position:
     @property
     def dice(self) -> list[Die]:
         """The dice on the board, by colour and then square."""
-        squares, poses = self._get("square"), self._get("pose")
+        squares = self._get("square")
+        poses = self._get("pose")
         placed = sorted((d // DICE, s, poses[d]) for d, s in enumerate(squares) if s != NOWHERE)
         return [
             Die(COLOUR_NAMES[colour], square_name(square, self._size), *POSE_FACES[pose])

@@ -44,7 +44,8 @@ _KEYS = (
 
 def write(position: Position, rules: str) -> str:
     """`rules` is their text."""
-    state, size = position._state.view(np.recarray)[0], position._size
+    state = position._state.view(np.recarray)[0]
+    size = position._size
     fields: dict[str, object] = {
         "rounds": state.rounds,
         "dealer": state.dealer,
@@ -91,7 +92,8 @@ def split(text: str, rule_names: Sequence[str]) -> dict[str, str]:
 
 def read(fields: dict[str, str], tables: Array) -> Array:
     """A one-element STATE array, from what `split` gave."""
-    states, table = np.zeros(1, STATE), tables.view(np.recarray)[0]
+    states = np.zeros(1, STATE)
+    table = tables.view(np.recarray)[0]
     single.start(states, tables)
     try:
         state = states.view(np.recarray)[0]
@@ -136,7 +138,8 @@ def _read_dice(fields: dict[str, str], table: Tables, state: State) -> None:
             square = square_number(where, int(table.width))
             if state.occupant[square] != EMPTY:
                 raise ValueError(f"two pieces stand on {where}")
-            state.square[die], state.pose[die] = square, pose_number(pose)
+            state.square[die] = square
+            state.pose[die] = pose_number(pose)
             state.occupant[square] = die
     if "qualified" in fields:
         state.qualified = _colours(fields, "qualified", table)

@@ -49,7 +49,8 @@ def seeds_of(board: object) -> range | None:
             "a random board is random:SEED, with a whole number of up to 18 digits, and a range is "
             f"random:FIRST-LAST, random:train or random:test, not {brief(board)}"
         )
-    first, last = int(ends[1]), int(ends[2] or ends[1])
+    first = int(ends[1])
+    last = int(ends[2] or ends[1])
     if last < first:
         raise ValueError(f"the range {brief(board)} is reversed: write random:{last}-{first}")
     if last - first >= MOST_BOARDS:
@@ -59,7 +60,8 @@ def seeds_of(board: object) -> range | None:
 
 def random_diagram(seed: int) -> str:
     """Its rows, north first. A hash orders the squares, so no library's generator can change it."""
-    marks, turned = ["."] * SIZE**2, turned_squares(SIZE)
+    marks = ["."] * SIZE**2
+    turned = turned_squares(SIZE)
     marks[SIZE**2 // 2] = "#"
     for mark, count, zone in _ZONES:
         order = sorted(zone.split(), key=lambda s: hashlib.sha256(f"{seed} {s}".encode()).digest())

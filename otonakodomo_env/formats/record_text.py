@@ -27,7 +27,8 @@ def quoted(name: str) -> str:
 
 def read_lines(text: str) -> Iterator[Line]:
     """From the rules to the end, without the header, comments and blank lines."""
-    previous, last = "", 1
+    previous = ""
+    last = 1
     for number, line in enumerate(re.split(r"\r\n?|\n", check_text("a record", text, MAX_TEXT)), 1):
         spaced = " ".join(normalise(line).lower().split())
         if not spaced or spaced.startswith("#"):
@@ -39,7 +40,8 @@ def read_lines(text: str) -> Iterator[Line]:
             raise ValueError(f"line {number}: {error}") from None
         if previous:
             yield found
-        previous, last = found.kind, number
+        previous = found.kind
+        last = number
     if previous != "end":
         raise ValueError(f"line {last}: the record is cut off; its last line must be 'end ...'")
 

@@ -58,11 +58,11 @@ def compare(figures: dict[str, float]) -> dict[str, dict[str, Any]]:
     """For each of these that is among the recorded ratios: that one, and whether it has slipped."""
     text = resources.files("otonakodomo_experiments").joinpath("measured.toml").read_text("utf-8")
     found = {}
-    for name, recorded, target in tomllib.loads(text)["ratios"]["rows"][1:]:
+    for name, recorded, better in tomllib.loads(text)["ratios"]["rows"][1:]:
         if name in figures:
             change = figures[name] / float(recorded)
-            worse = change if target.startswith("at most") else 1 / change
-            found[name] = {"ratio": float(recorded), "target": target, "slipped": worse > SLACK}
+            worse = change if better == "lower" else 1 / change
+            found[name] = {"ratio": float(recorded), "better": better, "slipped": worse > SLACK}
     return found
 
 

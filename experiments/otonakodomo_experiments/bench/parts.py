@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from functools import partial
@@ -56,12 +57,15 @@ def _actions_a_step() -> float:
     return float(np.mean([batch.step(batch.random_actions()).action_ended for _ in range(2000)]))
 
 
-def _beside_peers(name: str, found: Figures, peer_names: Any) -> Figures:
+def _beside_peers(ours: list[str], found: Figures, peer_names: Collection[str]) -> Figures:
+    """All rates, and then ours in actions, and against each peer's."""
     figures = {f"{key}, steps/s": value for key, value in found.items()}
-    figures[f"{name}, actions/s"] = found[name] * _actions_a_step()
-    return figures | {
-        f"{name} against {peer}, times": found[name] / found[peer] for peer in peer_names
-    }
+    actions_a_step = _actions_a_step()
+    for name in ours:
+        figures[f"{name}, actions/s"] = found[name] * actions_a_step
+        for peer in peer_names:
+            figures[f"{name} against {peer}, times"] = found[name] / found[peer]
+    return figures
 
 
 def single(seconds: float) -> Figures:
@@ -71,7 +75,10 @@ def single(seconds: float) -> Figures:
             "OpenSpiel chinese_checkers": partial(peers.openspiel, "chinese_checkers"),
         }
     )
-    return _beside_peers("env()", rates(seconds, {"env()": aec_work(env())} | others), others)
+    flat = "env() with the flat encoding"
+    works = {"env()": aec_work(env()), flat: aec_work(env(encoding="flat", reward="progress"))}
+    found = rates(seconds, works | others)
+    return _beside_peers(["env()", flat], found, others)
 
 
 def _batch_work(games: int, reuse: bool = False, **options: Any) -> Work:
@@ -92,7 +99,9 @@ def batch(seconds: float) -> Figures:
         {f"pgx {name}": partial(peers.pgx, name, GAMES) for name in PGX_GAMES}
         | {f"EnvPool {name}": partial(peers.envpool, name, GAMES, CORES) for name in ENVPOOL_GAMES}
     )
-    ours, alone, large = "BatchEnv", "BatchEnv on 1 thread", "BatchEnv of 10,240 games"
+    ours = "BatchEnv"
+    alone = "BatchEnv on 1 thread"
+    large = "BatchEnv of 10,240 games"
     flat = "BatchEnv with the flat encoding"
     works = {
         ours: _batch_work(GAMES),
@@ -100,11 +109,12 @@ def batch(seconds: float) -> Figures:
         large: _batch_work(10 * GAMES),
         "BatchEnv with out=": _batch_work(GAMES, reuse=True),
         "BatchEnv without planes": _batch_work(GAMES, observations=False),
-        flat: _batch_work(GAMES, encoding="flat"),
+        flat: _batch_work(GAMES, encoding="flat", reward="progress"),
+        f"{flat} on 1 thread": _batch_work(GAMES, encoding="flat", reward="progress", threads=1),
     }
     found = rates(seconds, works | others | {"filling": _filling()})
     filling = found.pop("filling")
-    return _beside_peers(ours, found, others) | {
+    return _beside_peers([ours, flat], found, others) | {
         f"{CORES} threads against 1, times": found[ours] / found[alone],
         "the flat encoding against the planes, times": found[flat] / found[ours],
         "1 thread against only filling its output, times": found[alone] / filling,
@@ -151,7 +161,8 @@ def _bytes_held(games: int) -> int:
 
 def _midgame(games: int) -> States:
     """Positions at the start of an action, from all through games between greedy agents."""
-    seen, agent = [], otonakodomo_agents.make("greedy", 0)
+    seen = []
+    agent = otonakodomo_agents.make("greedy", 0)
 
     def keep(positions: States, *_: Any) -> None:
         seen.append(positions[positions.phase == "act"])
@@ -163,7 +174,8 @@ def _midgame(games: int) -> States:
 
 def states(seconds: float) -> Figures:
     """`apply` and `step` play the same ids in the same positions, which random play has reached."""
-    batch, positions = BatchEnv(GAMES, seed=0), _midgame(GAMES)
+    batch = BatchEnv(GAMES, seed=0)
+    positions = _midgame(GAMES)
     batch.reset()
     for _ in range(100):
         batch.step(batch.random_actions())
@@ -171,7 +183,8 @@ def states(seconds: float) -> Figures:
     for _ in range(16):
         pairs.append((batch.states(), batch.random_actions()))
         batch.step(pairs[-1][1])
-    steps, slices = itertools.cycle(pairs), itertools.cycle(range(0, GAMES, 64))
+    steps = itertools.cycle(pairs)
+    slices = itertools.cycle(range(0, GAMES, 64))
     games = itertools.cycle(map(positions.game, range(GAMES)))
 
     def applied() -> int:
@@ -186,11 +199,16 @@ def states(seconds: float) -> Figures:
         next(games).options()
         return 1
 
+    def flat() -> int:
+        return len(positions.observe(encoding="flat")["observation"])
+
     works = {"step": _batch_work(GAMES), "apply": applied, "after": afterstates, "options": options}
+    works["flat"] = flat
     found = rates(seconds, works)
     return {
         "States.apply with planes, steps/s": found["apply"],
         "States.apply with planes, as a share of BatchEnv's rate": found["apply"] / found["step"],
+        "States.observe with the flat encoding, positions/s": found["flat"],
         "afterstates with planes, positions/s": found["after"],
         "afterstates with planes, as a share of BatchEnv's rate": found["after"] / found["step"],
         "Game.options(), microseconds": 1e6 / found["options"],
@@ -201,10 +219,14 @@ def states(seconds: float) -> Figures:
 
 def engine(seconds: float) -> Figures:
     """On one core. The planes of 102,400 games are far larger than any cache."""
-    opening, scratch = States.start(1).records, np.zeros(1, SCRATCH)
-    tables, many = Rules().tables, States.start(102_400).records
+    opening = States.start(1).records
+    scratch = np.zeros(1, SCRATCH)
+    tables = Rules().tables
+    many = States.start(102_400).records
     planes = np.zeros((len(many), Rules().observation_shape[0], Rules().size ** 2), np.int8)
-    options, game, keys = np.zeros(MAX_OPTIONS, OPTION), np.zeros(1, STATE), itertools.count()
+    options = np.zeros(MAX_OPTIONS, OPTION)
+    game = np.zeros(1, STATE)
+    keys = itertools.count()
 
     def playout() -> int:
         return play_out(opening, tables, scratch, options, game, next(keys))
@@ -227,12 +249,11 @@ def engine(seconds: float) -> Figures:
 
 def start(seconds: float) -> Figures:
     with tempfile.TemporaryDirectory() as cache:
-        variables, command = (
-            os.environ | {"NUMBA_CACHE_DIR": cache},
-            [sys.executable, "-c", FIRST_STEP],
-        )
+        variables = os.environ | {"NUMBA_CACHE_DIR": cache}
+        command = [sys.executable, "-c", FIRST_STEP]
         taken = [json.loads(subprocess.check_output(command, env=variables)) for _ in range(4)]
-    (step, search), (warm, _) = taken[0], np.median(taken[1:], 0).tolist()
+    step, search = taken[0]
+    warm = float(np.median([step for step, _ in taken[1:]]))
     return {
         "import to first step with no compile cache, s": step,
         "then search's first choice, s": search,
@@ -260,7 +281,8 @@ def search(seconds: float) -> Figures:
         )
         return sum(asked[1:])
 
-    sizes, ours = (GAMES, SIMULATIONS, CONSIDERED), "gumbel_search"
+    sizes = (GAMES, SIMULATIONS, CONSIDERED)
+    ours = "gumbel_search"
     others = peers.installed(
         {f"mctx on pgx {name}": partial(peers.mctx, name, *sizes) for name in PGX_GAMES}
     )
@@ -273,7 +295,8 @@ def search(seconds: float) -> Figures:
 def _greedy_games(games: int) -> tuple[float, float]:
     """The rate, and the most memory that this process or a worker was seen to hold, in MiB."""
     psutil = require("psutil", "bench")
-    process, peak = psutil.Process(), 0
+    process = psutil.Process()
+    peak = 0
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as thread:
         began = time.perf_counter()
         playing = thread.submit(match, ["greedy", "greedy"], games=games, workers=CORES, out=folder)
@@ -297,10 +320,12 @@ def tournament(seconds: float) -> Figures:
 
 
 def training(seconds: float) -> Figures:
-    figures, steps = Figures(), round(600_000 * max(seconds, 0.2))
+    figures = Figures()
+    steps = round(600_000 * max(seconds, 0.2))
     for encoding, kind in (("planes", ""), ("flat", "flat ")):
-        settings: Any = {"steps": steps, "device": "cpu", "encoding": encoding}
-        ours = own_speed(settings := otonakodomo_agents.Settings(**settings))
+        options: Any = {"steps": steps, "device": "cpu", "encoding": encoding}
+        settings = otonakodomo_agents.Settings(**options)
+        ours = own_speed(settings)
         stock = maskable_speed(settings)
         figures |= {
             f"{kind}PPO training, steps/s": ours,

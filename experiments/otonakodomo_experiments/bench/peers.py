@@ -28,10 +28,12 @@ def pettingzoo_connect_four() -> Work:
 def openspiel(name: str) -> Work:
     import pyspiel
 
-    game, rng = pyspiel.load_game(name), random.Random(0)
+    game = pyspiel.load_game(name)
+    rng = random.Random(0)
 
     def work() -> int:
-        state, steps = game.new_initial_state(), 0
+        state = game.new_initial_state()
+        steps = 0
         while not state.is_terminal():
             state.observation_tensor(), state.legal_actions_mask()
             legal = state.legal_actions()
@@ -45,7 +47,8 @@ def openspiel(name: str) -> Work:
 def envpool(name: str, games: int, threads: int) -> Work:
     import envpool
 
-    pool, rng = envpool.make_gymnasium(name, num_envs=games, num_threads=threads), default_rng(0)
+    pool = envpool.make_gymnasium(name, num_envs=games, num_threads=threads)
+    rng = default_rng(0)
     latest = [pool.reset()[1]]
 
     def work() -> int:
@@ -80,7 +83,8 @@ def pgx_work(env: Any, games: int, scanned: int, hashed: bool = False) -> Work:
     step = jax.vmap(auto_reset(env.step, env.init))
 
     def once(now: tuple[Any, Any], _: None) -> tuple[Any, None]:
-        state, (key, choice, chance) = now[0], jax.random.split(now[1], 3)
+        state = now[0]
+        key, choice, chance = jax.random.split(now[1], 3)
         actions = (_by_hash if hashed else act_randomly)(choice, state.legal_action_mask)
         return (step(state, actions, jax.random.split(chance, games)), key), None
 
@@ -109,7 +113,8 @@ def mctx(name: str, games: int, simulations: int, considered: int) -> Work:
     from pgx.experimental import act_randomly
 
     env = pgx.make(name)  # type: ignore[arg-type]
-    step, values = jax.jit(jax.vmap(env.step)), jnp.zeros(games)
+    step = jax.jit(jax.vmap(env.step))
+    values = jnp.zeros(games)
 
     def logits(state: Any) -> Any:
         return jnp.where(state.legal_action_mask, 0.0, jnp.finfo(jnp.float32).min)

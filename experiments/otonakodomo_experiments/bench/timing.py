@@ -19,7 +19,8 @@ def rates(seconds: float, works: dict[str, Work]) -> dict[str, float]:
     laps: dict[str, list[float]] = {name: [] for name in works}
     for _ in range(1 + LAPS):
         for name, work in works.items():
-            steps, start = 0, time.perf_counter()
+            steps = 0
+            start = time.perf_counter()
             while not steps or time.perf_counter() - start < seconds / LAPS:
                 steps += work()
             laps[name].append(steps / (time.perf_counter() - start))

@@ -51,11 +51,13 @@ def env_share(steps: int) -> float:
 
     from otonakodomo_env.sb3 import SB3VecEnv
 
-    env, spent = SB3VecEnv(64, opponent="greedy", encoding="flat", reward="progress"), [0.0]
+    env = SB3VecEnv(64, opponent="greedy", encoding="flat", reward="progress")
+    spent = [0.0]
 
     def timed(method: Any) -> Any:
         def call(*arguments: Any, **keywords: Any) -> Any:
-            began, result = time.perf_counter(), method(*arguments, **keywords)
+            began = time.perf_counter()
+            result = method(*arguments, **keywords)
             spent[0] += time.perf_counter() - began
             return result
 
@@ -63,6 +65,7 @@ def env_share(steps: int) -> float:
 
     vars(env).update({name: timed(getattr(env, name)) for name in ("step", "env_method")})
     model = MaskablePPO("MlpPolicy", env, n_steps=64, device="cpu").learn(1)
-    spent[0], began = 0.0, time.perf_counter()
+    spent[0] = 0.0
+    began = time.perf_counter()
     model.learn(steps)
     return spent[0] / (time.perf_counter() - began)
