@@ -1,6 +1,6 @@
 """Sets `audit` beside the ladder: how well each of its figures ranks agents.
 
-python docs/figures/audit_fit.py [--rate] [--agents td ppo]
+python docs/figures/audit_fit.py [--games N] [--rate] [--agents td ppo]
 
 The ratings are those of the table `audit` in measured.toml, unless --rate measures them anew.
 """
@@ -71,12 +71,13 @@ def decisions_a_game():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agents", nargs="+", help="only these rows of the table")
+    parser.add_argument("--games", type=int, default=100)
     parser.add_argument("--rate", action="store_true")
     given = parser.parse_args()
     audits, ratings = {}, dict(RATINGS)
     print("agent | wins | lost in a game | of the stakes | error in the suite | Elo")
     for agent in given.agents or RATINGS:
-        result = audits[agent] = audit(agent)
+        result = audits[agent] = audit(agent, games=given.games)
         if given.rate or agent not in ratings:
             ratings[agent] = evaluate(agent, margin=50).rating.elo
         cells = f"{result.wins.rate:.0%}", result.lost.in_points(0), str(result.lost_share)

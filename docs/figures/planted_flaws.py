@@ -69,6 +69,8 @@ FLAWS = {
 }
 AGENTS = {"shortest": Shortest, "greedy": lambda: make("greedy", 0), "td": lambda: make("td", 0)}
 
+NO_FLAW = {("shortest", "swap"), ("shortest", "set")}  # it makes neither, so its copy is the same
+
 
 class Flawed(Batched):
     """A copy of an agent with one flaw, or with none."""
@@ -98,7 +100,7 @@ def row(agent, kind, players, result):
     by_kind = {name: each for name, each in result.differences.items() if name != "all"}
     most = max(by_kind, key=lambda name: by_kind[name].mean)
     wins = f"{result.against.wins.rate:.0%} → {result.wins.rate:.0%}"
-    figures = by_kind[kind], result.differences["all"], result.share_difference
+    figures = by_kind[kind], result.differences["all"]
     return [str(players), agent, kind, wins, *map(shown, figures), most]
 
 
@@ -110,9 +112,10 @@ if __name__ == "__main__":
     parser.add_argument("--agents", nargs="+", choices=AGENTS, default=list(AGENTS))
     parser.add_argument("--flaws", nargs="+", choices=FLAWS, default=list(FLAWS))
     given = parser.parse_args()
-    print("players | agent | flaw | wins | on that kind | in all | of the stakes | largest kind")
+    print("players | agent | flaw | wins | on that kind | in all | largest kind")
     for players in given.players:
         for agent in given.agents:
             for kind in given.flaws:
-                result = compare(agent, kind, players, given.games, given.seed)
-                print(" | ".join(row(agent, kind, players, result)), flush=True)
+                if (agent, kind) not in NO_FLAW:
+                    result = compare(agent, kind, players, given.games, given.seed)
+                    print(" | ".join(row(agent, kind, players, result)), flush=True)

@@ -22,10 +22,11 @@ from ..runner.table import Table
 from ..statistics import rate
 from ..storage.games import json_lines
 from .asking import Asked, ask_suite
+from .comparing import lost_differences, share_difference
 from .estimates import Difference, Error, share_of_stakes
 from .figures import ALL
 from .folder import AuditFolder, Work, open_folder
-from .losses import Losses, lost_difference, share_difference
+from .losses import Losses
 from .playing import own_games, plan_of
 from .result import Audit
 from .suite import shipped_suite, suite_name
@@ -180,9 +181,11 @@ def _result(work: Work, findings: list[Findings]) -> Audit:
     first, second = findings
     result = dataclasses.replace(audits[0], against=audits[1])
     if first.losses and second.losses:
-        differences = {k: lost_difference(first.losses, second.losses, k) for k in (*KINDS, ALL)}
-        shares = share_difference(first.losses, second.losses, ALL)
-        return dataclasses.replace(result, differences=differences, share_difference=shares)
+        return dataclasses.replace(
+            result,
+            differences=lost_differences(first.losses, second.losses, work.rules.players),
+            share_difference=share_difference(first.losses, second.losses),
+        )
     assert first.asked and second.asked
     gaps = first.asked.costs - second.asked.costs
     by_kind = {kind: gaps[first.asked.kinds == kind] for kind in result.by_kind} | {ALL: gaps}
@@ -212,9 +215,9 @@ def _audit_of(name: str, work: Work, findings: Findings) -> Audit:
     if losses and work.opponent:
         result = dataclasses.replace(
             result,
-            lost=Error.of_games(losses.of_kind(ALL)[0]),
-            lost_by_kind={kind: Error.of_games(losses.of_kind(kind)[0]) for kind in KINDS},
-            lost_share=share_of_stakes(*losses.of_kind(ALL)),
+            lost=Error.of_games(losses.of_kind(ALL)),
+            lost_by_kind={kind: Error.of_games(losses.of_kind(kind)) for kind in KINDS},
+            lost_share=share_of_stakes(losses.ordinary, losses.stakes),
             games=work.games,
             opponent=work.opponent.name,
             rules=work.rules.to_dict(),

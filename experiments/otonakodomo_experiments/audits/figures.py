@@ -10,6 +10,11 @@ ALL = "all"  # stands for every kind together
 WORST = 10  # decisions that are kept
 
 
+def wins_seldom(rate: float, players: int) -> bool:
+    """Below a third of a fair share of the wins, `lost` falls as an agent gets worse."""
+    return rate < 1 / (3 * players)
+
+
 @dataclass(frozen=True)
 class Decision:
     """One that cost much. `played` and `best` are steps, and `value` is the best one's chance."""

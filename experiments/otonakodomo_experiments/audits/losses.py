@@ -1,6 +1,5 @@
 """What an agent's decisions lost in its own games, added up game by game and kind by kind."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,9 +11,12 @@ from ..judge.chances import chances_after_random_play
 from ..judge.costs import AT_ONCE, Costs, fall_in_chance, judge_games
 from ..judge.kinds import KINDS
 from ..pages.replay import Replay
-from .estimates import Difference, share_by_game
 from .figures import ALL, WORST, Decision, KeptGame
 from .playing import OwnGame
+
+#: The kinds of which every agent has about as many. Of the others, it has the more the longer it
+#: puts off the cube move or the win, so their stakes would grow with that very fault.
+ORDINARY = ("move", "set", "swap")
 
 
 class Slip(NamedTuple):
@@ -44,19 +46,20 @@ class Slip(NamedTuple):
 
 
 class Losses:
-    """It keeps two rows of figures for each game, and of the games only those of the worst slips.
+    """It keeps a row of figures for each game, and of the games only those of the worst slips.
 
     Attributes:
         lost: the chance of winning that the agent lost; float64 (games, kinds).
-        stakes: what random play would have lost in the same positions, likewise.
+        stakes: what random play would have lost in its ordinary decisions; float64 (games,).
     """
 
     def __init__(self) -> None:
         self.lost = np.empty((0, len(KINDS)))
-        self.stakes = np.empty((0, len(KINDS)))
+        self.stakes = np.empty(0)
         self.won: list[bool] = []
         self.forfeits = 0
         self.decisions = 0
+        self.ordinary_decisions = 0
         self.unjudged = 0
         self.replies: list[dict[str, Any]] = []  # the agent's own, if it is a language model
         self.worst: list[Slip] = []
@@ -74,20 +77,16 @@ class Losses:
 
     def _judge(self, games: Sequence[OwnGame]) -> None:
         costs, before = judge_games([game.record for game in games], [game.seat for game in games])
+        lost = np.zeros((len(games), len(KINDS)))
+        np.add.at(lost, costs.game, costs.cost[:, None] * (costs.kind[:, None] == KINDS))
+        self.lost = np.vstack([self.lost, lost])
+
         judged = ~np.isnan(costs.value)
-        stakes = np.zeros(len(before))
-        stakes[judged] = fall_in_chance(
-            costs.value[judged], chances_after_random_play(before[judged])
-        )
-
-        def by_game_and_kind(amounts: Array) -> Array:
-            sums = np.zeros((len(games), len(KINDS)))
-            np.add.at(sums, costs.game, amounts[:, None] * (costs.kind[:, None] == KINDS))
-            return sums
-
-        self.lost = np.vstack([self.lost, by_game_and_kind(costs.cost)])
-        self.stakes = np.vstack([self.stakes, by_game_and_kind(stakes)])
+        ordinary = judged & np.isin(costs.kind, ORDINARY)
+        stakes = fall_in_chance(costs.value[ordinary], chances_after_random_play(before[ordinary]))
+        self.stakes = np.append(self.stakes, np.bincount(costs.game[ordinary], stakes, len(games)))
         self.decisions += len(before)
+        self.ordinary_decisions += len(stakes)
         self.unjudged += int(np.sum(~judged))
 
         for row in np.argsort(-costs.cost, kind="stable")[:WORST]:
@@ -100,24 +99,16 @@ class Losses:
         games = (slip.game for slip in self.worst)
         return {g.number: KeptGame(g.record.to_text(), g.cause, g.replies) for g in games}
 
-    def of_kind(self, kind: str) -> tuple[Array, Array]:
-        """What was lost in each game, and what was at stake: in one kind, or in `ALL`."""
-        columns = slice(None) if kind == ALL else [KINDS.index(kind)]
-        return self.lost[:, columns].sum(axis=1), self.stakes[:, columns].sum(axis=1)
+    def of_kind(self, kind: str) -> Array:
+        """What was lost in each game: in one kind of decision, or in `ALL`."""
+        return self.lost.sum(axis=1) if kind == ALL else self.lost[:, KINDS.index(kind)]
 
+    @property
+    def ordinary(self) -> Array:
+        """What was lost in each game's ordinary decisions, to set beside `stakes`."""
+        return sum((self.of_kind(kind) for kind in ORDINARY), np.zeros(len(self.lost)))
 
-def share_difference(first: Losses, second: Losses, kind: str) -> Difference:
-    gaps = share_by_game(*first.of_kind(kind)) - share_by_game(*second.of_kind(kind))
-    return Difference.of_pairs(gaps)
-
-
-def lost_difference(first: Losses, second: Losses, kind: str) -> Difference:
-    """It is settled only if the shares of the stakes show the same.
-
-    The weaker agent is sooner in positions with little left to lose. In points alone it could thus
-    seem the better at a kind that it plays just as the other does, or even in all.
-    """
-    points = Difference.of_pairs(first.of_kind(kind)[0] - second.of_kind(kind)[0])
-    share = share_difference(first, second, kind)
-    agree = share.settled and share.mean * points.mean > 0
-    return dataclasses.replace(points, settled=points.settled and agree)
+    @property
+    def mean_stake(self) -> float:
+        """Of one ordinary decision."""
+        return float(self.stakes.sum() / max(1, self.ordinary_decisions))

@@ -28,8 +28,8 @@ class Audit(Figures):
         lost: has `mean`, `low` and `high`: the chance of winning that its decisions lost in one of
             its own games. It is a sum, and can pass 1.
         lost_by_kind: the same, by the kind of the best option. The means add up to that of `lost`.
-        lost_share: `lost`, as a share of what random play would have lost in the same positions.
-            Unlike `lost`, it goes on growing for agents that hardly ever win.
+        lost_share: what its moves, sets and swaps lost, as a share of what random play would have
+            lost in their place. Unlike `lost`, it goes on growing for agents that seldom win.
         games: how many it played, against `opponent` and under `rules`.
         wins: the share of them that it won.
         forfeits: in how many of them it played no legal option.

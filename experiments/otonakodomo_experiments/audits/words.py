@@ -11,10 +11,9 @@ from ..pages.frames import rules_in_words
 from ..play.players import training_command
 from ..tournaments import tables
 from .estimates import POINTS, Difference, Error
-from .figures import ALL, Figures
+from .figures import ALL, Figures, wins_seldom
 from .suite import GREEDYS_ERROR
 
-SELDOM = 1 / 3  # of a fair share of the wins: with fewer, `lost` falls as an agent gets worse
 UNJUDGED = 0.05  # a smaller share of decisions is not worth a remark
 
 
@@ -102,10 +101,10 @@ def games_part(audit: Figures) -> Part | None:
 def _verdict(audit: Figures) -> list[str]:
     points = audit.differences[ALL]
     share = audit.share_difference
-    assert share
+    assert share and audit.against
     if points.settled:
         sentences = [f"{_worse(audit, points)} is the worse, and that is settled."]
-    elif share.settled:
+    elif share.settled and _wins_seldom(audit if share.mean > 0 else audit.against):
         sentences = [
             f"{_worse(audit, share)} is the worse: it loses more of what is at stake, and that is "
             "settled. The points do not show it, since the weaker has less left to lose."
@@ -124,17 +123,22 @@ def _verdict(audit: Figures) -> list[str]:
     return sentences
 
 
+def _wins_seldom(audit: Figures) -> bool:
+    assert audit.wins and audit.rules
+    return wins_seldom(audit.wins.rate, audit.rules["players"])
+
+
 def _games_notes(audit: Figures) -> Iterator[str]:
     rules = Rules.from_dict(audit.rules or {})
     for each in both(audit):
         assert each.wins
         yield (
-            f"{each.agent} won {each.wins} of {each.games:,} games, and lost {each.lost_share} "
-            "of what was at stake: of what random play would have lost in its positions."
+            f"{each.agent} won {each.wins} of {each.games:,} games. Its moves, sets and swaps lost "
+            f"{each.lost_share} of their stakes, which are what random play would have lost there."
         )
         if each.forfeits:
             yield f"It forfeited {each.forfeits:,} of them, each at the cost of its whole chance."
-        if each.wins.rate < SELDOM / rules.players:
+        if _wins_seldom(each):
             yield (
                 "It wins so seldom that it soon has little left to lose, so its points understate "
                 "its faults. Compare it with others by that share, or against a weaker opponent, "
@@ -144,8 +148,8 @@ def _games_notes(audit: Figures) -> Iterator[str]:
             yield f"{each.unjudged:.0%} of its decisions count as costing nothing. {DOUBT}"
     if audit.against:
         yield (
-            "Both met the same dice. A difference is settled if its interval leaves out 0, and so "
-            "does that of the shares of what was at stake."
+            "Both met the same dice. A difference is settled if its interval leaves out 0, and "
+            "if one agent's having less at stake cannot explain it."
         )
     if rules != Rules(rules.players):
         yield f"The rules: {rules_in_words(rules)}."
