@@ -20,7 +20,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import msgspec
 
 from .checks import brief
-from .claims import ADVICE, KINDS, Kind, OtherWorkError, claimed
+from .claims import ADVICE, Kind, OtherWorkError, claimed
 from .files import holds, move_content, set_aside, write_atomically, write_keeping
 from .text import read_text
 
@@ -138,7 +138,7 @@ class WorkFolder(Generic[M]):
     @classmethod
     @contextmanager
     def open(
-        cls, path: Path, new: M, kind: Kind | None = None, /, *rest: Any, **checks: Any
+        cls, path: Path, new: M, kind: Kind | None = None, /, **checks: Check
     ) -> Iterator["WorkFolder[M]"]:
         """Begin the work that `new` describes, or go on with it in a folder that has it.
 
@@ -150,10 +150,6 @@ class WorkFolder(Generic[M]):
             kind: by default, that of the manifest's class.
             checks: a `Check` for each name of `new.work()` that equality would misjudge.
         """
-        if isinstance(new, str):
-            with _Before.open(path, new, *filter(None, [kind]), **checks) as before:
-                yield before
-            return
         kind = kind or new.KIND
         with claimed(path, kind):
             stored = _same_work(path, kind, type(new), new.work() | checks)
@@ -213,52 +209,3 @@ def _same_work(folder: Path, kind: Kind, cls: type[M], asked: Mapping[str, Any])
         set_aside(path)
         return None
     return stored
-
-
-class _Before:
-    """The folder of `manifest`. `kind` names its work in messages."""
-
-    def __init__(self, manifest: Path, kind: str) -> None:
-        self.manifest, self.path, self._kind = manifest, manifest.parent, kind
-        self._saved = time.monotonic()
-
-    @classmethod
-    @contextmanager
-    def open(
-        cls, manifest: Path, kind: str, advice: str = "choose another", shared: bool = False
-    ) -> Iterator[Self]:
-        """Make and lock it. Unless other work may share it, it is unused or has `manifest`."""
-        known = next((k for k in KINDS if k.name == kind), Kind(kind, manifest.name, "", shared))
-        with claimed(manifest.parent, known, advice):
-            yield cls(manifest, kind)
-
-    @property
-    def is_new(self) -> bool:
-        return not self.manifest.exists()
-
-    @property
-    def save_is_due(self) -> bool:
-        return time.monotonic() - self._saved > SAVE_EVERY
-
-    def save(self, fields: Mapping[str, Any], indent: int | None = None) -> None:
-        """Replace the manifest, with a checksum by which `reading` knows any edit."""
-        plain = json.loads(json.dumps({"format": FORMAT, **fields}, default=dataclasses.asdict))
-        text = json.dumps(plain | {"sha256": _checksum(plain)}, indent=indent)
-        write_atomically(self.manifest, text + "\n")
-        self._saved = time.monotonic()
-
-    def require_same(self, *differences: str | None) -> None:
-        for other in filter(None, differences):
-            raise OtherWorkError(
-                f"{self.path} holds another {self._kind}, with {other}; choose another folder"
-            )
-
-    def publish(self, name: str, content: bytes | str) -> None:
-        """Write a result. A file of that name that holds anything else is kept under another."""
-        data = content.encode(errors="replace") if isinstance(content, str) else content
-        try:
-            write_keeping(self.path / name, data)
-        except OSError as error:
-            advice = "the work is kept, and the same command writes this file once it can"
-            cause = error.strerror or error
-            raise type(error)(f"cannot write {self.path / name} ({cause}); {advice}") from None

@@ -276,6 +276,7 @@ def cut_off(monkeypatch):
     return both
 
 
+@pytest.mark.slow
 def test_a_resumed_evaluation_plays_only_the_chunks_that_were_not_finished(cut_off, tmp_path):
     whole, resumed, calls, in_parts = cut_off(
         lambda out: evaluate(Counting(), games=96, time_limit=None, out=out),
@@ -334,8 +335,8 @@ class Faulty:
 
 @pytest.mark.parametrize("stored_by", ["0.3", "today"])
 def test_each_forfeit_that_a_card_names_is_that_game_of_its_folder(stored_by, tmp_path):
-    evaluate("random", games=48, first_rung="random", out=tmp_path)  # whose games come first
-    options = {"games": 96, "time_limit": None, "out": tmp_path}
+    options = {"games": 48, "time_limit": None, "out": tmp_path}
+    evaluate("greedy", **options)  # whose games come first
     card = evaluate(Faulty(), **options)
     if stored_by == "0.3":  # which gave a game by the number of its dice
         stored = Evaluation.load(tmp_path / "evaluation.json")
@@ -349,6 +350,15 @@ def test_each_forfeit_that_a_card_names_is_that_game_of_its_folder(stored_by, tm
     for fault in card.agents[0].faults:
         record, cause = stored_game(tmp_path, int(re.search(r"game (\d+)", fault)[1]))
         assert record.game.outcome.reason == "forfeit" and "snake eyes" in cause
+
+
+def test_replay_opens_an_audits_games_and_says_so_of_a_folder_that_has_none(tmp_path):
+    audit("greedy", games=2, positions=3, max_rounds=2, against="td", out=tmp_path / "games")
+    assert sorted(stored_game(tmp_path / "games", 3)[0].players)[1] == "td"
+    for kind in ("audit", "dataset"):
+        WORK[kind][0](tmp_path / kind)
+        with pytest.raises(ValueError, match=f"{kind}, with no games to replay"):
+            stored_game(tmp_path / kind, 0)
 
 
 class Claims:

@@ -23,7 +23,7 @@ def same_agents(entrants: Sequence[Entrant], rules: Rules) -> Check:
             names = [name for name, _ in stored]
             return f"agents = {names} and not {[entrant.name for entrant in entrants]}"
         for (name, digest), entrant in zip(stored, entrants, strict=True):
-            if found := agent_difference(name, digest, entrant, rules):
+            if found := _difference(name, digest, entrant, rules):
                 return found
         return None
 
@@ -36,7 +36,7 @@ def same_helper(entrant: Entrant | None, otherwise: str) -> Check:
     return lambda stored: None if stored in accepted else otherwise
 
 
-def agent_difference(name: str, stored: str, entrant: Entrant, rules: Rules) -> str | None:
+def _difference(name: str, stored: str, entrant: Entrant, rules: Rules) -> str | None:
     """How the agent that a folder calls `name`, and knows as `stored`, differs from this one."""
     if not entrant.identity.is_known:
         return f"an agent that may differ: {name} cannot be told from others without fingerprint()"
