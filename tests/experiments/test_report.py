@@ -13,7 +13,7 @@ import pytest
 import user_agents
 from helpers import DATA
 from otonakodomo_env import Record
-from otonakodomo_experiments import Results, match, tournament
+from otonakodomo_experiments import Results, evaluate, match, tournament
 from otonakodomo_experiments.cli import main
 from otonakodomo_experiments.cli.lookup import stored_game
 
@@ -155,6 +155,17 @@ def test_any_game_opens_without_records_or_agents(tmp_path):
     assert causes == {"", "KeyError"}
     assert main(["replay", str(tmp_path), "--game", "35", "--no-review"]) == 0
     assert '"about":"Game 35' in (tmp_path / "game-35.html").read_text("utf-8")
+
+
+def test_each_forfeit_that_a_score_card_numbers_opens_as_that_forfeit(tmp_path):
+    agents = {"good": "greedy", "bad": "user_agents:illegal"}
+    card = evaluate(agents, games=48, time_limit=None, out=tmp_path)
+    for shown in (str(card), (tmp_path / "card.html").read_text("utf-8")):
+        numbers = re.findall(r"bad forfeited game (\d+)", shown)
+        assert numbers
+        for number in numbers:
+            record, cause = stored_game(tmp_path, int(number))
+            assert record.players[record.game.outcome.offender] == "bad" and "illegal" in cause
 
 
 @pytest.mark.parametrize(

@@ -454,7 +454,6 @@ def test_on_a_phone_a_lessons_task_and_buttons_are_in_view(page, url, lessons):
             expect(part).to_be_in_viewport(ratio=1, timeout=5000)
 
 
-@pytest.mark.smoke
 def test_a_message_goes_with_what_it_is_about(tabs, url):
     page, other = tabs(), tabs()
     open_game(page, url, ("gone", "human"))

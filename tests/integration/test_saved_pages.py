@@ -11,16 +11,19 @@ from firefox import eventually, firefox
 from helpers import record_of
 from otonakodomo_agents import from_chat
 from otonakodomo_env import Record, render
-from otonakodomo_experiments import match, tournament
+from otonakodomo_experiments import audit, match, tournament
 from otonakodomo_experiments.cli import main
 
 RUN = "runs/2026-ppo-selfplay-lr{}-width64-entropy0.05-seed1/model.safetensors".format
 JAPANESE = "とても長い名前のエージェント・自己対戦で学習した第三版"
-AGENTS = {"<img src=x>": "random", JAPANESE: "greedy", RUN(0.001): "td", RUN(0.003): "ppo"}
+AGENTS = {"<img src=x>": "random", JAPANESE: "greedy", RUN(0.001): "td", RUN(0.003): "td"}
 FRAME = "document.querySelector('iframe')?.contentDocument"
+smoke_in_chromium = pytest.mark.parametrize(
+    "tab", [pytest.param("chromium", marks=pytest.mark.smoke), "firefox"], indirect=True
+)
 
 
-@pytest.fixture(params=[pytest.param("chromium", marks=pytest.mark.smoke), "firefox"])
+@pytest.fixture(params=["chromium", "firefox"])
 def tab(request, tmp_path_factory):
     if request.param == "chromium":
         yield request.getfixturevalue("page")
@@ -169,6 +172,29 @@ def test_a_language_models_prompts_and_replies_can_be_read(page, tmp_path):
     assert page.input_value("#at") == "3"
 
 
+@pytest.mark.smoke
+def test_an_audit_on_a_phone_and_the_replay_of_its_worst_decision(page, tmp_path):
+    model = from_chat(lambda messages: "No idea.", retries=0, illegal="random")
+    audit(model, games=2, out=tmp_path)
+    page.goto((tmp_path / "audit.html").as_uri())
+    check_layout(page, "audit")
+    page.set_viewport_size({"width": 390, "height": 720})
+    worst = page.locator(".decision").first
+    worst.evaluate("part => part.scrollIntoView()")
+    photograph(page, "audit-390")
+    assert "Chosen at random" in worst.inner_text()
+    for board in worst.locator("svg").all():
+        side_face = board.locator('text[font-size="17"]').first
+        assert side_face.evaluate("text => 17 * text.getScreenCTM().a") >= 10
+
+    points = float(worst.locator("h3 b").inner_text().split()[0])
+    worst.locator("[data-game]").click()
+    says(page, "#line", "^Better: .* Played: Chosen at random", FRAME)
+    photograph(page, "audit-replay-390")
+    before, after = map(float, re.findall(r"([\d.]+)%", read(page, "#change", within=FRAME)))
+    assert before - after == pytest.approx(points, abs=0.16)  # all three are rounded
+
+
 def test_long_names_push_no_rate_out_of_sight_and_yellow_is_explained(page, tmp_path):
     agents = {RUN(0.001): "greedy", RUN(0.003): "greedy:epsilon=0.3", "r": "random", "b": "blocker"}
     results = tournament(agents, players=3, games=6, max_rounds=14)
@@ -184,6 +210,7 @@ def test_long_names_push_no_rate_out_of_sight_and_yellow_is_explained(page, tmp_
     assert tables.count() == page.get_by_text("Yellow marks").filter(visible=True).count() > 2
 
 
+@smoke_in_chromium
 def test_the_report(tab, report):
     tab.goto(report)
     names = "[...document.querySelectorAll('.intervals .name')].map(name => name.innerText)"
