@@ -328,8 +328,8 @@ class Faulty:
         return "faulty"
 
     def act(self, game):
-        if game.rounds == 2 and game.pool == (1, 1):
-            raise RuntimeError("snake eyes")
+        if game.rounds == 2 and sum(game.pool) > 17:
+            raise RuntimeError("too many pips")
         return GREEDY.act(game)
 
 
@@ -349,11 +349,11 @@ def test_each_forfeit_that_a_card_names_is_that_game_of_its_folder(stored_by, tm
     assert card.agents[0].faults
     for fault in card.agents[0].faults:
         record, cause = stored_game(tmp_path, int(re.search(r"game (\d+)", fault)[1]))
-        assert record.game.outcome.reason == "forfeit" and "snake eyes" in cause
+        assert record.game.outcome.reason == "forfeit" and "too many pips" in cause
 
 
 def test_replay_opens_an_audits_games_and_says_so_of_a_folder_that_has_none(tmp_path):
-    audit("greedy", games=2, positions=3, max_rounds=2, against="td", out=tmp_path / "games")
+    audit("greedy", games=2, max_rounds=2, against="td", out=tmp_path / "games")
     assert sorted(stored_game(tmp_path / "games", 3)[0].players)[1] == "td"
     for kind in ("audit", "dataset"):
         WORK[kind][0](tmp_path / kind)
