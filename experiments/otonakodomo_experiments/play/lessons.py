@@ -135,8 +135,8 @@ LESSONS = (
     ),
     Lesson(
         "The cube move",
-        "When the cube's holder deals, they may roll one more purple die. Or, once, they may put a "
-        "die almost anywhere, which spends the cube and the whole round.",
+        "As the dealer, the cube's holder may roll one more die. Or they may spend the cube, and "
+        "the round, to put a die almost anywhere.",
         "Make the cube move, and put any die on the star.",
         "h8:6n2,i9:6n3,c2:6n2,b3:6n3,c1:6n4", "phase=lead cube=0", "cube_move", "h9",
         "It is a leap across the board, in a round in which nobody else acts.",
