@@ -76,7 +76,7 @@ def test_rollouts_give_a_second_opinion_of_the_doubtful_decisions_only():
     assert (slow.cost >= 0).all()
 
 
-@pytest.mark.parametrize("bad", ["game.txt", [Game()], None, 3])
+@pytest.mark.parametrize("bad", ["game.txt", [Game()], None, 3, {}])
 def test_only_records_are_judged(bad):
     with pytest.raises(ValueError, match="expected a Record"):
         decision_costs(bad)

@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 import otonakodomo_agents
-from otonakodomo_env import Rules, States
+from otonakodomo_env import Agent, Rules, States, act_many
 from otonakodomo_env.engine import Array
 
+from ..judge.chances import expert
 from ..judge.kinds import KINDS, awaits_option, kinds_of, whole_options
 from ..judge.values import option_values
 
@@ -35,23 +35,26 @@ def choose_positions(rules: Rules, each: int, seed: int) -> tuple[States, Array]
     No game gives two of a kind. A smaller `each` gives the first of the same positions.
     """
     agents = [otonakodomo_agents.make(spec, seed) for spec in SOURCES]
-    expert, found = agents[-1], {kind: list[States]() for kind in KINDS}
+    found: dict[str, list[States]] = {kind: [] for kind in KINDS}
     games = _games(agents, rules, seed)
     while wanted := [kind for kind in KINDS if len(found[kind]) < each]:
         states, kinds = next(games)
         for kind in wanted:
             highest = 1 if len(found[kind]) % 4 == 3 else ALL_BUT_WON
-            for position in map(states.__getitem__, np.flatnonzero(kinds == kind)):
-                if _matters(expert, position, highest) and position not in found[kind]:
+            for row in np.flatnonzero(kinds == kind):
+                position = states[row]
+                if _matters(position, highest) and position not in found[kind]:
                     found[kind].append(position)
                     break
     positions = [found[kind][number] for number in range(each) for kind in KINDS]
     return States.concatenate(positions), np.tile(KINDS, each)
 
 
-def _games(agents: list[Any], rules: Rules, seed: int) -> Iterator[tuple[States, Array]]:
+def _games(agents: list[Agent], rules: Rules, seed: int) -> Iterator[tuple[States, Array]]:
     """For game after game: some of its decisions in a random order, and their kinds."""
-    rng, seen = np.random.default_rng(seed), list[tuple[States, Array]]()
+    rng = np.random.default_rng(seed)
+    strongest = agents[-1]
+    seen: list[tuple[States, Array]] = []
 
     def watch(states: States, games: Array, _: Array) -> None:
         kept = awaits_option(states) & (states.rounds < LAST_ROUND)
@@ -62,22 +65,24 @@ def _games(agents: list[Any], rules: Rules, seed: int) -> Iterator[tuple[States,
         seen.clear()
         seating = rng.choice(len(agents), (GAMES, rules.players), p=list(SOURCES.values()))
         otonakodomo_agents.play_games(agents, seating, rules, seed, first + np.arange(GAMES), watch)
-        parts, numbers = zip(*seen, strict=True)
-        states, games = States.concatenate(parts), np.concatenate(numbers)
-        kinds = kinds_of(states, whole_options(lambda s, _: agents[-1].act_many(s), states))
+        states = States.concatenate([positions for positions, _ in seen])
+        games = np.concatenate([numbers for _, numbers in seen])
+        best = whole_options(lambda positions, _: act_many(strongest, positions), states)
+        kinds = kinds_of(states, best)
         for game in range(GAMES):
             rows = rng.permutation(np.flatnonzero(games == game))
             yield states[rows], kinds[rows]
 
 
-def _matters(expert: Any, position: States, highest: float) -> bool:
+def _matters(position: States, highest: float) -> bool:
+    """Whether the best option is well above the usual one, and its chance at most `highest`."""
     if position.phase[0] == "setup":
         return len(set(position.game(0).pool)) > 1
-    seat, options = int(position.player[0]), position.options()
-    glance = expert.win_chances(options.after, seat)[:, seat]
+    seat = int(position.player[0])
+    options = position.options()
+    glance = expert(budget=0).win_chances(options.after, seat)[:, seat]
     if not np.median(glance) + STAKES / 2 <= glance.max() <= highest:
-        return False
-    chances = option_values(position, 0)
-    idle = options.kind == "pass"
-    usual = max(np.median(chances), chances[idle].max(initial=0))
+        return False  # and the slower look is spared
+    chances = option_values(position, rollouts=0)
+    usual = max(np.median(chances), chances[options.kind == "pass"].max(initial=0))
     return bool(usual + STAKES <= chances.max() <= highest)

@@ -1,6 +1,6 @@
 """The judgement of recorded games: what each decision cost."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,7 +82,7 @@ def decision_costs(
 
 
 def _checked(given: Any) -> list[Record]:
-    is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping)
     records = list(given) if is_several else [given]
     for record in records:
         if not isinstance(record, Record):
