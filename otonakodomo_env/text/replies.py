@@ -93,7 +93,7 @@ def parse(game: Game, reply: str) -> Option:
             raise MalformedActionError(_SEVERAL)
 
     options = options_by_words(game)
-    fitting = [full for full in options if _fits(words, full)]
+    fitting = [words] if words in options else [full for full in options if _fits(words, full)]
     if words == ("take",) and len(fitting) > 1:
         raise MalformedActionError(f"Say which purple die you take, as in [{min(fitting)[0]}].")
     if not fitting:

@@ -15,7 +15,9 @@ import pytest
 
 from helpers import BOARDS, DATA, after, damaged, decisions, position
 from otonakodomo_env import Game, IllegalActionError, MalformedActionError, Rules, raw_env, text
+from otonakodomo_env.text import replies
 from otonakodomo_env.text.arena import register_with_textarena
+from otonakodomo_env.text.notation import options_by_words
 from readers import listed_choices, reader
 
 VARIED = [
@@ -62,8 +64,11 @@ def test_every_option_is_listed_and_parses_to_itself():
 
 
 @pytest.mark.slow
-def test_no_option_parses_to_another():
+def test_no_option_parses_to_another(monkeypatch):
     for game in every_phase():
+        # A position can have thousands of options, so they are listed once and not for each reply.
+        listing = options_by_words(game)
+        monkeypatch.setattr(replies, "options_by_words", lambda _, listing=listing: listing)
         for option in game.options():
             assert text.parse(game, text.spell(game, option)).steps == option.steps
 
