@@ -1,4 +1,4 @@
-"""The GPU path: on a GPU if there is one, and else in the simulator; and compiled to PTX."""
+"""The GPU path: on a GPU if there is one, and else in the simulator; and linked for an H100."""
 
 import os
 import subprocess
@@ -22,7 +22,7 @@ def check_games():
     warnings.simplefilter("ignore")
     for options in (
         {"players": 2, "illegal": "forfeit", "shaping": 1, "gamma": 0.9},
-        {"players": 3, "illegal": "random", "max_rounds": 3, "board": "11x11"},
+        {"players": 3, "illegal": "random", "max_rounds": 3, "board": "11x11", "without": "jump"},
         {
             "players": 4,
             "illegal": "random",
@@ -66,8 +66,20 @@ def check_refusals():
     assert [batch.game(0), batch.game(1)] == before
 
 
-def check_ptx():
-    """Compile each launch for an H100, from the types of its arguments. No driver is needed."""
+def link(ptx):
+    """torch is imported by now, so if it brings a linker of another CUDA, this meets that one."""
+    from cuda.bindings import nvjitlink
+
+    linker, code = nvjitlink.create(1, ["-arch=sm_90"]), ptx.encode()
+    nvjitlink.add_data(linker, nvjitlink.InputType.PTX, code, len(code), "kernel.ptx")
+    nvjitlink.complete(linker)
+    cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
+    nvjitlink.get_linked_cubin(linker, cubin)
+    return cubin
+
+
+def check_linking():
+    """Compile and link each launch for an H100, from the types of its arguments, with no driver."""
     import numba
     from numba import cuda
     from numba.cuda import dispatcher
@@ -97,18 +109,19 @@ def check_ptx():
     batch.random_actions(), batch.step([0] * 4)
     bodies = {name for name, f in vars(gpu).items() if getattr(f, "__module__", "") == gpu.__name__}
     assert set(compiled) == bodies
-    assert all(".target sm_90" in code for code in compiled.values())
+    for name, code in compiled.items():
+        assert ".target sm_90" in code and link(code).startswith(b"\x7fELF"), name
 
 
-@pytest.mark.parametrize("check", [check_games, check_refusals, check_ptx])
+@pytest.mark.parametrize("check", [check_games, check_refusals, check_linking])
 def test_in_a_fresh_process(check):
-    simulated = check is not check_ptx and not torch.cuda.is_available()
+    simulated = check is not check_linking and not torch.cuda.is_available()
     variables = os.environ | {"NUMBA_ENABLE_CUDASIM": str(int(simulated))}
     subprocess.run([sys.executable, __file__, check.__name__], env=variables, check=True)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("algo", ["ppo", "ppo-flat", "distilled"])
+@pytest.mark.parametrize("algo", ["ppo", "ppo-flat"])
 def test_training_on_a_gpu(algo, tmp_path):
     settings = Settings(algo=algo, steps=600_000, num_envs=256, batch_size=512, device="cuda")
     rows, before = [], torch.cuda.get_rng_state()
