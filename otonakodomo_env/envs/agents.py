@@ -26,7 +26,10 @@ class Agent(Protocol):
     """
 
     def act(self, game: Game) -> int:
-        """A legal id for `game.player`. The game must be left unchanged."""
+        """A legal id of the planes for `game.player`. The game must be left unchanged.
+
+        Return it as a `PlanesId`, and it can be given to the `step` of a flat environment too.
+        """
         ...
 
 
@@ -46,7 +49,11 @@ def act_many(agent: Agent, states: States) -> Array:
     """
     if not isinstance(states, States):
         raise ValueError(f"expected States, such as States.of(games), not {brief(states)}")
-    method = fastest_method(agent) if len(states) else "act"
+    method = fastest_method(agent)
+    if not hasattr(agent, method):
+        raise ValueError(f"expected an agent, such as make('greedy'), not {brief(agent)}")
+    if not len(states):
+        return np.empty(0, np.int64)
     if method == "act":
         games = map(states.game, range(len(states)))
         return np.array([game._action_id(agent.act(game.copy())) for game in games], np.int64)

@@ -1,9 +1,9 @@
-"""What the environments share: their spaces, and the checks of their options."""
+"""The options that the environments share: their types, their checks and their spaces."""
 
 import difflib
 import warnings
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from gymnasium import spaces
@@ -11,14 +11,15 @@ from gymnasium import spaces
 from .._util.checks import brief, check_choice, check_float
 from ..core.encodings import Encoding, is_flat
 from ..core.game import Game
-from ..core.rules import RULE_NAMES, RuleOptions, Rules
+from ..core.rules import RuleOptions, Rules
 from ..core.states import States
 from ..engine.flat_layout import BOUND
 from ..engine.observation import PLANE_HIGH
+from ..engine.state import Array
 
 IllegalMode: TypeAlias = Literal["raise", "forfeit", "random"]
 Reward: TypeAlias = Literal["win", "progress"]
-_Class = TypeVar("_Class", bound=type)
+_Potential = TypeVar("_Potential", float, Array)
 
 PROGRESS_WEIGHT = 0.1  # for each unit of distance saved
 RESET_OPTIONS = "position", "game_number", "starts"
@@ -53,13 +54,17 @@ class VectorOptions(EnvOptions, total=False):
 
 
 def observation_space(rules: Rules, encoding: Encoding) -> spaces.Box:
+    """The space of one observation, without its mask."""
     if is_flat(encoding):
-        return spaces.Box(-BOUND, BOUND, rules.shapes("flat")[0], np.float32)
-    high = np.broadcast_to(np.array(PLANE_HIGH, np.int8)[:, None, None], rules.observation_shape)
-    return spaces.Box(0, high.copy(), dtype=np.int8)
+        shape, _ = rules.shapes("flat")
+        return spaces.Box(-BOUND, BOUND, shape, np.float32)
+    high = np.empty(rules.observation_shape, np.int8)
+    high[:] = np.reshape(PLANE_HIGH, (-1, 1, 1))
+    return spaces.Box(0, high, dtype=np.int8)
 
 
-def check_starts(starts: Any, rules: Rules) -> States:
+def check_starts(starts: object, rules: Rules) -> States:
+    """`starts`, if games under `rules` can start from each of them."""
     if not isinstance(starts, States) or not len(starts):
         raise ValueError(f"starts must be States, such as States.of(games), not {brief(starts)}")
     if starts.rules != rules:
@@ -72,76 +77,41 @@ def check_starts(starts: Any, rules: Rules) -> States:
     return starts
 
 
-def reset_options(options: Any) -> dict[str, Any]:
+def reset_options(options: object) -> dict[str, Any]:
     """The options of a reset, checked.
 
     PettingZoo requires that unknown keys be ignored, and they may be meant for a wrapper. So they
     get a warning, and only one that was plainly meant for us is refused.
     """
-    if not isinstance(options, Mapping | None):
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
         raise ValueError(f"options must be a dict, not {brief(options)}")
-    for key, value in (options or {}).items():
+    for key, value in options.items():
         if key in RESET_OPTIONS or (key in _OTHERS_OPTIONS and isinstance(value, int)):
             continue
-        near = difflib.get_close_matches(str(key)[:80].lower(), RESET_OPTIONS, 1, cutoff=0.75)
-        if isinstance(value, Game) or (isinstance(value, str) and "dicemond/" in value):
-            near = ["position"]
-        if isinstance(value, States):
-            near = ["starts"]
-        if near:
-            raise ValueError(f"there is no reset option {brief(key)}. Did you mean {near[0]!r}?")
+        if meant := _option_meant(key, value):
+            raise ValueError(f"there is no reset option {brief(key)}. Did you mean {meant!r}?")
         known = ", ".join(RESET_OPTIONS)
         warnings.warn(f"the reset option {brief(key)} is ignored; ours are {known}", stacklevel=3)
-    return dict(options or {})
+    return dict(options)
 
 
-class _Fixed:
-    """An option of the constructor, which would have no effect if it were set later."""
-
-    def __init__(self, name: str, owner: type) -> None:
-        self._name, self._owner = name, owner
-
-    def __get__(self, env: Any, owner: Any = None) -> Any:
-        if env is None:
-            return self
-        try:
-            return env.__dict__[self._name]
-        except KeyError:
-            raise AttributeError(f"{type(env).__name__} has no {self._name!r}") from None
-
-    def __set__(self, env: Any, value: Any) -> None:
-        if type(env) is self._owner:  # a subclass may use the name for something of its own
-            raise AttributeError(
-                f"{self._name} cannot be changed: make a new environment with {self._name}=..."
-            )
-        env.__dict__[self._name] = value
-
-
-def fixed_options(*own: str) -> Callable[[_Class], _Class]:
-    """Makes a class of environments refuse changes to the options that all share, and its `own`."""
-
-    def fix(owner: _Class) -> _Class:
-        for name in (
-            "rules",
-            *RULE_NAMES,
-            "encoding",
-            "reward",
-            "illegal",
-            "shaping",
-            "gamma",
-            *own,
-        ):
-            setattr(owner, name, _Fixed(name, owner))
-        return owner
-
-    return fix
+def _option_meant(key: object, value: object) -> str | None:
+    """Which of our reset options an unknown one was meant to be, by its value or its spelling."""
+    if isinstance(value, States):
+        return "starts"
+    if isinstance(value, Game) or (isinstance(value, str) and "dicemond/" in value):
+        return "position"
+    near = difflib.get_close_matches(str(key)[:80].lower(), RESET_OPTIONS, 1, cutoff=0.75)
+    return near[0] if near else None
 
 
 class IllegalPolicy:
     """An `illegal=` mode, with its one warning."""
 
-    def __init__(self, mode: Any) -> None:
-        self.mode = check_choice("illegal", mode, ("raise", "forfeit", "random"))
+    def __init__(self, mode: object) -> None:
+        self.mode = check_choice("illegal", mode, get_args(IllegalMode))
         self._warned = False
 
     @property
@@ -176,10 +146,11 @@ class Shaping(NamedTuple):
     progress: bool = False  # the potential is the player's own distance, and not its lead
 
     @classmethod
-    def checked(cls, shaping: Any, gamma: Any, reward: Any) -> "Shaping | None":
+    def checked(cls, shaping: object, gamma: object, reward: object) -> Self | None:
+        """From an environment's three options. It is None if only the result is paid."""
         weight = check_float("shaping", float(shaping) if isinstance(shaping, bool) else shaping)
         discount = None if gamma is None else check_float("gamma", gamma, 0, 1)
-        if check_choice("reward", reward, ("win", "progress")) == "progress":
+        if check_choice("reward", reward, get_args(Reward)) == "progress":
             if weight:
                 raise ValueError(
                     'shaping and reward="progress" both pay for distance: leave out shaping, or '
@@ -192,5 +163,5 @@ class Shaping(NamedTuple):
             raise ValueError("shaping needs the learner's discount too, such as gamma=0.99")
         return cls(weight, discount)
 
-    def reward(self, before: Any, after: Any) -> Any:
+    def reward(self, before: _Potential, after: _Potential) -> _Potential:
         return self.weight * (self.gamma * after - before)

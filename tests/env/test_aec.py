@@ -8,7 +8,7 @@ from pettingzoo.test import api_test, render_test, seed_test
 
 import otonakodomo_agents
 from helpers import position
-from otonakodomo_env import BatchEnv, IllegalActionError, MalformedActionError, env, raw_env
+from otonakodomo_env import BatchEnv, IllegalActionError, MalformedActionError, States, env, raw_env
 
 
 def play(aec, steps=10**6):
@@ -90,6 +90,24 @@ def test_discounted_shaping_adds_up_to_minus_the_first_potential(gamma):
     assert shaped == pytest.approx(returns()[0], abs=1e-5) and payments > 10  # the start is level
     with pytest.raises(ValueError, match="gamma"):
         env(shaping=1)
+
+
+@pytest.mark.filterwarnings("ignore:An illegal action")
+@pytest.mark.parametrize("ending", ["centre", "nearest", "forfeit"])
+def test_progress_pays_every_winner_for_its_whole_distance(ending):
+    limit = {"max_rounds": 2, "limit": "nearest"} if ending == "nearest" else {}
+    (aec := env(reward="progress", illegal="forfeit", **limit)).reset(seed=1)
+    whole, told = States.start(1).distances()[0, 0], []
+    if ending == "forfeit":
+        told += play(aec, 30)
+        told.append((aec.agent_selection, None, aec.last()[1]))
+        aec.step(31)
+    told += play(aec)
+    winner = f"player_{aec.game.winner}"
+    assert aec.game.outcome.reason == ending
+    assert sum(reward for agent, _, reward, *_ in told if agent == winner) == pytest.approx(
+        1 + 0.1 * whole, abs=1e-4
+    )
 
 
 def test_illegal_actions_in_each_mode():

@@ -116,8 +116,9 @@ def test_the_vec_env_names_the_opponent_and_can_change_it():
     ("mixture", "cause"),
     [
         ({}, "mixture is empty"),
-        *(({"greedy": 1, "random": w}, "positive.*'random'") for w in (0, -1, "1", np.nan, True)),
-        ({"greedy": np.inf}, "positive"),
+        *(({"greedy": 1, "random": w}, "weight of 'random'") for w in (-1, "1", np.nan, True)),
+        ({"greedy": np.inf}, "weight of 'greedy'"),
+        ({"greedy": 0}, "above 0"),
         ({"gredy": 1}, "Did you mean 'greedy'"),
         ({0.7: 1}, "an opponent is"),
     ],
@@ -127,3 +128,8 @@ def test_a_bad_mixture_is_named_and_changes_nothing(mixture, cause):
     with pytest.raises(ValueError, match=cause):
         env.opponent = mixture
     assert env.reset(seed=0)[1]["opponent"] == "random"
+
+
+def test_a_member_with_no_weight_is_never_drawn():
+    env = gymnasium.make_vec(ID, 200, opponent={"greedy": 0, "random": 1, "td": 0.0}, seat=0)
+    assert set(env.reset(seed=0)[1]["opponent"]) == {"random"}

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.utils.env_checker import check_env
+from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 import otonakodomo_agents
-from otonakodomo_env import IllegalActionError
+from otonakodomo_env import IllegalActionError, Rules
 from otonakodomo_env.sb3 import PlanesExtractor, SB3VecEnv
 
 ID = "otonakodomo_env:Otonakodomo-v0"
@@ -95,3 +96,22 @@ def test_the_extractor_notices_every_plane_that_varies():
         changed = planes.clone()
         changed[0, plane, 0, 0] = planes[0, plane, 0, 0] == 0
         assert not torch.equal(extractor(changed), extractor(planes))
+
+
+@pytest.mark.slow
+def test_a_stock_learner_learns_the_short_game_from_the_result_alone():
+    """Even an untrained flat policy beats `random` here, since a die that can win must."""
+
+    def wins_against(rival):
+        agents = [otonakodomo_agents.from_sb3(model), otonakodomo_agents.make(rival, 0)]
+        seats = np.arange(400) % 2
+        seating = np.where(seats[:, None] == [0, 1], 0, 1)
+        final = otonakodomo_agents.play_games(agents, seating, rules, 1).final
+        return np.mean(final.winner == seats)
+
+    rules = Rules(without=("entry", "cube"))
+    env = SB3VecEnv(64, rules, encoding="flat", opponent="random")
+    model = MaskablePPO("MlpPolicy", env, n_steps=32, batch_size=256, seed=0)
+    assert wins_against("greedy") < 0.2
+    model.learn(30_000)
+    assert wins_against("greedy") > 0.4 and wins_against("random") > 0.95

@@ -1,7 +1,9 @@
 """The options of the views: each does what it says, or is refused."""
 
 import copy
+import shutil
 import warnings
+from collections import UserDict, UserList
 from typing import ClassVar
 
 import gymnasium
@@ -12,7 +14,18 @@ from gymnasium.wrappers import vector as vector_wrappers
 
 from helpers import DATA, position
 from otonakodomo_agents import endgames, make
-from otonakodomo_env import BatchEnv, Game, Progress, Rules, States, env
+from otonakodomo_env import (
+    BatchEnv,
+    Game,
+    IllegalActionError,
+    MalformedActionError,
+    PlanesId,
+    Progress,
+    Rules,
+    States,
+    env,
+    raw_env,
+)
 from otonakodomo_env.sb3 import SB3VecEnv
 from user_agents import First
 
@@ -36,7 +49,12 @@ def reset(view, seed=0, options=None):
 def game_of(view):
     if isinstance(view, SB3VecEnv):
         return view.get_attr("game")[0]
-    return view.batch.game(0) if hasattr(view, "batch") else view.game
+    return view.game(0) if hasattr(view, "num_envs") else view.game
+
+
+def step(view, action):
+    """Play one id in the only game. A vector is given a list, in which an id keeps its type."""
+    return view.step([action] if hasattr(view, "num_envs") else action)
 
 
 def play(view, steps):
@@ -70,10 +88,10 @@ def test_each_autoreset_mode_is_gymnasiums_own(mode, case):
     greedy, episodes = make("greedy", 0), 0
     while episodes < (8 if case == "endgames" else 3):
         actions = greedy.act_batch(ours.batch)
-        step, expected = ours.step(actions), theirs.step(actions)
-        assert all(map(same, step, expected)) and step[4].keys() == expected[4].keys()
-        assert np.array_equal(ours.action_masks(), step[4]["action_mask"])
-        if step[2] or step[3]:
+        told, expected = ours.step(actions), theirs.step(actions)
+        assert all(map(same, told, expected)) and told[4].keys() == expected[4].keys()
+        assert np.array_equal(ours.action_masks(), told[4]["action_mask"])
+        if told[2] or told[3]:
             episodes += 1
             assert ours.render() == theirs.render()
 
@@ -156,6 +174,119 @@ def test_no_other_option_is_silently_left_unchanged(view):
     assert str(game_of(made)) in made.render()
 
 
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_option_can_be_read(view):
+    plain = {"encoding": "planes", "reward": "win", "shaping": 0, "gamma": None, "progress": False}
+    dense = {"encoding": "flat", "reward": "progress", "illegal": "random", "progress": True}
+    shaped = {"shaping": 2, "gamma": 0.9, "players": 3, "board": "11x11", "without": ("swap",)}
+    for given, expected in (({}, plain), (dense, dense), (shaped, shaped)):
+        made = VIEWS[view](**given)
+        assert {name: getattr(made, name) for name in expected} == expected
+    if view == "sb3":
+        assert made.get_attr("encoding") == ["planes"]
+
+
+def test_a_subclass_may_use_an_options_name():
+    class Mine(raw_env):
+        def __init__(self):
+            super().__init__()
+            self.gamma = 0.5
+
+    assert Mine().gamma == 0.5
+
+
+@pytest.mark.parametrize("view", SEATED)
+def test_options_as_a_configuration_file_gives_them(view):
+    mixture = {"greedy": 1, "random": 3, "td": 0}
+    clean = {"opponent": ["greedy", mixture], "without": "jump", "max_rounds": 100}
+    clean |= {"encoding": "flat", "reward": "progress", "illegal": "raise", "seat": "random"}
+    typed = {key: value.upper() for key, value in clean.items() if isinstance(value, str)}
+    typed |= {"opponent": UserList(["greedy", UserDict(mixture)]), "max_rounds": 1e2}
+    typed["without"] = UserList(["JUMP"])
+    games = []
+    for options, seed in ((clean, 1000), (typed, 1e3)):
+        made = SEATED[view](players=3, **options)
+        reset(made, seed)
+        games.append(play(made, 10))
+    assert games[0] == games[1] and (made.encoding, made.illegal) == ("flat", "raise")
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_an_agents_id_plays_its_move_in_either_encoding(view):
+    options = {"max_rounds": 4, "illegal": "raise"} | ({} if view == "aec" else {"seat": 1})
+    flat, planes = VIEWS[view](encoding="flat", **options), VIEWS[view](**options)
+    reset(flat), reset(planes)
+    greedy, differed = make("greedy", 0), 0
+    while game_of(planes).rounds < 3:
+        action = greedy.act(game_of(flat))
+        differed += game_of(flat).to_flat(action) != action
+        step(flat, action), step(planes, action)
+        assert game_of(flat) == game_of(planes)
+    assert differed > 5
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("encoding", ["flat", "planes"])
+def test_an_id_of_the_other_encoding_gets_the_call_to_use(view, encoding):
+    game = position(pool=1234)
+    die = game.action_id("c3")
+    wrong, call = (die, "to_flat") if encoding == "flat" else (game.to_flat(die), "from_flat")
+    if encoding == "planes":
+        wrong = next(id for id in range(34, 44) if id not in game.legal_actions())
+
+    def started(illegal):
+        reset(made := VIEWS[view](encoding=encoding, illegal=illegal, starts=States.of([game])))
+        return made
+
+    with pytest.raises(IllegalActionError, match=call):
+        step(strict := started("raise"), wrong)
+    assert game_of(strict) == game
+    with pytest.warns(UserWarning, match=call):
+        step(started("forfeit"), wrong)
+    with pytest.warns(UserWarning, match="Few ids are legal") as warned:
+        step(started("forfeit"), 30)
+    assert "_flat" not in str(warned[0].message)
+    with pytest.raises(IllegalActionError):  # though it may be a legal flat id
+        step(started("raise"), PlanesId(next(i for i in (34, 35) if i not in game.legal_actions())))
+    with pytest.raises(MalformedActionError):
+        step(started("forfeit"), 125)
+
+
+def hints_in(view, games, agent, **options):
+    """The warnings about rewards in so many short games, in which `agent` is the learner."""
+    made = VIEWS[view](**options)
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        for seed in range(games):
+            reset(made, seed)
+            over = False
+            while not over:
+                told = step(made, agent.act(game_of(made)))
+                if view == "aec":
+                    over = made.game.is_over
+                else:
+                    over = np.any(told[2]) or (view != "sb3" and np.any(told[3]))
+    return [str(one.message) for one in warned if "nothing to learn" in str(one.message)]
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_run_of_games_without_a_win_gets_one_hint(view):
+    last_round = {"starts": States.of([position(pool=12, max_rounds=1, player=1)]), "max_rounds": 1}
+    assert not hints_in(view, 19, First(), **last_round)
+    (hint,) = hints_in(view, 45, First(), **last_round)
+    assert 'reward="progress"' in hint and 'encoding="flat"' in hint
+    assert not hints_in(view, 25, First(), reward="progress", **last_round)
+    assert not hints_in(view, 25, make("greedy", 0), starts=endgames(25, 1, seed=0))
+    assert 'reward="progress"' in type(VIEWS[view]()).__doc__ and "progress" in env.__doc__
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_view_leaves_out_parts_of_the_game(view):
+    options = {} if view == "aec" else {"opponent": "random"}
+    reset(made := VIEWS[view](without="entry,cube", **options))
+    game = game_of(made)
+    assert game.rules == Rules(without=("cube", "entry")) and game.cube == "spent"
+
+
 @pytest.mark.parametrize("view", SEATED)
 def test_an_opponent_is_any_spec(view):
     def played(opponent, **options):
@@ -168,6 +299,17 @@ def test_an_opponent_is_any_spec(view):
     assert played(model, trust_pickle=True) == played(make(model, trust_pickle=True))
     with pytest.raises(ValueError, match="trust_pickle=True"):
         played(model)
+
+
+@pytest.mark.parametrize("view", SEATED)
+def test_an_opponents_file_is_read_once(view, tmp_path):
+    run = shutil.copytree(DATA / "v0" / "td", tmp_path / "td")
+    made = SEATED[view](opponent={run: 1}, seat=1)
+    reset(made)
+    first = play(made, 12).copy()
+    shutil.rmtree(run)
+    reset(made)
+    assert play(made, 12) == first
 
 
 def test_a_vector_whose_opponent_raised_does_not_play_the_learners_ids_for_it():
