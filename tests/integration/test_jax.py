@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import jax
 import jax.numpy as jnp
 import mctx
@@ -7,7 +9,7 @@ import pytest
 from pgx.experimental import act_randomly, auto_reset
 
 from otonakodomo_agents import make
-from otonakodomo_env import Game, Rules, States
+from otonakodomo_env import BatchEnv, Game, Rules, States
 from otonakodomo_env import jax as dicemond
 
 KEY = jax.random.key(0)
@@ -19,9 +21,12 @@ def started(env, games):
 
 
 @encodings
-@pytest.mark.parametrize("players", [2, 3, 4])
-def test_it_plays_the_same_games_as_game_for_the_same_dice(players, encoding):
-    rules, agent = Rules(players=players, max_rounds=14), make("greedy:epsilon=0.1", 0)
+@pytest.mark.parametrize(
+    ("players", "without"), [(2, ""), (3, ""), (4, ""), (2, "entry,cube"), (3, "jump,swap,tumble")]
+)
+def test_it_plays_the_same_games_as_game_for_the_same_dice(players, without, encoding):
+    rules = Rules(players=players, max_rounds=14, without=without)
+    agent = make("greedy:epsilon=0.1", 0)
     env, games = dicemond.make(rules, encoding=encoding), [Game(rules) for _ in range(6)]
     state, step, paid = started(env, 6), jax.jit(jax.vmap(env.step)), 0
     for key in jax.random.split(KEY, (2000, 6)):
@@ -34,7 +39,7 @@ def test_it_plays_the_same_games_as_game_for_the_same_dice(players, encoding):
         assert np.array_equal(state.legal_action_mask, seen["action_mask"] | over[:, None])
         assert np.array_equal(state.current_player, positions.player)
         assert np.array_equal(state.truncated, positions.reason == "round_limit")
-        assert np.array_equal(state.terminated, positions.reason == "centre")
+        assert np.array_equal(state.terminated, over)
         paid += state.rewards
         if over.all():
             break
@@ -46,7 +51,7 @@ def test_it_plays_the_same_games_as_game_for_the_same_dice(players, encoding):
                 action = positions[row].from_flat([actions[row]])[0]
             games[row].apply(action)
         state = step(state, actions, key)
-    assert state.terminated.any() and np.array_equal(paid, positions.rewards())
+    assert np.array_equal(paid, positions.rewards()) and (paid.any() or "jump" in without)
 
 
 @encodings
@@ -63,7 +68,8 @@ def test_it_keeps_pgxs_contract_under_scan_and_auto_reset(encoding):
     states = run(first)
     assert isinstance(env, pgx.Env) and isinstance(first, pgx.State)
     assert (env.observation_shape, env.num_actions) == env.rules.shapes(encoding)
-    assert states.truncated.sum() >= 16 and not states.terminated.any() and not states.rewards.any()
+    assert states.truncated.sum() >= 16 and not states.rewards.any()
+    assert np.array_equal(states.terminated, states.truncated)
     assert (states._step_count[states.truncated] == 0).all()
     assert jax.tree.all(jax.tree.map(np.array_equal, states, run(first)))
     assert len(env.states(states)) == 150 * 16
@@ -123,14 +129,15 @@ def test_bad_arguments_are_named(arguments, cause):
         env.step(env.init(KEY), *arguments)
 
 
-def test_progress_pays_what_the_batch_pays():
-    from otonakodomo_env import BatchEnv
-
-    batch, env = BatchEnv(32, reward="progress", seed=0), dicemond.make(reward="progress")
+@encodings
+def test_progress_pays_what_the_batch_pays(encoding):
+    options = {"reward": "progress", "encoding": encoding, "max_rounds": 3, "limit": "nearest"}
+    batch, env = BatchEnv(32, seed=0, **options), dicemond.make(**options)
     batch.reset()
+    step = jax.jit(jax.vmap(env.step))
     for _ in range(60):
         state, actions = env.from_states(batch.states()), batch.random_actions()
-        paid = jax.vmap(env.step)(state, actions, jax.random.split(KEY, 32)).rewards
+        paid = step(state, actions, jax.random.split(KEY, 32)).rewards
         assert np.allclose(paid, batch.step(actions).rewards, atol=1e-6)
     assert paid.any()
 
@@ -164,3 +171,50 @@ def test_mctx_finds_the_wins_that_are_two_steps_away():
         action = state.legal_action_mask.argmax(1) if action is None else action
         state = jax.vmap(env.step)(state, action, KEY[None])
     assert state.terminated.all() and state.rewards[0, seen[-2].player[0]] == 1
+
+
+@encodings
+def test_a_gpu_gets_a_step_that_copies_and_plays_the_same(encoding, monkeypatch):
+    env = dicemond.make(encoding=encoding, reward="progress", max_rounds=1)
+    with monkeypatch.context() as patch:  # JAX lowers its own callback only for a GPU that it has
+        patch.setattr(jax, "pure_callback", lambda *_, **__: jax.tree.map(jnp.ones_like, env._shapes))
+        traced = jax.jit(env.step).trace(env.init(KEY), 0, KEY)
+    assert "xla_buffer" in traced.lower().as_text()
+    assert "xla_buffer" not in traced.lower(lowering_platforms=("cuda",)).as_text()
+
+    def played():
+        def once(state, key):
+            actions = act_randomly(key, state.legal_action_mask)
+            state = jax.vmap(env.step)(state, actions, jax.random.split(key, 4))
+            return state, state
+
+        return jax.lax.scan(once, started(env, 4), jax.random.split(KEY, 50))[1]
+
+    in_place = played()
+    monkeypatch.setattr(env, "_step_in_place", env._step_by_copies)
+    assert jax.tree.all(jax.tree.map(np.array_equal, in_place, played()))
+    assert in_place.terminated[-1].all() and in_place.rewards.any()
+
+
+def test_a_state_draws_itself(tmp_path):
+    env = dicemond.make(players=3)
+    one, many = env.init(KEY), started(env, 5)
+    assert env.states(one).game(0).to_svg() in one._repr_html_()
+    many.save_svg(tmp_path / "many.svg", scale=0.5)
+    grid = ElementTree.parse(tmp_path / "many.svg").getroot()
+    single = ElementTree.fromstring(one.to_svg())
+    assert len(grid) == 5 and float(grid.get("width")) == 1.5 * float(single.get("width"))
+    with pytest.raises(ValueError, match="light"):
+        one.to_svg(color_theme="dark")
+
+
+def test_an_agents_id_plays_its_move_in_the_flat_encoding():
+    env, greedy = dicemond.make(encoding="flat"), make("greedy", 0)
+    state = env.init(KEY)
+    env._step_in_place = jax.jit(env._step_in_place)  # so that it is compiled once
+    for _ in range(24):
+        game = env.states(state).game(0)
+        action = greedy.act(game)
+        state = env.step(state, action, KEY)
+        game.apply(action)
+        assert env.states(state).game(0).dice == game.dice and not state.terminated
