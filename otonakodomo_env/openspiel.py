@@ -1,20 +1,20 @@
 """Dicemond as an OpenSpiel game. Importing this registers "python_dicemond".
 
-    game = pyspiel.load_game("python_dicemond", {"players": 3})
+    game = pyspiel.load_game("python_dicemond", {"players": 3, "without": "jump swap"})
 
 Action ids are the environments'. A chance outcome is an index into `Game.possible_rolls()`.
 """
 
 import inspect
 from collections.abc import Callable
-from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._util.checks import brief, check_int, seed_key
+from ._util.checks import brief, check_id, check_int, seed_key
 from ._util.extras import require
 from ._util.locks import fork_safe_lock
+from .core.encodings import PlanesId
 from .core.errors import IllegalActionError
 from .core.game import Game
 from .core.rules import Rules, action_names
@@ -26,9 +26,20 @@ import pyspiel  # noqa: E402
 __all__ = ["BotAgent", "mcts_agent", "to_state"]
 
 _NAME = "python_dicemond"
-_STEPS_IN_SETUP, _MOST_STEPS_A_ROUND, _MOST_ROLLS = 20, 34, 252
+_ROLLS_IN_SETUP = 4
+_STEPS_IN_SETUP = 20
+_MOST_STEPS_A_ROUND = 34
+_MOST_ROLLS = 252  # of five dice, in any order
 _SEAT_HINT = "A bot that is bound to a seat must be told it: BotAgent(lambda game, seat: ...)"
+_MakeBot: TypeAlias = Callable[..., pyspiel.Bot]
 _asking = fork_safe_lock()
+
+
+def _parameters(rules: Rules) -> dict[str, int | str]:
+    """OpenSpiel takes no lists, and in a game's name a comma would end the parameter."""
+    return rules.to_dict() | {"without": " ".join(rules.without)}
+
+
 _TYPE = pyspiel.GameType(
     short_name=_NAME,
     long_name="Dicemond",
@@ -43,13 +54,14 @@ _TYPE = pyspiel.GameType(
     provides_information_state_tensor=False,
     provides_observation_string=True,
     provides_observation_tensor=True,
-    parameter_specification=asdict(Rules()),
+    parameter_specification=_parameters(Rules()),
 )
 
 
 class _SpielGame(pyspiel.Game):
     def __init__(self, params: dict[str, Any] | None = None) -> None:
-        self.rules = rules = Rules.of(**params or {})
+        rules = Rules.of(**params or {})
+        self.rules = rules
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
             max_chance_outcomes=_MOST_ROLLS,
@@ -59,7 +71,7 @@ class _SpielGame(pyspiel.Game):
             utility_sum=0.0,
             max_game_length=_STEPS_IN_SETUP + _MOST_STEPS_A_ROUND * rules.max_rounds,
         )
-        super().__init__(_TYPE, info, params or {})
+        super().__init__(_TYPE, info, _parameters(rules))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _SpielGame, (self.get_parameters(),)
@@ -68,9 +80,14 @@ class _SpielGame(pyspiel.Game):
         return _SpielState(self)
 
     def max_chance_nodes_in_history(self) -> int:
-        return 4 + self.rules.max_rounds
+        return _ROLLS_IN_SETUP + self.rules.max_rounds
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Any:
+    def make_py_observer(
+        self,
+        iig_obs_type: pyspiel.IIGObservationType | None = None,
+        params: dict[str, Any] | None = None,
+    ) -> object:
+        """Nothing is private, so an observer differs only in whether it recalls the history."""
         if iig_obs_type is None or (iig_obs_type.public_info and not iig_obs_type.perfect_recall):
             return _Observer(self.rules)
         from open_spiel.python.observation import IIGObserverForPublicInfoGame
@@ -102,7 +119,8 @@ class _SpielState(pyspiel.State):
 
     def _apply_action(self, action: int) -> None:
         if rolls := self.position.possible_rolls():
-            self.position.roll(rolls[check_int("a chance outcome", action, 0, len(rolls) - 1)][0])
+            faces, _ = rolls[check_id("a chance outcome", action, 0, len(rolls) - 1)]
+            self.position.roll(faces)
         else:
             self.position.apply(action)
 
@@ -110,7 +128,10 @@ class _SpielState(pyspiel.State):
         if player != pyspiel.PlayerId.CHANCE:
             return action_names(self.position.rules, player)[action]
         rolls = self.position.possible_rolls()
-        return f"dice {''.join(map(str, rolls[action][0]))}" if action < len(rolls) else "dice"
+        if action >= len(rolls):  # an outcome of some other state
+            return "dice"
+        faces, _ = rolls[action]
+        return f"dice {''.join(map(str, faces))}"
 
     def is_terminal(self) -> bool:
         return self.position.is_over
@@ -123,9 +144,12 @@ class _SpielState(pyspiel.State):
 
 
 class _Observer:
+    """Gives the planes, and the position's text."""
+
     def __init__(self, rules: Rules) -> None:
         planes = np.zeros(rules.observation_shape, np.float32)
-        self.tensor, self.dict = planes.reshape(-1), {"observation": planes}
+        self.dict = {"observation": planes}
+        self.tensor = planes.reshape(-1)  # a view of the same numbers
 
     def set_from(self, state: _SpielState, player: int) -> None:
         self.dict["observation"][:] = state.position.observe(player)["observation"]
@@ -138,7 +162,8 @@ class _Recall:
     """Gives the information state: all that has happened."""
 
     def __init__(self) -> None:
-        self.tensor, self.dict = None, dict[str, Any]()
+        self.dict: dict[str, Any] = {}
+        self.tensor = None
 
     def set_from(self, state: _SpielState, player: int) -> None:
         """It has no tensor."""
@@ -150,7 +175,7 @@ class _Recall:
 pyspiel.register_game(_TYPE, _SpielGame)
 
 
-def to_state(game: Game) -> Any:
+def to_state(game: Game) -> pyspiel.State:
     """An OpenSpiel state at a copy of the position, with no history.
 
     Its information state is that position's text, and then the ids played since.
@@ -159,7 +184,9 @@ def to_state(game: Game) -> Any:
         >>> to_state(Game()).is_chance_node()
         True
     """
-    return _SpielState(_SpielGame(asdict(game.rules)), game.copy())
+    if not isinstance(game, Game):
+        raise ValueError(f"expected a Game, such as env.unwrapped.game, not {brief(game)}")
+    return _SpielState(_SpielGame(_parameters(game.rules)), game.copy())
 
 
 class BotAgent:
@@ -173,29 +200,30 @@ class BotAgent:
         >>> agent = BotAgent(lambda game, seat: pyspiel.make_uniform_random_bot(seat, 0))
     """
 
-    def __init__(self, make_bot: Callable[..., Any]) -> None:
+    def __init__(self, make_bot: _MakeBot) -> None:
         if not callable(make_bot):
             raise ValueError(f"expected a function that makes a bot, not {brief(make_bot)}")
         self._make_bot = make_bot
         self._bots: dict[tuple[Rules, int | None], _Bot] = {}
 
-    def act(self, game: Game) -> int:
+    def act(self, game: Game) -> PlanesId:
         """A legal id for `game.player`."""
-        if not isinstance(game, Game) or not (legal := game.legal_actions()):
+        if not isinstance(game, Game) or not game.legal_actions():
             raise ValueError(f"expected a Game in which a player is to act, not {brief(game)}")
         with _asking:
             seat = game.player if _takes_seat(self._make_bot) else None
             if (game.rules, seat) not in self._bots:
                 self._bots[game.rules, seat] = _Bot(self._make_bot, game, seat)
             action = self._bots[game.rules, seat].step(game)
-        if action not in legal:
+        if action not in game.legal_actions():
             raise IllegalActionError(
                 f"the bot chose {action}, which is illegal for player {game.player}. {_SEAT_HINT}"
             )
-        return action
+        return PlanesId(action)
 
 
-def _takes_seat(make_bot: Callable[..., Any]) -> bool:
+def _takes_seat(make_bot: _MakeBot) -> bool:
+    """Whether its second parameter is for a seat: it is required, or is named for one."""
     try:
         second = list(inspect.signature(make_bot).parameters.values())[1]
     except (ValueError, IndexError):
@@ -207,13 +235,13 @@ def _takes_seat(make_bot: Callable[..., Any]) -> bool:
 class _Bot:
     """A bot, and what has been found out about it."""
 
-    def __init__(self, make_bot: Callable[..., Any], game: Game, seat: int | None) -> None:
-        self._game = _SpielGame(asdict(game.rules))  # a bot in C++ may not keep it alive
-        self._bot = make_bot(self._game, *([] if seat is None else [seat]))
+    def __init__(self, make_bot: _MakeBot, game: Game, seat: int | None) -> None:
+        self._game = _SpielGame(_parameters(game.rules))  # a bot in C++ may not keep it alive
+        self._bot = make_bot(self._game) if seat is None else make_bot(self._game, seat)
         inherited = pyspiel.Bot.restart_at  # which raises
         self._restarts = getattr(type(self._bot), "restart_at", inherited) is not inherited
         self._seat = None
-        if type(self._bot) is pyspiel.Bot:
+        if type(self._bot) is pyspiel.Bot:  # one in C++
             self._restarts = True
             self._seat = self._seat_in_cpp(game, seat)
 
@@ -223,7 +251,7 @@ class _Bot:
         It does not say, and crashes the process when asked to play another. But in a state where
         all players move at once, it asks for the legal actions of its own seat.
         """
-        self._finder = _SeatFinderGame(asdict(game.rules))
+        self._finder = _SeatFinderGame(_parameters(game.rules))
         try:
             self._ask(_SeatFinder(self._finder, game.copy()))
         except _SeatFoundError as found:
@@ -248,10 +276,12 @@ class _Bot:
 
 
 class _SeatFoundError(Exception):
-    pass
+    """Carries the seat out through the bot, before it can choose."""
 
 
 class _SeatFinder(_SpielState):
+    """The state that `_Bot._seat_in_cpp` shows a bot."""
+
     def current_player(self) -> int:
         return pyspiel.PlayerId.SIMULTANEOUS
 
@@ -278,9 +308,13 @@ def mcts_agent(seed: int | None = None, simulations: int = 20) -> BotAgent:
     """
     from open_spiel.python.algorithms import mcts
 
+    simulations = check_int("simulations", simulations, 2)
     rng = np.random.RandomState(seed_key(seed) % 2**32)
-    simulations, playouts = (
-        check_int("simulations", simulations, 2),
-        mcts.RandomRolloutEvaluator(1, rng),
-    )
-    return BotAgent(lambda game: mcts.MCTSBot(game, 2, simulations, playouts, random_state=rng))
+    playouts = mcts.RandomRolloutEvaluator(n_rollouts=1, random_state=rng)
+
+    def make_bot(game: pyspiel.Game) -> pyspiel.Bot:
+        return mcts.MCTSBot(
+            game, uct_c=2, max_simulations=simulations, evaluator=playouts, random_state=rng
+        )
+
+    return BotAgent(make_bot)

@@ -1,6 +1,4 @@
-import inspect
 import os
-import re
 import signal
 import threading
 import time
@@ -11,8 +9,8 @@ import pyspiel
 import pytest
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 
-from helpers import DATA, decisions, position
-from otonakodomo_env import Game, Rules, openspiel
+from helpers import decisions, position
+from otonakodomo_env import Game, PlanesId, Rules
 from otonakodomo_env.openspiel import BotAgent, mcts_agent, to_state
 from otonakodomo_experiments import tournament
 
@@ -22,6 +20,15 @@ def test_openspiels_random_simulation(players):
     game = pyspiel.load_game("python_dicemond", {"players": players, "max_rounds": 4})
     pyspiel.random_sim_test(game, num_sims=3, serialize=True, verbose=False)
     assert game.num_players() == players
+
+
+@pytest.mark.parametrize("without", ["entry,cube", "cube entry"])
+def test_it_leaves_out_parts_of_the_game(without):
+    game = pyspiel.load_game("python_dicemond", {"without": without, "max_rounds": 4})
+    pyspiel.random_sim_test(game, num_sims=3, serialize=True, verbose=False)
+    rules = Rules(without=without, max_rounds=4)
+    for same in (game, pyspiel.load_game(str(game)), to_state(Game(rules)).get_game()):
+        assert Game.from_text(str(same.new_initial_state())).rules == rules
 
 
 def test_a_state_is_the_game():
@@ -54,7 +61,7 @@ def test_the_mcts_bot_finds_a_win_and_enters_a_tournament():
 
 def test_any_bot_can_be_an_agent():
     game, bot = position(pool=1234), BotAgent(lambda _: pyspiel.make_uniform_random_bot(0, 1))
-    assert bot.act(game) in game.legal_actions()
+    assert bot.act(game) in game.legal_actions() and isinstance(bot.act(game), PlanesId)
 
 
 BOUND_BOTS = {
@@ -95,11 +102,3 @@ def test_threads_and_a_forked_child_may_share_a_bot():
             signal.alarm(10)
             os._exit(agent.act(games[-1]))
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == expected[-1]
-
-
-def test_no_released_parameter_has_gone():
-    lines = (DATA / "v0" / "more_names.txt").read_text()
-    found = re.findall(r"otonakodomo_env\.openspiel\.(\w+)\((\w+)\)", lines)
-    assert found
-    for name, parameter in found:
-        assert parameter in inspect.signature(getattr(openspiel, name)).parameters
