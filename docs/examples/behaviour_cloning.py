@@ -1,4 +1,7 @@
-"""Imitate `td` from a dataset, and audit the copy."""
+"""Imitate `td` from a dataset of its games, and audit the copy.
+
+python behaviour_cloning.py [GAMES]
+"""
 
 import sys
 import tempfile
@@ -6,42 +9,61 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import nn
 
 from otonakodomo_agents import from_policy
 from otonakodomo_experiments import audit, dataset
 
+BATCH_SIZE = 256
+LEARNING_RATE = 2e-3
+
 
 def transitions(folder):
-    """Each seat's steps. `next` is the row of its following one, for offline RL; -1 ends a game."""
-    shards, rows = [dict(np.load(file)) for file in sorted(Path(folder).glob("*.npz"))], 0
+    """All the shards' steps, as one tensor for each column.
+
+    `next` is the row of the same seat's following step, for offline RL, or -1 at a game's end.
+    """
+    shards = [dict(np.load(file)) for file in sorted(Path(folder).glob("*.npz"))]
+    earlier_rows = 0
     for shard in shards:
-        shard["next"] = np.where(shard["next"] < 0, -1, shard["next"] + rows)
-        rows += len(shard["next"])
-    return {name: torch.from_numpy(np.concatenate([s[name] for s in shards])) for name in shards[0]}
+        shard["next"] = np.where(shard["next"] < 0, -1, shard["next"] + earlier_rows)
+        earlier_rows += len(shard["next"])
+    return {
+        column: torch.from_numpy(np.concatenate([shard[column] for shard in shards]))
+        for column in shards[0]
+    }
 
 
-class Network(torch.nn.Sequential):
+class Network(nn.Module):
+    def __init__(self, features, ids):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(features, 256), nn.ReLU(), nn.Linear(256, ids))
+
     def forward(self, observation, action_mask):
-        logits = super().forward(observation).masked_fill(action_mask == 0, -1e9)
-        return logits, logits.new_zeros(len(logits), 2)
+        return self.layers(observation).masked_fill(action_mask == 0, -1e9)
 
 
 def clone(data, epochs=4):
-    features, ids = data["observation"].shape[1], data["action_mask"].shape[1]
-    network = Network(torch.nn.Linear(features, 256), torch.nn.ReLU(), torch.nn.Linear(256, ids))
-    optimizer = torch.optim.Adam(network.parameters(), 2e-3)
+    """An agent whose network has learned to predict the dataset's ids."""
+    observations = data["observation"]
+    masks = data["action_mask"]
+    actions = data["action"].long()
+    network = Network(features=observations.shape[1], ids=masks.shape[1])
+    optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE)
     for _ in range(epochs):
-        for rows in torch.randperm(len(data["action"])).split(256):
-            logits, _ = network(data["observation"][rows], data["action_mask"][rows])
+        for rows in torch.randperm(len(actions)).split(BATCH_SIZE):
+            logits = network(observations[rows], masks[rows])
+            loss = nn.functional.cross_entropy(logits, actions[rows])
             optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(logits, data["action"][rows].long()).backward()
+            loss.backward()
             optimizer.step()
     return from_policy(network, encoding="flat")
 
 
 if __name__ == "__main__":
     torch.manual_seed(0)
+    games = int(sys.argv[1]) if len(sys.argv) > 1 else 1500
     with tempfile.TemporaryDirectory() as folder:
-        dataset(["td"], folder, games=int(sys.argv[1]) if sys.argv[1:] else 1500, encoding="flat")
+        dataset(["td"], folder, games=games, encoding="flat")
         agent = clone(transitions(folder))
     print(audit(agent, time_limit=None))

@@ -16,8 +16,12 @@ SUITE = Suite.load(players=2)
 
 @scorer(metrics=[mean(), stderr()])
 def cost():
+    """A reply that states no legal move is scored as the empty list of steps."""
+
     async def score(state, target):
         number = state.metadata["number"]
+        if state.output.stop_reason in ("max_tokens", "model_length", "content_filter"):
+            return Score(value=SUITE.cost(number, []), explanation="The reply was cut off.")
         try:
             option = text.parse(SUITE.positions.game(number), state.output.completion)
         except (IllegalActionError, MalformedActionError) as error:
@@ -31,8 +35,10 @@ def cost():
 def dicemond(positions=200):
     def sample(number):
         game = SUITE.positions.game(number)
-        rules, prompt = text.rules(game.rules), text.prompt(game)
-        messages = [ChatMessageSystem(content=rules), ChatMessageUser(content=prompt)]
+        messages = [
+            ChatMessageSystem(content=text.rules(game.rules)),
+            ChatMessageUser(content=text.prompt(game)),
+        ]
         return Sample(messages, metadata={"number": number, "kind": str(SUITE.kinds[number])})
 
     return Task([sample(number) for number in range(positions)], scorer=cost())

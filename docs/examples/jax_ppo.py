@@ -1,6 +1,13 @@
-"""PPO in JAX, by self-play in one jitted scan, and then a rating. It needs `optax` too."""
+"""PPO in JAX, by self-play in one jitted scan, and then a rating. It needs `optax` too.
+
+python jax_ppo.py [STEPS]
+
+One network plays both seats. It gives a value for each, and advantages are estimated for both at
+once. Each step then trains the policy on the advantage of the seat that acted.
+"""
 
 import sys
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,89 +19,152 @@ from otonakodomo_agents import from_policy
 from otonakodomo_env import jax as dicemond
 from otonakodomo_experiments import evaluate, match
 
-STEPS, GAMES, ROLLOUT, MINIBATCHES = 1_000_000, 256, 32, 8
-GAMMA, LAMBDA, CLIP, ENTROPY = 0.9, 0.7, 0.2, 0.02
+STEPS = 1_000_000
+NUM_ENVS = 256
+NUM_STEPS = 32  # of each game, in a rollout
+MINIBATCHES = 8
+LEARNING_RATE = 2e-3
+GAMMA = 0.9
+GAE_LAMBDA = 0.7
+CLIP = 0.2
+ENT_COEF = 0.02
+VF_COEF = 0.5
+
 env = dicemond.make(encoding="flat", reward="progress")
 step = jax.vmap(auto_reset(env.step, env.init))
 
 
+class Transition(NamedTuple):
+    """One step of every game."""
+
+    observations: jax.Array  # (n, features)
+    masks: jax.Array  # (n, ids)
+    players: jax.Array  # (n,)
+    actions: jax.Array  # (n,)
+    log_probs: jax.Array  # (n,)
+    values: jax.Array  # (n, 2), by seat
+    rewards: jax.Array  # (n, 2), by seat
+    terminated: jax.Array  # (n,)
+
+
+def init_layers(keys):
+    """The weights and the bias of each layer of an MLP."""
+    sizes = *env.observation_shape, 128, 128, env.num_actions + 2
+    layers = []
+    for key, inputs, outputs, scale in zip(keys, sizes[:-1], sizes[1:], (1, 1, 0.1), strict=True):
+        weights = jax.random.normal(key, (inputs, outputs)) * scale / inputs**0.5
+        layers.append((weights, jnp.zeros(outputs)))
+    return layers
+
+
 def network(layers, x):
-    """Logits, and then a value for the player to act and one for the other."""
+    """The logits, and two values: for the player to act, and for the other."""
     for weights, bias in layers[:-1]:
         x = jnp.tanh(x @ weights + bias)
-    x = x @ layers[-1][0] + layers[-1][1]
+    weights, bias = layers[-1]
+    x = x @ weights + bias
     return x[..., :-2], x[..., -2:]
 
 
-def log_policy(logits, mask):
-    return jax.nn.log_softmax(jnp.where(mask, logits, -1e9))
+def log_policy(logits, masks):
+    return jax.nn.log_softmax(jnp.where(masks, logits, -1e9))
 
 
-def swapped(pairs, player):
-    """From seats to the order of the network's values, or back."""
-    return jnp.where(player[..., None] == 0, pairs, pairs[..., ::-1])
+def reorder(pairs, players):
+    """From the order of the network's values to that of the seats, or back."""
+    return jnp.where(players[..., None] == 0, pairs, pairs[..., ::-1])
 
 
-def collect(layers, state, key):
-    def act(state, key):
-        choosing, rolling = jax.random.split(key)
+def play(layers, state, key):
+    """NUM_STEPS of every game. Returns the state to go on from, and the transitions."""
+
+    def play_once(state, key):
+        action_key, dice_key = jax.random.split(key)
         logits, values = network(layers, state.observation)
-        logs = log_policy(logits, state.legal_action_mask)
-        action = jax.random.categorical(choosing, logs)
-        after = step(state, action, jax.random.split(rolling, GAMES))
-        chosen = state.observation, state.legal_action_mask, action, logs[jnp.arange(GAMES), action]
-        going = ~(after.terminated | after.truncated)[:, None]
-        player = state.current_player
-        return after, (chosen, player, (swapped(values, player), after.rewards, going))
+        log_probs = log_policy(logits, state.legal_action_mask)
+        actions = jax.random.categorical(action_key, log_probs)
+        after = step(state, actions, jax.random.split(dice_key, NUM_ENVS))
+        return after, Transition(
+            observations=state.observation,
+            masks=state.legal_action_mask,
+            players=state.current_player,
+            actions=actions,
+            log_probs=log_probs[jnp.arange(NUM_ENVS), actions],
+            values=reorder(values, state.current_player),
+            rewards=after.rewards,
+            terminated=after.terminated,
+        )
+
+    return jax.lax.scan(play_once, state, jax.random.split(key, NUM_STEPS))
+
+
+def gae(transitions, last_values):
+    """The advantages of both seats, (NUM_STEPS, n, 2)."""
 
     def look_back(later, now):
-        (value_after, gain), (values, rewards, going) = later, now
-        gain = rewards + GAMMA * going * (value_after + LAMBDA * gain) - values
-        return (values, gain), gain
+        next_values, next_advantages = later
+        ahead = GAMMA * ~now.terminated[:, None] * (next_values + GAE_LAMBDA * next_advantages)
+        advantages = now.rewards + ahead - now.values
+        return (now.values, advantages), advantages
 
-    state, (chosen, player, paid) = jax.lax.scan(act, state, jax.random.split(key, ROLLOUT))
-    last = swapped(network(layers, state.observation)[1], state.current_player)
-    gains = jax.lax.scan(look_back, (last, jnp.zeros_like(last)), paid, reverse=True)[1]
-    samples = *chosen, swapped(gains, player)[..., 0], swapped(gains + paid[0], player)
-    return state, jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), samples)
+    last = last_values, jnp.zeros_like(last_values)
+    _, advantages = jax.lax.scan(look_back, last, transitions, reverse=True)
+    return advantages
 
 
-def loss(layers, observation, mask, action, old_log, gain, returns):
-    logits, values = network(layers, observation)
-    logs, gain = log_policy(logits, mask), (gain - gain.mean()) / (gain.std() + 1e-6)
-    ratio = jnp.exp(logs[jnp.arange(len(action)), action] - old_log)
-    objective = jnp.minimum(ratio * gain, ratio.clip(1 - CLIP, 1 + CLIP) * gain).mean()
-    entropy = -(jnp.exp(logs) * logs).sum(1).mean()
-    return 0.5 * ((values - returns) ** 2).mean() - objective - ENTROPY * entropy
+def loss(layers, transitions, advantages):
+    returns = reorder(advantages + transitions.values, transitions.players)
+    own = reorder(advantages, transitions.players)[:, 0]
+    own = (own - own.mean()) / (own.std() + 1e-6)
+
+    logits, values = network(layers, transitions.observations)
+    log_probs = log_policy(logits, transitions.masks)
+    ratio = jnp.exp(log_probs[jnp.arange(len(own)), transitions.actions] - transitions.log_probs)
+    policy_loss = -jnp.minimum(ratio * own, ratio.clip(1 - CLIP, 1 + CLIP) * own).mean()
+    value_loss = ((values - returns) ** 2).mean()
+    entropy = -(jnp.exp(log_probs) * log_probs).sum(1).mean()
+    return VF_COEF * value_loss + policy_loss - ENT_COEF * entropy
 
 
 def train(steps=STEPS, seed=0):
-    updates, keys = max(1, steps // (GAMES * ROLLOUT)), jax.random.split(jax.random.key(seed), 5)
-    sizes = *env.observation_shape, 128, 128, env.num_actions + 2
-    layers = [
-        (jax.random.normal(key, (rows, columns)) * scale / rows**0.5, jnp.zeros(columns))
-        for key, rows, columns, scale in zip(keys, sizes, sizes[1:], (1, 1, 0.1), strict=False)
-    ]
-    optimizer = optax.adam(optax.linear_schedule(2e-3, 0, updates * MINIBATCHES))
+    """Returns the network's layers."""
+    updates = max(1, steps // (NUM_ENVS * NUM_STEPS))
+    optimizer = optax.adam(optax.linear_schedule(LEARNING_RATE, 0, updates * MINIBATCHES))
 
-    def learn(learner, minibatch):
-        change, moments = optimizer.update(jax.grad(loss)(learner[0], *minibatch), learner[1])
-        return (optax.apply_updates(learner[0], change), moments), None
+    def learn(carried, minibatch):
+        layers, optimizer_state = carried
+        gradients = jax.grad(loss)(layers, *minibatch)
+        changes, optimizer_state = optimizer.update(gradients, optimizer_state)
+        return (optax.apply_updates(layers, changes), optimizer_state), None
 
     def update(carried, key):
-        state, samples = collect(carried[0][0], carried[1], key)
-        order = jax.random.permutation(jax.random.fold_in(key, 0), GAMES * ROLLOUT)
-        minibatches = jax.tree.map(lambda x: x[order.reshape(MINIBATCHES, -1)], samples)
-        return (jax.lax.scan(learn, carried[0], minibatches)[0], state), None
+        layers, optimizer_state, state = carried
+        state, transitions = play(layers, state, key)
+        _, last_values = network(layers, state.observation)
+        advantages = gae(transitions, reorder(last_values, state.current_player))
 
-    first = (layers, optimizer.init(layers)), jax.vmap(env.init)(jax.random.split(keys[3], GAMES))
-    return jax.lax.scan(update, first, jax.random.split(keys[4], updates))[0][0][0]
+        order = jax.random.permutation(jax.random.fold_in(key, 0), NUM_ENVS * NUM_STEPS)
+        rows = order.reshape(MINIBATCHES, -1)
+        minibatches = jax.tree.map(
+            lambda column: column.reshape(-1, *column.shape[2:])[rows], (transitions, advantages)
+        )
+        (layers, optimizer_state), _ = jax.lax.scan(learn, (layers, optimizer_state), minibatches)
+        return (layers, optimizer_state, state), None
+
+    *layer_keys, games_key, updates_key = jax.random.split(jax.random.key(seed), 5)
+    layers = init_layers(layer_keys)
+    state = jax.vmap(env.init)(jax.random.split(games_key, NUM_ENVS))
+    first = layers, optimizer.init(layers), state
+    (layers, _, _), _ = jax.lax.scan(update, first, jax.random.split(updates_key, updates))
+    return layers
 
 
 def as_agent(layers):
-    def policy(observation, action_mask):
-        padded = np.pad(observation, [(0, -len(observation) % 64), (0, 0)])  # few shapes to compile
-        return [np.array(out)[: len(observation)] for out in network(layers, padded)]
+    def policy(observations, masks):
+        # JAX compiles for each shape, so pad the batch to a multiple of 64.
+        count = len(observations)
+        logits, values = network(layers, np.pad(observations, [(0, -count % 64), (0, 0)]))
+        return np.array(logits)[:count], np.array(values)[:count]
 
     return from_policy(policy, encoding="flat")
 

@@ -1,4 +1,9 @@
-"""PSRO: grow a population by best responses to its equilibrium, which SciPy finds."""
+"""PSRO: grow a population by best responses to its equilibrium, which SciPy finds.
+
+python psro.py [ROUNDS [GAMES]]
+
+It follows Lanctot et al. (2017), with `exploit` as the oracle for a best response.
+"""
 
 import sys
 import tempfile
@@ -12,12 +17,13 @@ from otonakodomo_experiments import exploit, tournament
 
 def equilibrium(payoffs):
     """The mixture whose worst payoff, against any one member, is the highest."""
+    # The variables are each member's share, and then that worst payoff.
     count = len(payoffs)
     found = linprog(
-        [0] * count + [-1],
-        A_ub=np.c_[-payoffs.T, np.ones(count)],
+        [0] * count + [-1],  # maximise it,
+        A_ub=np.c_[-payoffs.T, np.ones(count)],  # while it is at most the payoff against each,
         b_ub=np.zeros(count),
-        A_eq=[[1] * count + [0]],
+        A_eq=[[1] * count + [0]],  # and the shares add up to 1
         b_eq=[1],
         bounds=[(0, 1)] * count + [(None, None)],
     )
@@ -32,8 +38,9 @@ def psro(folder, rounds=4, games=2000):
         wins = np.array(
             [[matrix[a][b].rate if a != b else 0 for b in population] for a in population]
         )
-        shares = zip(population, equilibrium(wins - wins.T), strict=True)
+        shares = zip(population, equilibrium(payoffs=wins - wins.T), strict=True)
         mixture = {agent: share for agent, share in shares if share > 1e-6}
+
         out = str(Path(folder, f"response-{number}"))
         results = exploit(mixture, train_games=5 * games, games=games, seed=number, out=out)
         yield mixture, results["best response"].win_rate

@@ -18,7 +18,8 @@ from ray.tune.registry import register_env
 
 import otonakodomo_env
 
-STEPS, BATCH = 100_000, 4000
+STEPS = 100_000
+BATCH = 4000
 
 
 class Catalog(PPOCatalog):
@@ -29,6 +30,8 @@ class Catalog(PPOCatalog):
 
 
 class Masked(DefaultPPOTorchRLModule):
+    """RLlib's PPO module, with the illegal ids masked out of its logits."""
+
     def _forward(self, batch, **kwargs):
         outputs = super()._forward({"obs": batch["obs"]["observation"]})
         illegal = batch["obs"]["action_mask"] == 0
@@ -41,9 +44,10 @@ class Masked(DefaultPPOTorchRLModule):
 
 
 def train(steps=STEPS, seed=0, env_runners=0):
-    """Yields the steps so far, and the network of the logits."""
+    """After each update, yields the steps so far and the network of the logits."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     ray.init("local", num_cpus=3, include_dashboard=False, _node_ip_address="127.0.0.1")
+
     # RLlib checks an environment by playing an unmasked action, which must not raise.
     options = {"encoding": "flat", "reward": "progress", "illegal": "forfeit", "max_rounds": 40}
     register_env("dicemond", lambda _: PettingZooEnv(otonakodomo_env.env(**options)))
@@ -62,11 +66,13 @@ def train(steps=STEPS, seed=0, env_runners=0):
     for done in range(0, steps, BATCH):
         algorithm.train()
         module = algorithm.get_module("shared")
-        yield done + BATCH, torch.nn.Sequential(module.encoder.actor_encoder.net, module.pi.net)
+        network = torch.nn.Sequential(module.encoder.actor_encoder.net, module.pi.net)
+        yield done + BATCH, network
     algorithm.stop()
 
 
 if __name__ == "__main__":
-    *_, (_, network) = train(*map(int, sys.argv[1:]))
+    for done, network in train(*map(int, sys.argv[1:])):  # noqa: B007
+        print(f"{done:,} steps", end="\r")
     names = {"input_names": ["observation"], "output_names": ["logits"]}
     torch.onnx.export(network.eval(), torch.zeros(64, 620), "rllib.onnx", **names)

@@ -22,7 +22,8 @@ def make_env():
 
 if __name__ == "__main__":
     method = sys.argv[1] if len(sys.argv) > 1 else "spawn"
-    env, test_env = SubprocVecEnv([make_env] * 2, method), SubprocVecEnv([make_env], method)
+    env = SubprocVecEnv([make_env] * 2, method)
+    test_env = SubprocVecEnv([make_env], method)
     model = MaskablePPO(NetworkPolicy, env, gamma=1, n_steps=256, n_epochs=1)
     evaluation = MaskableEvalCallback(test_env, eval_freq=512, n_eval_episodes=1)  # against greedy
     model.learn(1024, callback=[SelfPlay(every=256), evaluation])

@@ -15,9 +15,17 @@ torch.set_flush_denormal(True)  # Adam's averages of rare inputs decay into them
 
 # An opponent that a beginner can beat, and no discount, so that putting off a loss gains nothing.
 ENV = {"num_envs": 512, "opponent": "greedy:epsilon=0.25", "shaping": 4, "gamma": 1}
-PPO = {"gamma": 1, "gae_lambda": 0.85, "n_steps": 16, "batch_size": 512, "n_epochs": 1}
-PPO |= {"ent_coef": 0.03, "vf_coef": 2, "max_grad_norm": 100}
-PPO |= {"learning_rate": lambda remaining: 0.012 * max(remaining, 0.02)}
+PPO = {
+    "learning_rate": lambda remaining: 0.012 * max(remaining, 0.02),
+    "n_steps": 16,
+    "batch_size": 512,
+    "n_epochs": 1,
+    "gamma": 1,
+    "gae_lambda": 0.85,
+    "ent_coef": 0.03,
+    "vf_coef": 2,
+    "max_grad_norm": 100,
+}
 STEPS = 1_000_000
 
 if __name__ == "__main__":

@@ -17,7 +17,11 @@ from tianshou.env import DummyVectorEnv
 from tianshou.utils.net.common import Net
 from tianshou.utils.torch_utils import policy_within_training_step
 
-STEPS, GAMES, BATCH = 150_000, 32, 256
+STEPS = 150_000
+GAMES = 32
+STEPS_A_ROLLOUT = 4 * GAMES
+UPDATES_A_ROLLOUT = 2
+BATCH = 256
 
 
 class Masked(gymnasium.ObservationWrapper):
@@ -32,11 +36,13 @@ def make_env():
 
 
 def train(steps=STEPS, seed=0):
-    """Yields the steps so far, and the network of the action values."""
+    """After each update, yields the steps so far and the network of the action values."""
     torch.manual_seed(seed)
     np.random.seed(seed)
-    env, envs = make_env(), DummyVectorEnv([make_env] * GAMES)
-    envs.seed(seed * GAMES)
+    env = make_env()
+    envs = DummyVectorEnv([make_env] * GAMES)
+    envs.seed(seed * GAMES)  # game `i` gets this plus `i`
+
     shapes = {"state_shape": env.observation_space.shape, "action_shape": env.action_space.n}
     network = Net(**shapes, hidden_sizes=[128, 128])
     policy = DiscreteQLearningPolicy(model=network, action_space=env.action_space)
@@ -50,16 +56,18 @@ def train(steps=STEPS, seed=0):
     buffer = VectorReplayBuffer(50_000, GAMES)
     collector = Collector(dqn, envs, buffer, exploration_noise=True)
     collector.reset()
-    for done in range(0, steps, 4 * GAMES):
-        policy.set_eps_training(max(0.05, 1 - 4 * done / steps))
+
+    for done in range(0, steps, STEPS_A_ROLLOUT):
+        policy.set_eps_training(max(0.05, 1 - 4 * done / steps))  # it falls for a quarter
         with policy_within_training_step(policy):
-            collector.collect(n_step=4 * GAMES)
-            for _ in range(2):
+            collector.collect(n_step=STEPS_A_ROLLOUT)
+            for _ in range(UPDATES_A_ROLLOUT):
                 dqn.update(buffer, BATCH)
-        yield done + 4 * GAMES, network.model.model
+        yield done + STEPS_A_ROLLOUT, network.model.model
 
 
 if __name__ == "__main__":
-    *_, (_, network) = train(*map(int, sys.argv[1:]))
+    for done, network in train(*map(int, sys.argv[1:])):  # noqa: B007
+        print(f"{done:,} steps", end="\r")
     names = {"input_names": ["observation"], "output_names": ["logits"]}
     torch.onnx.export(network.eval(), torch.zeros(64, 620), "tianshou.onnx", **names)

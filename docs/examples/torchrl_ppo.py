@@ -16,7 +16,12 @@ from torchrl.modules import MLP, MaskedCategorical, ProbabilisticActor, ValueOpe
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
-STEPS, GAMES, ROLLOUT, BATCH = 400_000, 128, 32, 512
+STEPS = 400_000
+GAMES = 128
+ROLLOUT = 32  # steps of each game
+EPOCHS = 2
+BATCH = 512
+LEARNING_RATE = 2e-3
 
 
 class Games(EnvBase):
@@ -29,7 +34,7 @@ class Games(EnvBase):
         ids = int(self.games.single_action_space.n)
         self.action_spec = Categorical(ids, [GAMES])
         self.observation_spec = Composite(
-            observation=Unbounded(self.seen.shape),
+            observation=Unbounded(self.observations.shape),
             action_mask=Binary(ids, (GAMES, ids), dtype=torch.bool),
             shape=[GAMES],
         )
@@ -39,27 +44,32 @@ class Games(EnvBase):
         )
 
     def _set_seed(self, seed):
-        self.seen, self.info = self.games.reset(seed=seed)
+        self.observations, self.info = self.games.reset(seed=seed)
 
     def _reset(self, _):
-        seen = {"observation": self.seen, "action_mask": self.info["action_mask"] > 0}
+        masks = self.info["action_mask"].astype(bool)
+        seen = {"observation": self.observations, "action_mask": masks}
         return TensorDict(seen, [GAMES]).clone()
 
     def _step(self, now):
-        self.seen, rewards, *ends, self.info = self.games.step(now["action"].numpy())
+        actions = now["action"].numpy()
+        self.observations, rewards, terminated, truncated, self.info = self.games.step(actions)
         step = self._reset(now)
-        for game in (ends[0] | ends[1]).nonzero()[0]:
+        # TorchRL wants the last observation of a game that ended, and not the next game's first.
+        for game in (terminated | truncated).nonzero()[0]:
             step["observation"][game] = torch.from_numpy(self.info["final_obs"][game])
         step["reward"] = torch.tensor(rewards[:, None], dtype=torch.float32)
-        step["terminated"], step["truncated"] = (torch.tensor(end[:, None]) for end in ends)
+        step["terminated"] = torch.tensor(terminated[:, None])
+        step["truncated"] = torch.tensor(truncated[:, None])
         return step
 
 
 def train(steps=STEPS, seed=0):
-    """Yields the steps so far, and the network of the logits."""
+    """After each update, yields the steps so far and the network of the logits."""
     torch.manual_seed(seed)
     env = Games(seed)
-    (features,), ids = env.observation_spec["observation"].shape[1:], env.action_spec.n
+    features = env.observation_spec["observation"].shape[1]
+    ids = env.action_spec.n
     network = MLP(features, ids, num_cells=[128, 128], activation_class=torch.nn.ReLU)
     actor = ProbabilisticActor(
         TensorDictModule(network, ["observation"], ["logits"]),
@@ -69,8 +79,8 @@ def train(steps=STEPS, seed=0):
     )
     critic = ValueOperator(MLP(features, 1, num_cells=[128, 128], activation_class=torch.nn.ReLU))
     gae = GAE(gamma=0.97, lmbda=0.75, value_network=critic, average_gae=True)
-    loss = ClipPPOLoss(actor, critic, entropy_coeff=0.02)
-    optimizer = torch.optim.Adam(loss.parameters(), 2e-3)
+    ppo = ClipPPOLoss(actor, critic, entropy_coeff=0.02)
+    optimizer = torch.optim.Adam(ppo.parameters(), LEARNING_RATE)
 
     now = env.reset()
     for done in range(0, steps, GAMES * ROLLOUT):
@@ -80,17 +90,19 @@ def train(steps=STEPS, seed=0):
                 step, now = env.step_and_maybe_reset(actor(now))
                 played.append(step)
             samples = gae(torch.stack(played, 1)).reshape(-1)
-        optimizer.param_groups[0]["lr"] = 2e-3 * (1 - done / steps)
-        for _ in range(2):
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
+        for _ in range(EPOCHS):
             for rows in torch.randperm(len(samples)).split(BATCH):
-                parts = loss(samples[rows])
+                losses = ppo(samples[rows])
+                loss = losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]
                 optimizer.zero_grad()
-                (parts["loss_objective"] + parts["loss_critic"] + parts["loss_entropy"]).backward()
+                loss.backward()
                 optimizer.step()
         yield done + len(samples), network
 
 
 if __name__ == "__main__":
-    *_, (_, network) = train(*map(int, sys.argv[1:]))
+    for done, network in train(*map(int, sys.argv[1:])):  # noqa: B007
+        print(f"{done:,} steps", end="\r")
     names = {"input_names": ["observation"], "output_names": ["logits"]}
     torch.onnx.export(network.eval(), torch.zeros(64, 620), "torchrl.onnx", **names)

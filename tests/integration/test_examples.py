@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from helpers import ROOT
-from otonakodomo_agents import from_chat
+from otonakodomo_agents import from_chat, from_sb3
 from otonakodomo_env import env
 from otonakodomo_experiments import audit, dataset, match
 from readers import reader
@@ -20,7 +20,7 @@ EXAMPLES = ROOT / "docs" / "examples"
 RUNS = ["sb3_maskable fork", "sb3_maskable spawn", "sb3_plain", "sb3_planes", "sb3_recipe 9000"]
 RUNS += ["torchrl_ppo 5000", "tianshou_dqn 1000", "cleanrl_ppo 20000", "rllib_selfplay 4000 0 2"]
 RUNS += ["td_afterstates 20", "compiled_agent", "mctx_search"]
-RUNS += ["alphazero --steps 10000 --eval-games 2"]
+RUNS += ["alphazero --steps 10000 --eval-games 2", "pettingzoo_selfplay 0 1000"]
 
 
 def test_no_example_is_left_out():
@@ -40,6 +40,13 @@ def test_ppo_in_jax_learns_to_beat_random():
     assert match(agents, games=200, time_limit=None)["jax"].win_rate.rate > 0.9
 
 
+def test_self_play_through_pettingzoo_learns_to_beat_random(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["pettingzoo_selfplay.py"])
+    agents = {"mine": from_sb3(example("pettingzoo_selfplay")["model"]), "random": "random"}
+    assert match(agents, games=200, time_limit=None)["mine"].win_rate.rate > 0.9
+
+
 def test_psros_best_response_gains_less_as_the_population_grows(tmp_path):
     first, second = (wins for _, wins in example("psro")["psro"](tmp_path, rounds=2, games=200))
     assert first.low > second.high
@@ -53,7 +60,8 @@ def test_a_clone_of_td_errs_less_than_random(tmp_path):
     assert all(
         (data[key][data["next"][going]] == data[key][going]).all() for key in ("game", "player")
     )
-    assert audit(script["clone"](data), time_limit=None).error.mean < audit("random").error.low
+    clone = audit(script["clone"](data), games=0, time_limit=None)
+    assert clone.error.mean < audit("random", games=0).error.low
 
 
 def test_inspect_scores_a_model_as_audit_does(tmp_path):
