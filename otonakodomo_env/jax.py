@@ -154,6 +154,7 @@ class Env(pgx.Env):
 
     def step(self, state: Any, action: ArrayLike, key: jax.Array | None = None) -> State:
         """Play an id. The key decides the dice, if any are then due."""
+        _check_state(state)
         if key is None:
             raise ValueError("the game has dice, so step needs a key")
         if isinstance(action, PlanesId) and self._flat:
@@ -183,14 +184,14 @@ class Env(pgx.Env):
 
     def observe(self, state: Any, player_id: ArrayLike | None = None) -> jax.Array:
         """The observation of the player to act. For another's, use `states`."""
+        _check_state(state)
         if player_id is not None:
             raise ValueError("for another player's view, use env.states(state).observe(player)")
         return state.observation
 
     def states(self, state: State) -> States:
         """The positions of a state, with any leading axes flattened; outside `jit`."""
-        if not isinstance(state, State):
-            raise ValueError(f"expected a State, as init and step return, not {brief(state)}")
+        _check_state(state)
         return _positions(state, self.rules)
 
     def from_states(self, states: States) -> State:
@@ -295,6 +296,11 @@ class Env(pgx.Env):
         zeros = np.zeros(count, np.int32)
         self._write(rows, zeros, zeros.astype(np.int64), zeros.astype(bool), out)
         return self._state(out, step_count=zeros)
+
+
+def _check_state(state: object) -> None:
+    if not isinstance(state, State):
+        raise ValueError(f"expected a State, as init and step return, not {brief(state)}")
 
 
 def _salt(rules: Rules) -> int:

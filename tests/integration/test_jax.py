@@ -125,6 +125,9 @@ def test_an_altered_state_is_refused():
 )
 def test_bad_arguments_are_named(arguments, cause):
     env = dicemond.make()
+    for use in (env.states, env.observe, lambda state: env.step(state, 0, KEY)):
+        with pytest.raises(ValueError, match="expected a State"):
+            use(Game())
     with pytest.raises(ValueError, match=cause):
         env.step(env.init(KEY), *arguments)
 
@@ -134,12 +137,13 @@ def test_progress_pays_what_the_batch_pays(encoding):
     options = {"reward": "progress", "encoding": encoding, "max_rounds": 3, "limit": "nearest"}
     batch, env = BatchEnv(32, seed=0, **options), dicemond.make(**options)
     batch.reset()
-    step = jax.jit(jax.vmap(env.step))
+    step, amounts = jax.jit(jax.vmap(env.step)), set()
     for _ in range(60):
         state, actions = env.from_states(batch.states()), batch.random_actions()
         paid = step(state, actions, jax.random.split(KEY, 32)).rewards
         assert np.allclose(paid, batch.step(actions).rewards, atol=1e-6)
-    assert paid.any()
+        amounts |= set(np.ravel(paid).tolist())
+    assert len(amounts) > 10 and max(amounts) > 1
 
 
 def test_mctx_finds_the_wins_that_are_two_steps_away():
@@ -177,7 +181,9 @@ def test_mctx_finds_the_wins_that_are_two_steps_away():
 def test_a_gpu_gets_a_step_that_copies_and_plays_the_same(encoding, monkeypatch):
     env = dicemond.make(encoding=encoding, reward="progress", max_rounds=1)
     with monkeypatch.context() as patch:  # JAX lowers its own callback only for a GPU that it has
-        patch.setattr(jax, "pure_callback", lambda *_, **__: jax.tree.map(jnp.ones_like, env._shapes))
+        patch.setattr(
+            jax, "pure_callback", lambda *_, **__: jax.tree.map(jnp.ones_like, env._shapes)
+        )
         traced = jax.jit(env.step).trace(env.init(KEY), 0, KEY)
     assert "xla_buffer" in traced.lower().as_text()
     assert "xla_buffer" not in traced.lower(lowering_platforms=("cuda",)).as_text()
