@@ -129,8 +129,10 @@ def _examine_code(spec: Spec, rules: Rules, by_text: Identity) -> Examined:
     trial = make_on_trial(spec, rules, list(held), list(hasher.imported_late))
     is_as_imported = not held or (held_digest is not None and held_digest == trial.code_digest)
 
-    if is_as_imported:
-        state = trial.fingerprint if trial.has_worked else None
+    if not trial.has_worked:  # so there is no telling which files it reads
+        state = None
+    elif is_as_imported:
+        state = trial.fingerprint
     elif trial.fingerprint:
         state = new_hasher(rules).digest_or_none(unwrapped(make(spec, 0)))
     else:
