@@ -14,7 +14,7 @@ from otonakodomo_env._util.entry_points import registered_factory, registered_na
 from otonakodomo_env._util.extras import require
 
 from .adapters.chat import from_server
-from .adapters.onnx import OnnxAgent
+from .adapters.onnx import OnnxAgent, OnnxFile
 from .adapters.sb3 import from_sb3, load_zip
 from .adapters.users import UsersAgent
 from .base import BuiltInAgent
@@ -96,7 +96,7 @@ def make(
         return _users_agent(spec, seed)
     if spec.kind is Kind.CHAT:
         agent: Agent = from_server(seed, **spec.parameters)
-    elif spec.kind is Kind.ONNX:
+    elif isinstance(spec.model, OnnxFile):
         agent = _call(spec, functools.partial(OnnxAgent, spec.model), seed)
     elif spec.kind is Kind.SB3:
         agent = _call(spec, _zip_loader(spec, trust_pickle), seed)

@@ -63,7 +63,7 @@ def test_training_goes_through_a_range(tmp_path):
         (lambda: match(["td", "greedy"], board="random:1-3", sequential=True), "sequential"),
         (lambda: Settings(algo="td", board="random:train"), "one board"),
         (lambda: exploit({}), "empty"),
-        (lambda: exploit({"td": 1, "greedy": 0}), "positive"),
+        (lambda: exploit({"td": 1, "greedy": -1}), "number of 0 or more"),
     ],
 )
 def test_bad_input_is_named(call, cause):

@@ -88,9 +88,6 @@ class Entrant(NamedTuple):
             return _copy_of(agent) if self.spec.code else agent
         return _copy_of(self.spec) if unpacked is None else unpacked
 
-    def check_unchanged(self, modules: bool) -> None:
-        self._check_files()
-
     def _check_files(self) -> None:
         loaded = loaded_files() if self.pinned else set()  # a module is read once in a process
         for path, digest in self.pinned.items():

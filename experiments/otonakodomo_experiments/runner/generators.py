@@ -34,8 +34,9 @@ class OwnGenerators:
         random.setstate(self._python)
         self._python = python
 
-        numpy = np.random.get_bit_generator()  # far quicker than copying its state
-        np.random.set_bit_generator(self._numpy)
+        # Far quicker than copying its state.
+        numpy = np.random.get_bit_generator()  # type: ignore[attr-defined]
+        np.random.set_bit_generator(self._numpy)  # type: ignore[attr-defined]
         self._numpy = numpy
 
         if self._torch is not None:

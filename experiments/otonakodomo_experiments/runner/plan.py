@@ -18,7 +18,7 @@ from otonakodomo_env import Rules, boards
 from otonakodomo_env._util.text import range_name
 from otonakodomo_env.engine import Array
 
-from .entrants import Agents, Entrant, by_name, entrants_from  # noqa: F401
+from .entrants import Entrant
 
 MAX_TABLES = 100_000
 CHUNK_GAMES = 480  # at most

@@ -47,9 +47,9 @@ class Report(NamedTuple):
 
     def first(self, games: int, first_game: int) -> Self:
         """Of the chunk's first `games` only."""
-        number, faults, *columns = self
-        faults = [fault for fault in faults if fault.game < first_game + games]
-        return self._make([number, faults, *(column[:games] for column in columns)])  # type: ignore[index]
+        faults = [fault for fault in self.faults if fault.game < first_game + games]
+        columns = {name: getattr(self, name)[:games] for name in self._fields[2:]}
+        return self._replace(faults=faults, **columns)
 
 
 class Table:

@@ -78,7 +78,7 @@ def process_pool(
             idle.put(worker)
 
     def run(jobs: Iterable[Job]) -> Iterator[Any]:
-        for future in _ahead(partial(threads.submit, run_one), jobs, _AHEAD * workers):
+        for future in _ahead(lambda job: threads.submit(run_one, job), jobs, _AHEAD * workers):
             yield future.result()
 
     try:
@@ -149,7 +149,7 @@ def _play_shipped(shipment: Shipment, number: int) -> Report:
 def _on_ray(plan: Plan, address: str, workers: int) -> Iterator[Play]:
     """Each node needs this package. The agents' files and modules are sent to it."""
     ray: Any = require("ray", "ray")
-    running = set()
+    running: set[object] = set()
 
     def start(number: int) -> object:
         result = task.remote(shipment, number)

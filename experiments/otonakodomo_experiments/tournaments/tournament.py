@@ -115,7 +115,7 @@ def _sequential_test(
         for name in sequential:
             check_name("a key of sequential", name, keywords)
         return SequentialTest(**sequential)
-    return sequential or None
+    return sequential if isinstance(sequential, SequentialTest) else None
 
 
 class _Arguments(NamedTuple):

@@ -1,1 +1,0 @@
-from .guarded import GuardedAgent as Referee  # noqa: F401
