@@ -7,9 +7,32 @@ import numpy as np
 import pytest
 
 from helpers import position
-from otonakodomo_agents import Settings, from_policy, from_sb3, gumbel_search, make, resume, train
-from otonakodomo_env import BatchEnv, Game, Record, Rules, States, act_many, env
-from otonakodomo_experiments import Results, SequentialTest, dataset, exploit, match
+from otonakodomo_agents import (
+    Settings,
+    best_response,
+    endgames,
+    export,
+    from_chat,
+    from_policy,
+    from_sb3,
+    gumbel_search,
+    make,
+    play_games,
+    resume,
+    train,
+)
+from otonakodomo_env import BatchEnv, Game, Record, Rules, States, act_many, boards, env, text
+from otonakodomo_experiments import (
+    Audit,
+    Results,
+    SequentialTest,
+    Suite,
+    audit,
+    dataset,
+    decision_costs,
+    exploit,
+    match,
+)
 
 JUNK = {"None": None, "-1": -1, "huge": 2**70, "1.5": 1.5, "nan": float("nan"), "True": True}
 JUNK |= {"empty": "", "nul": "\0", "long": "x" * 10**5, "bytes": b"1", "[]": [], "{}": {}}
@@ -27,6 +50,14 @@ def blind(observation, action_mask):
     return action_mask, action_mask[:, :2]
 
 
+def choosing():
+    return position(pool=1234)
+
+
+def text_env():
+    return started(text.TextEnv())
+
+
 def keywords(function, names, *arguments, **usual):
     return {
         f"{function.__name__} {name}": lambda x, name=name: function(
@@ -37,13 +68,15 @@ def keywords(function, names, *arguments, **usual):
 
 
 CALLS = {
-    **keywords(Rules, "players entry max_rounds board limit"),
-    **keywords(env, "rules render_mode illegal shaping gamma"),
-    **keywords(BatchEnv, "num_envs rules seed illegal threads device starts", num_envs=2),
+    **keywords(Rules, "players entry max_rounds board limit without"),
+    **keywords(env, "rules render_mode illegal shaping gamma encoding reward"),
+    **keywords(
+        BatchEnv, "num_envs rules seed illegal threads device starts encoding reward", num_envs=2
+    ),
     **keywords(gymnasium.make, "opponent seat", ID),
     **keywords(Record, "rules steps players", rules=Rules(), steps=[]),
     **keywords(make, "spec seed budget weights", spec="search"),
-    **keywords(Settings, "algo players seed steps learning_rate device teacher"),
+    **keywords(Settings, "algo players seed steps learning_rate device without"),
     **keywords(SequentialTest, "alpha margin"),
     **keywords(
         match,
@@ -84,10 +117,10 @@ CALLS = {
     "act": lambda x: make("greedy").act(x),
     "act_batch": lambda x: make("greedy").act_batch(started(BatchEnv(2)), x),
     "from_sb3": from_sb3,
-    **keywords(from_policy, "policy simulations seed", policy=blind),
+    **keywords(from_policy, "policy encoding simulations seed deterministic", policy=blind),
     **keywords(
         gumbel_search,
-        "policy states simulations seed noise considered value_scale",
+        "policy states simulations encoding seed noise considered value_scale",
         policy=blind,
         states=States.start(1),
     ),
@@ -101,6 +134,70 @@ CALLS = {
     "exploit": exploit,
     "dataset agents": lambda x: dataset(x, "data"),
     "dataset out": lambda x: dataset(["random"], x, games=1, max_rounds=1),
+    "dataset encoding": lambda x: dataset(["random"], "data", encoding=x, games=1, max_rounds=1),
+    # The flat encoding, and boards.
+    "Game.to_flat": lambda x: choosing().to_flat(x),
+    "Game.from_flat": lambda x: choosing().from_flat(x),
+    "Game.observe encoding": lambda x: choosing().observe(encoding=x),
+    "Game.apply encoding": lambda x: choosing().apply(24, encoding=x),
+    "States.to_flat": lambda x: States.of([choosing()] * 2).to_flat(x),
+    "States.from_flat": lambda x: States.of([choosing()] * 2).from_flat(x),
+    "States.observe encoding": lambda x: States.start(1).observe(encoding=x),
+    "States.apply encoding": lambda x: States.of([choosing()]).apply([24], encoding=x),
+    "batch step encoding": lambda x: (b := started(BatchEnv(2))).step(
+        b.random_actions(), encoding=x
+    ),
+    "Rules.shapes": lambda x: Rules().shapes(x),
+    "boards": boards,
+    # Text.
+    **keywords(text.rules, "rules language"),
+    **keywords(text.prompt, "game choices", game=choosing()),
+    **keywords(text.parse, "game reply", game=choosing(), reply="[take 1]"),
+    **keywords(text.spell, "game option", game=choosing(), option=choosing().options()[0]),
+    **keywords(text.TextEnv, "rules opponent seat reward language choices retries illegal"),
+    "TextEnv.reset players": lambda x: text.TextEnv().reset(x),
+    "TextEnv.reset seed": lambda x: text.TextEnv().reset(seed=x),
+    "TextEnv.step": lambda x: text_env().step(x),
+    **keywords(
+        from_chat, "function language choices retries illegal concurrency seed", function=str
+    ),
+    # Agents and their games.
+    **keywords(export, "agent out", agent="ppo-flat", out="model.onnx"),
+    **keywords(endgames, "count rounds rules agent seed", count=1, rounds=1),
+    **keywords(
+        play_games,
+        "agents seating rules seed numbers watch",
+        agents=[make("greedy")],
+        seating=[[0, 0]],
+        rules=Rules(max_rounds=1),
+        seed=0,
+    ),
+    **keywords(
+        best_response,
+        "rival out games minutes spoiler stand_in seed progress checkpoint",
+        rival=make("td"),
+        rules=Rules(max_rounds=1),
+        out="response",
+        games=1,
+    ),
+    "round_chances": lambda x: make("expert").round_chances(x),
+    **keywords(
+        make("expert").rollouts, "states count rounds seed", states=States.start(0), count=1
+    ),
+    # Audits.
+    **keywords(
+        audit,
+        "agent games positions seed time_limit trust_pickle out progress",
+        agent="random",
+        games=0,
+        positions=14,
+        time_limit=0,
+    ),
+    "Audit.load": Audit.load,
+    "Suite.load": Suite.load,
+    "Suite.cost number": lambda x: Suite.load().cost(x, [24]),
+    "Suite.cost steps": lambda x: Suite.load().cost(0, x),
+    **keywords(decision_costs, "records rollouts progress", records=Record(Rules(), [])),
 }
 
 # What is a good value for an argument after all. Everything else must be refused.
@@ -112,7 +209,7 @@ OPTIONAL = """env rules, env render_mode, env gamma, BatchEnv rules, BatchEnv th
 SEEDS = ["BatchEnv seed", "make seed", "aec seed", "from_policy seed", "gumbel_search seed"]
 GOOD = {name.strip(): "None" for name in OPTIONAL.split(",")} | dict.fromkeys(SEEDS, "None huge")
 GOOD |= dict.fromkeys(["batch observe", "final_states", "act_batch"], "None []")
-GOOD |= dict.fromkeys(["Settings device", "Settings teacher"], "None empty nul")  # train tries them
+GOOD |= dict.fromkeys(["Settings device"], "None empty nul")  # train tries it
 GOOD |= {
     "Record steps": "empty [] {}",
     "match time_limit": "None 1.5",

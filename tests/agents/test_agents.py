@@ -1,11 +1,15 @@
+import contextlib
+import pickle
+
 import numpy as np
 import pytest
 
 import otonakodomo_agents
+import otonakodomo_env
 from helpers import BOARDS, decisions, position, record_of
-from otonakodomo_agents import make
+from otonakodomo_agents import Settings, make, train
 from otonakodomo_agents.playing import play_games, win_and_draw_rates
-from otonakodomo_env import BatchEnv, Game, Rules, States
+from otonakodomo_env import BatchEnv, Game, PlanesId, Rules, States
 
 SPECS = ["random", "greedy", "blocker", "mcts:simulations=20", "td", "search:budget=2000"]
 SPECS += ["ppo", "ppo-flat", "expert:budget=300"]
@@ -51,6 +55,108 @@ def test_an_agent_takes_a_win(spec):
     for _ in range(2):
         game.apply(agent.act(game))
     assert game.winner == 0
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_an_agent_plays_the_same_game_in_either_encoding(spec):
+    ends = []
+    for encoding in ("planes", "flat"):
+        agent = make(spec, seed=0)
+        env = otonakodomo_env.env(encoding=encoding, max_rounds=3)
+        env.reset(seed=0)
+        game = env.unwrapped.game
+        while not game.is_over:
+            action = agent.act(game)
+            assert isinstance(action, PlanesId)
+            env.step(action)
+        ends.append(game)
+    assert ends[0] == ends[1] and ends[0].outcome.reason == "round_limit"
+
+
+@pytest.mark.parametrize("spec", SPECS[1:])
+def test_playing_does_not_change_an_agents_pickle(spec):
+    agent, states = make(spec, seed=0), States.of(decisions()[::20])
+    before = pickle.dumps(agent)
+    actions = agent.act_many(states)
+    assert pickle.dumps(agent) == before
+    assert np.array_equal(pickle.loads(before).act_many(states), actions)
+
+
+VARIANTS = [Rules(without=part) for part in ("jump", "tumble", "swap", "warp", "cube", "entry")]
+VARIANTS += [Rules(3, "held", without="jump,tumble,swap,warp,cube,entry")]
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_an_agent_is_legal_without_any_part_and_says_if_it_learned_with_it(spec):
+    has_learned = spec.partition(":")[0] not in ("random", "greedy", "blocker", "mcts")
+    for rules in VARIANTS:
+        states = States.of(decisions(rules)[::4])
+        command = f"--without {','.join(rules.without)}"
+        with pytest.warns(UserWarning, match=command) if has_learned else contextlib.nullcontext():
+            actions = make(spec, seed=0).act_many(states)
+        assert states.action_mask()[np.arange(len(states)), actions].all()
+
+
+@pytest.mark.parametrize("rules", [*VARIANTS[:6], Rules(board="7x7")], ids=Rules.to_text)
+def test_greedy_is_competent_in_every_variant(rules):
+    final = play_games([make("greedy", 0)], np.zeros((100, 2), int), rules, 0).final
+    assert (final.reason == "centre").all() and np.median(final.rounds) <= 18
+    assert win_and_draw_rates(make("greedy", 0), make("random", 0), rules, 60, 0)[0] > 0.9
+
+
+@pytest.mark.filterwarnings("error:.*was trained with")
+@pytest.mark.parametrize(("algo", "games"), [("td", 3000), ("expert", 1500)])
+def test_a_learner_beats_greedy_in_a_variant_on_the_small_board(algo, games, tmp_path):
+    rules = {"board": "7x7", "without": "jump,swap,entry"}
+    brief = {"games": games, "guided_games": games // 4, "intervals": 1, "eval_games": 2}
+    run = train(Settings(algo=algo, threads=1, **brief, **rules), tmp_path, progress=False)
+    agent = make(run, budget=0) if algo == "expert" else make(run)
+    assert win_and_draw_rates(agent, make("greedy", 0), Rules(**rules), 300, 99)[0] > 0.5
+
+
+def points_by_the_docs(game, option):
+    """What `GreedyAgent` says that an option scores. With four players a seat is a colour."""
+    seat, after = game.player, option.game
+    if after.winner == seat:
+        return 1000
+    if option.kind not in ("move", "set", "cube_move"):
+        return {"swap": -1000, "roll": 65 if option.name == "roll+1" else 0}.get(option.kind, 0)
+
+    def tops_worth(position):
+        states, colour = States.of([position]), ("red", "yellow", "blue", "green")[seat]
+        is_open = states.qualified[0, seat] and states.cube[0] != -1
+        scoring = set()
+        for die in (die for die in position.dice if die.colour == colour):
+            distance = abs(ord(die.square[0]) - ord("e")) + abs(int(die.square[1]) - 5)
+            if is_open and die.top - distance in (0, 2, 4):
+                scoring.add(die.top)
+            if not is_open and die.square not in FRONTS[seat]:
+                scoring.add(die.top)
+        return is_open, 64 * len(scoring) if is_open else sum(scoring)
+
+    (was_open, before), (is_open, now) = tops_worth(game), tops_worth(after)
+    distances = States.of([game, after]).distances()[:, seat]
+    return 16 * (distances[0] - distances[1]) + now - before if was_open == is_open else None
+
+
+FRONTS = "h8 i8 h9 i9", "h1 i1 h2 i2", "a1 b1 a2 b2", "a8 b8 a9 b9"
+
+
+def test_greedy_plays_by_the_formula_that_it_gives():
+    greedy, checked = make("greedy", 0), 0
+    for game in decisions(Rules(4), seed=2, noise=0.05):
+        if game.phase not in ("act", "lead"):
+            continue
+        options = game.options()
+        points = [points_by_the_docs(game, option) for option in options]
+        if None not in points:  # none opens the centre, which changes what the other tops are worth
+            after, steps = game.copy(), ()
+            while steps not in (listed := [option.steps for option in options]):
+                steps += (greedy.act(after),)
+                after.apply(steps[-1])
+            assert points[listed.index(steps)] == max(points)
+            checked += 1
+    assert checked > 40
 
 
 def test_greedy_plays_the_same_from_a_positions_text():

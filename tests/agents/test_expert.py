@@ -37,7 +37,8 @@ def estimate_and_truth(records, tables, geometry, swept, scratch, estimate, trut
 
 
 @pytest.mark.parametrize(
-    "rules", [Rules(), Rules(3), *(Rules(4, board=b) for b in BOARDS.values())]
+    "rules",
+    [Rules(), Rules(3), Rules(without="jump"), *(Rules(4, board=b) for b in BOARDS.values())],
 )
 def test_reach_is_the_engines_once_a_die_is_lifted(rules):
     states = States.of([game for game in decisions(rules) if game.phase == "act"])

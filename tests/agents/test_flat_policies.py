@@ -11,14 +11,23 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 from helpers import decisions, position
-from otonakodomo_agents import Settings, from_policy, from_sb3, gumbel_search, make, resume, train
+from otonakodomo_agents import (
+    Settings,
+    export,
+    from_policy,
+    from_sb3,
+    gumbel_search,
+    make,
+    resume,
+    train,
+)
 from otonakodomo_agents.playing import win_and_draw_rates
 from otonakodomo_agents.sb3 import SelfPlay
 from otonakodomo_env import Rules, States
 from otonakodomo_env.sb3 import SB3VecEnv
 from otonakodomo_experiments import dataset
 from otonakodomo_experiments.cli import main
-from user_networks import Mlp
+from user_networks import Conv, Mlp
 
 DENSE = "otonakodomo_env:OtonakodomoDense-v0"
 
@@ -181,3 +190,61 @@ def test_a_flat_dataset_holds_the_same_games(tmp_path, capsys):
     assert all(np.array_equal(planes[name], flat[name]) for name in ("outcome", "player", "game"))
     assert main([*flags, str(tmp_path / "planes")]) == 2
     assert "encoding = planes" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        lambda logits: logits,
+        lambda logits: logits.tolist(),
+        lambda logits: (logits,),
+        lambda logits: (logits, None),
+        lambda logits: (logits, np.full(len(logits), np.nan)),
+        lambda logits: [logits, np.zeros((len(logits), 1))],
+    ],
+)
+def test_only_a_search_needs_values(returned):
+    def highest_id(observations, masks):
+        return returned(masks.cumsum(1).astype(float))
+
+    states = positions(Rules())[:20]
+    masks = states.observe(encoding="flat")["action_mask"]
+    actions = from_policy(highest_id, encoding="flat").act_many(states)
+    assert np.array_equal(states.to_flat(actions), masks.cumsum(1).argmax(1))
+    with pytest.raises(ValueError, match="values"):
+        from_policy(highest_id, encoding="flat", simulations=4).act_many(states)
+
+
+class Actor(torch.nn.Module):
+    """A flat network with logits alone, or with the usual critic of one number."""
+
+    def __init__(self, critic=False):
+        super().__init__()
+        (features,), ids = Rules().shapes("flat")
+        self.layer, self.critic = torch.nn.Linear(features, ids), critic
+
+    def forward(self, observations, masks):
+        logits = self.layer(observations)
+        return (logits, logits[:, :1]) if self.critic else logits
+
+
+@pytest.mark.parametrize("simulations", [0, 4])
+def test_a_wrong_encoding_is_named(simulations):
+    states = positions(Rules())[:3]
+    with pytest.raises(ValueError, match='pass encoding="flat"'):
+        from_policy(Actor(), simulations=simulations).act_many(states)
+    with pytest.raises(ValueError, match='pass encoding="planes"'):
+        from_policy(Conv(Rules()), encoding="flat", simulations=simulations).act_many(states)
+    with pytest.raises(ZeroDivisionError):  # a policy's own error is left as it is
+        from_policy(lambda observations, masks: 1 / 0, simulations=simulations).act_many(states)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("critic", [False, True])
+def test_a_network_without_values_for_each_player_is_exported(critic, tmp_path):
+    pytest.importorskip("onnxscript")
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        agent = from_policy(Actor(critic), encoding="flat")
+    path, states = export(agent, tmp_path / "actor.onnx"), positions(Rules())
+    assert np.array_equal(make(path).act_many(states), agent.act_many(states))

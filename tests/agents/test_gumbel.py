@@ -277,3 +277,11 @@ def test_what_is_never_read_may_be_anything():
     states = States.of(decisions()[::5])
     found, wanted = (gumbel_search(policy, states, 16, seed=0) for policy in (careless, erratic))
     assert all(map(np.array_equal, found, wanted))
+
+
+def test_a_sampling_search_samples_anew_for_each_call_and_each_position():
+    state = States.start(1).roll([[1, 2, 3, 4, 5]])
+    one, many = (from_policy(blind, simulations=8, deterministic=False, seed=1) for _ in range(2))
+    in_turn = [one.act(state.game(0)) for _ in range(150)]
+    assert set(in_turn) == set(state.game(0).legal_actions())
+    assert many.act_many(state[np.zeros(150, int)]).tolist() == in_turn

@@ -19,7 +19,8 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from helpers import BOARDS, DATA, decisions, position
 from otonakodomo_agents import from_sb3, make
-from otonakodomo_env import Rules, States
+from otonakodomo_agents.sb3 import NetworkPolicy, SelfPlay
+from otonakodomo_env import PlanesId, Rules, States
 from otonakodomo_env.sb3 import PlanesExtractor, SB3VecEnv
 
 ZIP = DATA / "v0" / "maskable.zip"
@@ -240,3 +241,30 @@ assert os.wait()[1] == 0
 @pytest.mark.slow
 def test_a_forked_child_plays_after_its_parent_has_used_threads():
     subprocess.run([sys.executable, "-c", FORKING], check=True, timeout=300)
+
+
+def test_a_compiled_policy_plays_and_spars(tmp_path, games):
+    model, states = trained(SB3VecEnv(2)), States.of(games)
+    wanted = from_sb3(model).act_many(states)
+    model.policy = torch.compile(model.policy, backend="eager")
+    for agent in (from_sb3(model), reloaded(model, tmp_path)):
+        assert np.array_equal(agent.act_many(states), wanted)
+        assert isinstance(agent.act(games[0]), PlanesId)
+    model.learn(32, callback=(self_play := SelfPlay(every=16)))
+    assert len(self_play.pool) > 1
+
+
+def test_a_model_that_learned_many_boards_plays_any_of_their_size():
+    model, states = trained(SB3VecEnv(1)), States.of(decisions(Rules(board="random:1000"))[:9])
+    planes = [decisions(Rules(board=f"random:{n}"))[0].observe()["observation"] for n in (0, 1)]
+    model._last_obs = np.stack(planes[:1])
+    with pytest.raises(ValueError, match="trained on another board"):
+        from_sb3(model).act_many(states)
+    model._last_obs = np.stack(planes)
+    assert states.action_mask()[np.arange(9), from_sb3(model).act_many(states)].all()
+
+
+def test_a_network_policy_says_that_it_learned_with_other_parts():
+    agent = from_sb3(trained(SB3VecEnv(1), NetworkPolicy))
+    with pytest.warns(UserWarning, match="but plays .*without=jump"):
+        agent.act(decisions(Rules(without="jump"))[0])
