@@ -58,7 +58,7 @@ def text_env():
     return started(text.TextEnv())
 
 
-def keywords(function, names, *arguments, **usual):
+def keywords(function, names, /, *arguments, **usual):
     return {
         f"{function.__name__} {name}": lambda x, name=name: function(
             *arguments, **usual | {name: x}
@@ -179,6 +179,7 @@ CALLS = {
         rules=Rules(max_rounds=1),
         out="response",
         games=1,
+        minutes=1e-6,
     ),
     "round_chances": lambda x: make("expert").round_chances(x),
     **keywords(
@@ -187,12 +188,14 @@ CALLS = {
     # Audits.
     **keywords(
         audit,
-        "agent games positions seed time_limit trust_pickle out progress",
+        "agent seed trust_pickle out progress",
         agent="random",
         games=0,
         positions=14,
         time_limit=0,
     ),
+    "audit games": lambda x: audit("random", games=-1 if x is None else x, positions=14),
+    "audit positions": lambda x: audit("random", games=0, positions=-1 if x is None else x),
     "Audit.load": Audit.load,
     "Suite.load": Suite.load,
     "Suite.cost number": lambda x: Suite.load().cost(x, [24]),

@@ -271,7 +271,7 @@ def best_response(
     if minutes is not None:
         minutes = check_float("minutes", minutes, 1e-6, 1e7)
     if games is not None:
-        games = check_int("games", games, 1)
+        games = check_int("games", games, 1, 10**12)
     elif minutes is None:
         games = GAMES
     if not path.parent.is_dir():  # which must not come to light only after the learning
