@@ -208,18 +208,38 @@ OPTIONAL = """env rules, env render_mode, env gamma, BatchEnv rules, BatchEnv th
     BatchEnv starts, make seat, Record rules, Record players, make weights, Settings algo,
     Settings players, Settings seed, Settings steps, Settings learning_rate, match rules, match out,
     Game, observe, aec position, batch numbers, batch out, start rules, States.observe,
-    win_chances viewer, gumbel_search considered"""
+    win_chances viewer, gumbel_search considered, batch step encoding, rules rules, TextEnv rules,
+    TextEnv opponent, TextEnv.reset players, endgames rules, play_games rules, play_games numbers,
+    play_games watch, best_response games, best_response stand_in, best_response checkpoint,
+    audit out"""
+FLAGS = """from_policy deterministic, gumbel_search noise, prompt choices, TextEnv choices,
+    from_chat choices, best_response spoiler, best_response progress, audit trust_pickle,
+    audit progress, decision_costs progress"""
 SEEDS = ["BatchEnv seed", "make seed", "aec seed", "from_policy seed", "gumbel_search seed"]
+SEEDS += [
+    "TextEnv.reset seed",
+    "from_chat seed",
+    "endgames seed",
+    "play_games seed",
+    "rollouts seed",
+]
 GOOD = {name.strip(): "None" for name in OPTIONAL.split(",")} | dict.fromkeys(SEEDS, "None huge")
+GOOD |= {name.strip(): "True" for name in FLAGS.split(",")}
+GOOD |= dict.fromkeys(["TextEnv retries", "from_chat retries", "best_response seed"], "huge")
+GOOD |= dict.fromkeys(["boards", "TextEnv.step"], "empty nul long")  # text is judged later
 GOOD |= dict.fromkeys(["batch observe", "final_states", "act_batch"], "None []")
 GOOD |= dict.fromkeys(["Settings device"], "None empty nul")  # train tries it
 GOOD |= {
     "Record steps": "empty [] {}",
     "match time_limit": "None 1.5",
-    "match sequential": "None True",
+    "match sequential": "None True {}",
     "aec options": "None {}",
     "States.game": "-1",
-    "gumbel_search noise": "True",
+    "Rules without": "empty []",
+    "Settings without": "None empty []",
+    "play_games seating": "matrix",
+    "best_response minutes": "None 1.5",
+    "decision_costs records": "[]",
     "gumbel_search value_scale": "1.5",
 }
 
