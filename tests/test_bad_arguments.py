@@ -240,6 +240,7 @@ GOOD |= {
     "play_games seating": "matrix",
     "best_response minutes": "None 1.5",
     "decision_costs records": "[]",
+    "Suite.cost steps": "[]",  # no legal option was played
     "gumbel_search value_scale": "1.5",
 }
 

@@ -104,6 +104,7 @@ def test_greedy_is_competent_in_every_variant(rules):
     assert win_and_draw_rates(make("greedy", 0), make("random", 0), rules, 60, 0)[0] > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:.*was trained with")
 @pytest.mark.parametrize(("algo", "games"), [("td", 3000), ("expert", 1500)])
 def test_a_learner_beats_greedy_in_a_variant_on_the_small_board(algo, games, tmp_path):

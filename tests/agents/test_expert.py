@@ -45,9 +45,10 @@ def test_reach_is_the_engines_once_a_die_is_lifted(rules):
     estimate, truth = np.zeros((2, len(states), 20), np.int64)
     memory = reach.geometry_of(rules), np.zeros(1, reach.REACH), np.zeros(1, SCRATCH)
     estimate_and_truth(states.records.copy(), rules.tables, *memory, estimate, truth)
-    opened = np.repeat(states.qualified, 5, axis=1) & (states.records["cube"] != -1)[:, None]
+    qualified = states.records["qualified"][:, None] >> np.arange(20) // 5 & 1  # by die
+    opened = (qualified == 1) & (states.cube != -1)[:, None]
     compared = np.full(truth.shape, 255 ^ 1 << reach.CENTRE)  # the estimate takes it for open
-    compared[:, : opened.shape[1]][opened] = 255
+    compared[opened] = 255
     assert np.array_equal(estimate & compared, truth) and len(np.unique(truth)) > 8
 
 
@@ -115,7 +116,8 @@ def test_it_gets_through_a_wall():
 @pytest.mark.parametrize("board", ["11x11", *BOARDS.values()])
 def test_it_plays_any_board_and_says_how_to_train_for_it(board):
     rules, agents = Rules(board=board), (make("expert:budget=0"), make("greedy", 0))
-    with pytest.warns(UserWarning, match=f"train --algo expert .*--board '{board}'"):
+    named = "BOARD" if "/" in board else board  # so that a range of boards gives one warning
+    with pytest.warns(UserWarning, match=f"train --algo expert .*--board '{named}'"):
         assert win_and_draw_rates(*agents, rules, 60, 0)[0] > 0.5
 
 
