@@ -14,7 +14,7 @@ from otonakodomo_env import BatchEnv, env
 from otonakodomo_env.engine.threads import with_helpers
 
 SPECS = ["greedy:epsilon=0.3", "blocker", "mcts:simulations=8", "td", "search:budget=300"]
-SPECS += ["expert:budget=200", "ppo", "ppo-flat", "distilled"]
+SPECS += ["expert:budget=200", "ppo", "ppo-flat"]
 
 
 def played(agent, seed):

@@ -30,6 +30,8 @@ class PlanesId(int):
 
 
 def is_flat(encoding: Any) -> bool:
+    if type(encoding) is str and encoding in DTYPES:  # every step asks
+        return encoding == "flat"
     return check_choice("encoding", encoding, DTYPES) == "flat"
 
 

@@ -192,7 +192,7 @@ class Game(Position):
 
         `encoding` is that of a plain integer. A `PlanesId`, which agents return, knows its own.
         """
-        flat = encoding != "planes" and is_flat(encoding)
+        flat = is_flat(encoding)
         if isinstance(action, Option):
             self._apply_option(action)
             return

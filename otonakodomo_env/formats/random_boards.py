@@ -1,6 +1,7 @@
 """Boards made from a seed, such as "random:17", and ranges of them. Both are frozen."""
 
 import hashlib
+import os
 import re
 from typing import Any
 
@@ -23,7 +24,7 @@ _ZONES = (
 )
 
 
-def boards(board: Any) -> list[Any]:
+def boards(board: str | os.PathLike[str]) -> list[Any]:
     """The boards of a range, each as `Rules` takes it. Any other board is a list of one.
 
     Args:
@@ -34,6 +35,8 @@ def boards(board: Any) -> list[Any]:
         >>> boards("random:3-5"), len(boards("random:test")), boards("9x9")
         (['random:3', 'random:4', 'random:5'], 20, ['9x9'])
     """
+    if not isinstance(board, str | os.PathLike):
+        raise ValueError(f"board must be text or a path, not {brief(board)}")
     seeds = seeds_of(board)
     return [board] if seeds is None else [f"random:{seed}" for seed in seeds]
 
