@@ -9,7 +9,7 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from .._util.checks import check_bool, check_choice, check_int
+from .._util.checks import brief, check_bool, check_choice, check_int
 from ..core.errors import IllegalActionError, MalformedActionError
 from ..core.game import Game, Option
 from ..core.rules import RuleOptions, Rules
@@ -104,7 +104,7 @@ class TextEnv:
             self._env = SingleSeatEnv(
                 self._rules, opponent=opponent, seat=seat, trust_pickle=trust_pickle, reward=reward
             )
-        elif seat != "random" or trust_pickle:
+        elif not isinstance(seat, str) or seat.lower() != "random" or trust_pickle:
             raise ValueError("seat and trust_pickle need an opponent, such as opponent='greedy'")
         else:
             self._env = DicemondEnv(self._rules, reward=reward)
@@ -167,6 +167,8 @@ class TextEnv:
         game = self.game
         if game.is_over:
             raise RuntimeError("the game is over: call reset()")
+        if not isinstance(action, str):  # the caller's slip, and not the model's
+            raise ValueError(f"a reply must be text, not {brief(action)}")
         self.state.logs.append((self.state.current_player_id, action))
         try:
             option = parse(game, action)

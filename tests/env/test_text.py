@@ -511,6 +511,8 @@ def test_against_an_opponent_the_model_is_player_0_in_any_seat():
     arena.reset(1, seed=0)
     player, observation = arena.get_observation()
     assert type(observation) is str
+    with pytest.raises(ValueError, match="must be text"):
+        arena.step(None)
     assert player == 0 and "You are player 1" in observation and arena.close()[0] is None
     assert play(arena, reader)[0] == {0: 1.0}
     with pytest.raises(RuntimeError, match="reset"):
