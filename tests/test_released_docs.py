@@ -12,6 +12,7 @@ from otonakodomo_experiments.cli import parse
 #: What a page's code would spend minutes on, and what it gets here in its place.
 SHORTER = {
     "learn(300_000)": "learn(0)",
+    "learn(1_000_000,": "learn(8,",
     "games=200": "games=2",
     "margin=50": "margin=50, games=48",
     "positions=210": "positions=14",
@@ -48,6 +49,12 @@ def test_a_pages_code_runs(code, tmp_path, monkeypatch):
     batch = BatchEnv(2, seed=0)
     batch.reset()
     given = {"game": game, "states": States.of([game]), "batch": batch, "indices": [0]}
+    if "SelfPlay()" in code:
+        from sb3_contrib import MaskablePPO
+
+        from otonakodomo_env.sb3 import SB3VecEnv
+
+        given["model"] = MaskablePPO("MlpPolicy", SB3VecEnv(2), n_steps=4, batch_size=8)
     exec(code, {"__name__": "__main__", **given})
 
 
