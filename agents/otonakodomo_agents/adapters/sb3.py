@@ -5,7 +5,6 @@ import inspect
 import io
 import zipfile
 from collections.abc import Callable
-from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -211,10 +210,8 @@ def from_sb3(
     return SB3Agent(uncompiled(policy), deterministic, seed, transform, trained_on)
 
 
-def load_zip(path: str, data: bytes | None = None) -> Model:
-    """What `from_sb3` needs of a saved model. This unpickles.
-
-    It reads `data`, the file's bytes, or if there are none the file itself.
+def load_zip(path: str, data: bytes) -> Model:
+    """What `from_sb3` needs of a saved model, from the file's bytes. This unpickles.
 
     Only the policy is built: an algorithm's `load` must be told the algorithm, allocates its
     buffers, and reseeds the global generators.
@@ -222,7 +219,7 @@ def load_zip(path: str, data: bytes | None = None) -> Model:
     import torch
     from stable_baselines3.common.save_util import load_from_zip_file
 
-    file = io.BytesIO(Path(path).read_bytes() if data is None else data)
+    file = io.BytesIO(data)
     if not zipfile.is_zipfile(file):
         raise ValueError(f"{path} is damaged, or is not a Stable-Baselines3 model")
     try:
