@@ -115,7 +115,9 @@ class Games:
         games = np.arange(len(numbers))
         while len(games):
             seen = batch.states(games).observe(encoding=self.encoding)
-            if not all(np.array_equal(seen[name], columns[name][rows]) for name in seen):
+            if not np.array_equal(seen["observation"], columns["observation"][rows]):
+                return False
+            if not np.array_equal(seen["action_mask"], columns["action_mask"][rows]):
                 return False
             step = batch.step(columns["action"][rows], games)
             ended = step.terminated | step.truncated
