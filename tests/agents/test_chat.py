@@ -18,7 +18,7 @@ import pytest
 from otonakodomo_agents import from_chat, identify, make, play_games
 from otonakodomo_agents.adapters.chat import server as client
 from otonakodomo_env import Game, PlanesId, Rules, States, env, text
-from otonakodomo_experiments import audit, evaluate, match
+from otonakodomo_experiments import audit, evaluate, exploit, match
 from otonakodomo_experiments.cli import main
 from otonakodomo_experiments.runner.answers import ReplyLog
 from readers import listed_choices, reader
@@ -498,6 +498,20 @@ def test_a_match_resumed_many_times_plays_the_same_games_and_pays_for_no_call_tw
     assert Counter(cut) == Counter(whole)
     for name in ("moves.txt", "replies.jsonl"):
         assert (tmp_path / "cut" / name).read_text() == (tmp_path / "whole" / name).read_text()
+
+
+@pytest.mark.slow
+def test_learning_against_a_model_pays_for_no_call_twice(tmp_path):
+    def learn(folder, calls, fails_at=None):
+        agent = from_chat(Model("a", calls, fails_at), retries=0, illegal="random")
+        exploit(agent, train_games=2, games=2, max_rounds=1, out=tmp_path / folder)
+
+    whole, cut = [], []
+    learn("whole", whole)
+    with pytest.raises(ValueError, match="outage"):
+        learn("cut", cut, fails_at=9)
+    learn("cut", cut)
+    assert Counter(cut) == Counter(whole)
 
 
 def replies_through(log, *replies):
