@@ -50,7 +50,17 @@ def unpickled(name):
     return pickle.loads(Path("pickles", f"{name}.pickle").read_bytes())
 
 
-@pytest.mark.parametrize(("version", "name"), [f for f in FOLDERS if f[1] not in OF_OBJECTS])
+def resumable():
+    """A card plays an object's games anew, and a user's module is made in another process."""
+    slow = ("object_card", "module", "module_audit", "mixture")
+    return [
+        pytest.param(version, name, marks=[pytest.mark.slow] if name in slow else [])
+        for version, name in FOLDERS
+        if name not in OF_OBJECTS
+    ]
+
+
+@pytest.mark.parametrize(("version", "name"), resumable())
 def test_a_half_done_folder_ends_as_it_did_then(enter, version, name):
     expected = enter(version)["folders"][name]
     if expected == "-1631 (-2115 to -1146)":  # release 0.2 gave a bound as a rating
@@ -61,7 +71,9 @@ def test_a_half_done_folder_ends_as_it_did_then(enter, version, name):
     assert released.outcome(call(f"whole/{name}")) == expected
     now = set(hashes("whole").values())
     lost = {path.name for path, digest in before.items() if digest not in now}
-    assert lost <= {"evaluation.json", "dataset.json"} or name == "object_card"
+    if name == "object_card":  # these grow by the games that are played anew
+        lost = {file for file in lost if not re.search("games.csv|moves.txt", file)}
+    assert lost <= {"progress.json", "evaluation.json", "dataset.json"}
 
 
 @pytest.mark.parametrize(("version", "name"), [f for f in FOLDERS if f[1] in OF_OBJECTS])
