@@ -136,8 +136,10 @@ def test_ppo_flat_goes_out_and_comes_back(players, tmp_path):
     states.apply(make(f"{path}:simulations=4").act_many(states))
     assert __file__.encode()[:8] not in path.read_bytes()
     if players == 3:
-        with pytest.warns(UserWarning, match="exported for players=3"), pytest.raises(ValueError):
+        with pytest.warns(UserWarning, match="exported for players=3"):
             make(path).act_many(STATES)
+            with pytest.raises(ValueError, match="values"):
+                make(path, simulations=4).act_many(STATES)
 
 
 AGENTS = {

@@ -98,8 +98,15 @@ def examine(agent: str | os.PathLike[str] | Agent, rules: Rules) -> Examined:
         return _examine_spec(made.spec, rules, made.seed)
     hasher = new_hasher(rules)
     digest = hasher.digest_or_none(unwrapped(agent))
-    identity = Identity(_known_or_not(digest), "", {}, {}, hasher.source_files, {})
-    return Examined(identity, hasattr(agent, "converse"), {})
+    identity = Identity(
+        digest=_known_or_not(digest),
+        built_in="",
+        parameters={},
+        files={},
+        modules=hasher.source_files,
+        trained={},
+    )
+    return Examined(identity, chats=hasattr(agent, "converse"), opened={})
 
 
 def _examine_spec(spec: Spec, rules: Rules, seed: int | None = None) -> Examined:
@@ -115,7 +122,7 @@ def _examine_spec(spec: Spec, rules: Rules, seed: int | None = None) -> Examined
     )
     if spec.kind is Kind.CODE or (spec.kind is Kind.BUILT_IN and "network" in spec.parameters):
         return _examine_code(spec, rules, identity)
-    return Examined(identity, spec.kind is Kind.CHAT, {})
+    return Examined(identity, chats=spec.kind is Kind.CHAT, opened={})
 
 
 def _examine_code(spec: Spec, rules: Rules, by_text: Identity) -> Examined:
