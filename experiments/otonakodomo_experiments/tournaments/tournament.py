@@ -135,7 +135,7 @@ def _read_arguments(
         check_name("an option", name, option_names + rule_names)
     chosen = {name: keywords[name] for name in option_names if name in keywords}
     rule_options = {name: keywords[name] for name in rule_names if name in keywords}
-    each_board = boards(keywords.get("board"))
+    each_board = boards(keywords["board"]) if "board" in keywords else []
     if len(each_board) > 1:
         chosen["boards"] = keywords["board"]
         rule_options["board"] = each_board[0]
