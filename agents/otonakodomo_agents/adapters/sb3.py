@@ -193,7 +193,7 @@ def from_sb3(
         >>> from otonakodomo_env.sb3 import SB3VecEnv
         >>> agent = from_sb3(MaskablePPO("MlpPolicy", SB3VecEnv(2), n_steps=32))
     """
-    policy = getattr(model, "policy", None)
+    policy: SB3Policy = getattr(model, "policy", None)
     if not any(hasattr(policy, name) for name in ("get_distribution", "q_net", "quantile_net")):
         raise ValueError(
             "expected a Stable-Baselines3 model with logits or action values, such as a "
@@ -232,7 +232,7 @@ def load_zip(path: str, data: bytes) -> Model:
                 lambda _: 0.0,  # the schedule of the learning rate
                 **attributes["policy_kwargs"],
             )
-            tensors = parameters["policy"]  # under `torch.compile`, their names gained a prefix
+            tensors: Any = parameters["policy"]  # under `torch.compile` their names gained a prefix
             policy.load_state_dict({k.removeprefix("_orig_mod."): v for k, v in tensors.items()})
     except ImportError as error:
         raise ValueError(f"{path} needs code that cannot be imported here: {error}") from error

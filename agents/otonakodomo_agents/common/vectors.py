@@ -184,7 +184,7 @@ define float @probe(float %x) {
 }"""
 
 
-def _can_fuse(context: BaseContext) -> bool:
+def _can_fuse(context: Any) -> bool:
     """Whether the processor has an instruction for `fma`, which otherwise becomes a slow call."""
     return "fmaf" not in context.codegen()._tm.emit_assembly(binding.parse_assembly(_FUSED))
 

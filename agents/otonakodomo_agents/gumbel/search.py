@@ -166,7 +166,8 @@ def _grow_fully(forest: Forest, policy: Policy, rules: Rules, settings: _Setting
     """The trees and the policy take turns, until no tree has a leaf to ask about."""
     scratch = np.zeros(1, SCRATCH)
     leaves = len(forest.trees)
-    logits = values = last_masks = np.empty((0, 0), np.float32)  # nothing has been asked yet
+    logits = values = np.empty((0, 0), np.float32)  # nothing has been asked yet
+    last_masks = np.empty((0, 0), np.int8)
     while True:
         # These are new arrays each time, as the policy may keep them.
         planes = np.empty((leaves, rules.observation_shape[0], rules.size**2), np.int8)
