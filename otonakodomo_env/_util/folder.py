@@ -94,11 +94,12 @@ def difference(stored: Mapping[str, Any], asked: Mapping[str, Any]) -> str | Non
     A dataclass, such as `Rules`, is compared field by field. A value of `asked` may be a `Check`.
     """
     for name, value in asked.items():
-        was = stored.get(name)
+        was: Any = stored.get(name)
         if callable(value):
             found = value(was)
         elif dataclasses.is_dataclass(value) and type(was) is type(value):
-            found = difference(dataclasses.asdict(was), dataclasses.asdict(value))
+            fields = [field.name for field in dataclasses.fields(value)]
+            found = difference(vars(was), {field: getattr(value, field) for field in fields})
         else:
             found = None if was == value else f"{name} = {was} and not {value}"
         if found:

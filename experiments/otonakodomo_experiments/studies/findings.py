@@ -12,6 +12,7 @@ from otonakodomo_env import Rules
 from ..statistics import Rate
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
 PLAYERS = (2, 3, 4)
@@ -120,13 +121,13 @@ def figure(findings: list[Finding]) -> bytes:
     down = math.ceil(len(tables) / across)
     panel_height = 1.4 + 0.4 * max(len(table.rows) for table in tables)
     page = Figure(figsize=(5.5 * across, down * panel_height), layout="constrained")
-    legend = {}
+    legend: dict[str, Artist] = {}
     for number, table in enumerate(tables, 1):
         axes = page.add_subplot(down, across, number)
         table.draw(axes)
         marks, labels = axes.get_legend_handles_labels()
         legend.update(zip(labels, marks, strict=True))
-    page.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=len(legend))
+    page.legend(legend.values(), legend, loc="outside upper center", ncols=len(legend))
     picture = io.BytesIO()
     page.savefig(picture, format="png", dpi=100)
     return picture.getvalue()

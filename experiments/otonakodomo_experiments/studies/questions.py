@@ -11,6 +11,7 @@ from otonakodomo_env import Game, Rules, States
 from otonakodomo_env._util.checks import check_name
 from otonakodomo_env.engine import Array
 
+from ..runner.entrants import Agents
 from ..statistics import Rate, rate
 from ..tournaments.tournament import match
 from .findings import PLAYERS, ROUNDS, Finding, Jobs, Scope
@@ -135,7 +136,7 @@ def _wins(scope: Scope, players: int) -> list[Finding]:
     ]
     for row, (part, ids) in BARS.items():
         if part not in scope.without:
-            agents = {"barred": _Barred(strong, ids), "free": strong}
+            agents: Agents = {"barred": _Barred(strong, ids), "free": strong}
             results = match(agents, rules=rules, games=games, seed=scope.seed, time_limit=None)
             table = f"Wins among {strong}, without"
             found.append(Finding(table, row, column, results["barred"].win_rate))
