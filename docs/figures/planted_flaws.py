@@ -1,6 +1,6 @@
 """Plants a flaw in an agent, and sees whether `audit` lays the copy's loss on that kind of choice.
 
-python docs/figures/planted_flaws.py [--games N] [--players 2 4] [--agents td] [--flaws cube]
+python docs/figures/planted_flaws.py [--games N] [--players 2 4] [--agents td] [--flaws "no cube"]
 """
 
 import argparse
@@ -37,71 +37,85 @@ class Shortest(Batched):
         return shortest_steps(states)
 
 
-def shun_the_cube_move(states, ids, rng):
+def shun_the_cube_move(states, ids, copy):
     ids[ids == CUBE_MOVE] = ROLL_USUAL
 
 
-def shun_swaps(states, ids, rng):
+def shun_swaps(states, ids, copy):
     swaps = ids == SWAP
     ids[swaps] = shortest_steps(states[swaps], but="swap")
 
 
-def spoil_sets(states, ids, rng):
+def spoil_sets(states, ids, copy):
     """It sets the die that it meant to, but with any of the purple dice."""
     sets = (states.phase == "die") & (ids < POSES)
     legal = states[sets].action_mask()[:, :POSES]
-    ids[sets] = np.argmax(legal * rng.random(legal.shape), axis=1)
+    ids[sets] = np.argmax(legal * copy.rng.random(legal.shape), axis=1)
 
 
-def dawdle_to_the_centre(states, ids, rng):
+def shun_sets(states, ids, copy):
+    """It passes where it has chosen a die in order to set it."""
+    after = states.apply(ids)
+    sets = after.phase == "die"
+    if sets.any():
+        sets[sets] = act_many(copy.agent, after[sets]) < POSES
+    ids[sets] = first_pass(states[sets])
+
+
+def first_pass(states):
+    return TAKE + states.action_mask()[:, TAKE:].argmax(axis=1)
+
+
+def dawdle_to_the_centre(states, ids, copy):
     """Once it has qualified, it passes half of the time."""
     qualified = states.qualified[np.arange(len(states)), states.player]
-    passes = qualified & (states.phase == "act") & (rng.random(len(states)) < 0.5)
-    ids[passes] = TAKE + states[passes].action_mask()[:, TAKE:].argmax(axis=1)
+    passes = qualified & (states.phase == "act") & (copy.rng.random(len(states)) < 0.5)
+    ids[passes] = first_pass(states[passes])
 
 
-#: By the kind of decision that each spoils. A flaw changes the agent's ids in place.
+#: Each name ends in the kind of decision that it spoils. A flaw changes the agent's ids in place.
 FLAWS = {
-    "cube": shun_the_cube_move,
-    "swap": shun_swaps,
-    "set": spoil_sets,
-    "centre": dawdle_to_the_centre,
+    "no cube": shun_the_cube_move,
+    "no swap": shun_swaps,
+    "no set": shun_sets,
+    "any set": spoil_sets,
+    "slow centre": dawdle_to_the_centre,
 }
-AGENTS = {"shortest": Shortest, "greedy": lambda: make("greedy", 0), "td": lambda: make("td", 0)}
-
-NO_FLAW = {("shortest", "swap"), ("shortest", "set")}  # it makes neither, so its copy is the same
+AGENTS = "shortest", "greedy", "td", "expert:budget=0"
+#: These agents make no such choice, so the copy would be the same agent.
+NO_FLAW = {"shortest": ("no swap", "no set", "any set"), "greedy": ("no swap",)}
 
 
 class Flawed(Batched):
     """A copy of an agent with one flaw, or with none."""
 
-    def __init__(self, agent, kind=None):
-        self.agent = AGENTS[agent]()
-        self.kind = kind
+    def __init__(self, agent, flaw=None):
+        self.agent = Shortest() if agent == "shortest" else make(agent, 0)
+        self.flaw = flaw
         self.rng = np.random.default_rng(0)
 
     def act_many(self, states):
         ids = np.array(act_many(self.agent, states))
-        if self.kind:
-            FLAWS[self.kind](states, ids, self.rng)
+        if self.flaw:
+            FLAWS[self.flaw](states, ids, self)
         return ids
 
 
-def compare(agent, kind, players, games, seed=0):
+def compare(agent, flaw, players, games, seed=0):
     """The audit of the flawed copy, against that of the agent."""
     options = {"players": players, "games": games, "seed": seed, "time_limit": None}
-    return audit(Flawed(agent, kind), against=Flawed(agent), positions=0, **options)
+    return audit(Flawed(agent, flaw), against=Flawed(agent), positions=0, **options)
 
 
-def row(agent, kind, players, result):
+def row(agent, flaw, players, result):
     def shown(difference):
         return difference.in_points() + (" ✓" if difference.settled else "")
 
     by_kind = {name: each for name, each in result.differences.items() if name != "all"}
     most = max(by_kind, key=lambda name: by_kind[name].mean)
     wins = f"{result.against.wins.rate:.0%} → {result.wins.rate:.0%}"
-    figures = by_kind[kind], result.differences["all"]
-    return [str(players), agent, kind, wins, *map(shown, figures), most]
+    figures = by_kind[flaw.split()[-1]], result.differences["all"]
+    return [str(players), agent, flaw, wins, *map(shown, figures), most]
 
 
 if __name__ == "__main__":
@@ -115,7 +129,7 @@ if __name__ == "__main__":
     print("players | agent | flaw | wins | on that kind | in all | largest kind")
     for players in given.players:
         for agent in given.agents:
-            for kind in given.flaws:
-                if (agent, kind) not in NO_FLAW:
-                    result = compare(agent, kind, players, given.games, given.seed)
-                    print(" | ".join(row(agent, kind, players, result)), flush=True)
+            for flaw in given.flaws:
+                if flaw not in NO_FLAW.get(agent, ()):
+                    result = compare(agent, flaw, players, given.games, given.seed)
+                    print(" | ".join(row(agent, flaw, players, result)), flush=True)

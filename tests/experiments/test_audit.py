@@ -146,7 +146,7 @@ def test_two_agents_are_paired_position_by_position():
     gaps = np.subtract(result.costs, audit("td", positions=210).costs)
     assert result.differences["all"].mean == pytest.approx(gaps.mean())
     assert result.differences["set"].mean == pytest.approx(gaps[2::7].mean())
-    assert result.differences["all"].settled and "greedy is worse" in str(result)
+    assert result.differences["all"].settled and "greedy errs more" in str(result)
 
 
 class Drawing:

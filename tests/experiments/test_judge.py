@@ -6,7 +6,6 @@ import runpy
 import numpy as np
 import pytest
 
-import user_agents
 from helpers import ROOT
 from otonakodomo_agents import from_chat, make
 from otonakodomo_env import Game, Record, Rules, States, render
@@ -128,11 +127,18 @@ def test_the_command_leads_with_the_games_and_resumes(result, folder, capsys):
         assert main([*command, "--games=8", other]) and cause in capsys.readouterr().err
 
 
-def test_a_forfeit_costs_the_whole_chance():
-    result = audit(user_agents.illegal.__module__ + ":illegal", games=2, positions=0, time_limit=0)
-    assert result.forfeits == 2 and 0.3 < result.lost.mean < 0.7
+class Illegal:
+    def act(self, game):
+        return 114
+
+
+def test_a_forfeit_costs_the_whole_chance_and_flatters_nobody():
+    both = audit("greedy", against=Illegal(), games=8, positions=0, time_limit=0)
+    assert both.differences["all"].low > 0 and not both.differences["all"].settled
+    result = both.against
+    assert result.forfeits == 8 and 0.3 < result.lost.mean < 0.7
     assert all(worst.cost == worst.value and worst.fault for worst in result.worst)
-    assert "forfeited 2" in str(result) and "Forfeited" in result.to_html()
+    assert "forfeited 8" in str(result) and "Forfeited" in result.to_html()
 
 
 def test_the_weaker_of_two_that_seldom_win_is_never_called_the_better():
@@ -182,8 +188,10 @@ def test_the_intervals_of_games_cover_the_truth():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("agent", "kind", "players"), [("shortest", "cube", 2), ("td", "set", 4)])
-def test_a_planted_flaw_is_laid_on_its_kind(agent, kind, players):
+@pytest.mark.parametrize(
+    ("agent", "flaw", "players"), [("greedy", "no cube", 2), ("td", "no swap", 4)]
+)
+def test_a_planted_flaw_is_laid_on_its_kind(agent, flaw, players):
     compare = runpy.run_path(str(ROOT / "docs" / "figures" / "planted_flaws.py"))["compare"]
-    difference = compare(agent, kind, players, games=80).differences[kind]
+    difference = compare(agent, flaw, players, games=48).differences[flaw.split()[-1]]
     assert difference.settled and difference.mean > 0

@@ -1,30 +1,23 @@
 """`audit`: what an agent's decisions cost, in its own games and in a frozen suite of positions."""
 
-import dataclasses
 import math
 import os
 from contextlib import closing, nullcontext
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
-import numpy as np
 from tqdm import tqdm
 
 from otonakodomo_env import RuleOptions, Rules
 from otonakodomo_env._util.checks import check_bool, check_int, check_path
 
-from ..judge.kinds import KINDS
 from ..pages.text import printable
-from ..runner.answers import count_replies
 from ..runner.entrants import by_name, entrants_from
 from ..runner.options import Options, planned
 from ..runner.plan import CHUNK_GAMES
 from ..runner.table import Table
-from ..statistics import rate
 from ..storage.games import json_lines
-from .asking import Asked, ask_suite
-from .comparing import lost_differences, share_difference
-from .estimates import Difference, Error, share_of_stakes
-from .figures import ALL
+from .asking import ask_suite
+from .findings import Findings, result_of
 from .folder import AuditFolder, Work, open_folder
 from .losses import Losses
 from .playing import own_games, plan_of
@@ -33,13 +26,6 @@ from .suite import shipped_suite, suite_name
 
 GAMES = 200
 OPPONENT = "greedy"
-
-
-class Findings(NamedTuple):
-    """Of one agent. Each is None if that part was left out."""
-
-    losses: Losses | None
-    asked: Asked | None
 
 
 def audit(
@@ -97,7 +83,7 @@ def audit(
 
     with nullcontext() if out is None else open_folder(check_path("out", out), work) as folder:
         findings = [_findings(work, index, options, folder) for index in range(len(work.agents))]
-        result = _result(work, findings)
+        result = result_of(work, findings)
         if folder:
             _publish(folder, result, findings)
     return result
@@ -169,65 +155,6 @@ def _findings(work: Work, index: int, options: Options, folder: AuditFolder | No
                 bar.update(len(games))
     asked = ask_suite(work, index, options, folder) if work.positions else None
     return Findings(losses, asked)
-
-
-def _result(work: Work, findings: list[Findings]) -> Audit:
-    audits = [
-        _audit_of(entrant.name, work, found)
-        for entrant, found in zip(work.agents, findings, strict=True)
-    ]
-    if len(audits) == 1:
-        return audits[0]
-    first, second = findings
-    result = dataclasses.replace(audits[0], against=audits[1])
-    if first.losses and second.losses:
-        return dataclasses.replace(
-            result,
-            differences=lost_differences(first.losses, second.losses, work.rules.players),
-            share_difference=share_difference(first.losses, second.losses),
-        )
-    assert first.asked and second.asked
-    gaps = first.asked.costs - second.asked.costs
-    by_kind = {kind: gaps[first.asked.kinds == kind] for kind in result.by_kind} | {ALL: gaps}
-    differences = {kind: Difference.of_pairs(each) for kind, each in by_kind.items()}
-    return dataclasses.replace(result, differences=differences)
-
-
-def _audit_of(name: str, work: Work, findings: Findings) -> Audit:
-    losses, asked = findings
-    replies = [reply for part in (losses, asked) if part for reply in part.replies]
-    result = Audit(name, replies=count_replies(replies))
-    if asked:
-        by_kind = {kind: asked.kinds == kind for kind in KINDS[: work.positions]}
-        result = dataclasses.replace(
-            result,
-            suite=work.suite,
-            positions=work.positions,
-            error=Error.of_positions(asked.costs, asked.kinds),
-            by_kind={
-                kind: Error.of_positions(asked.costs[rows], asked.kinds[rows])
-                for kind, rows in by_kind.items()
-            },
-            costs=asked.costs.tolist(),
-            illegal=asked.illegal,
-            worst=asked.worst,
-        )
-    if losses and work.opponent:
-        result = dataclasses.replace(
-            result,
-            lost=Error.of_games(losses.of_kind(ALL)),
-            lost_by_kind={kind: Error.of_games(losses.of_kind(kind)) for kind in KINDS},
-            lost_share=share_of_stakes(losses.ordinary, losses.stakes),
-            games=work.games,
-            opponent=work.opponent.name,
-            rules=work.rules.to_dict(),
-            wins=rate(np.array(losses.won, float)),
-            forfeits=losses.forfeits,
-            unjudged=round(losses.unjudged / max(1, losses.decisions), 6),
-            worst=[slip.in_full() for slip in losses.worst],
-            kept_games=losses.kept_games(),
-        )
-    return result
 
 
 def _publish(folder: AuditFolder, result: Audit, findings: list[Findings]) -> None:

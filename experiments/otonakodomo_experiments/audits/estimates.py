@@ -104,14 +104,14 @@ def share_by_game(lost: Array, stakes: Array) -> Array:
 
     They vary as that ratio does (the delta method), so they can be paired like any others.
     """
-    if not stakes.any():
-        return np.zeros(len(lost))
     ratio = lost.sum() / stakes.sum()
     return ratio + (lost - ratio * stakes) / stakes.mean()
 
 
-def share_of_stakes(lost: Array, stakes: Array) -> Rate:
-    """What was lost in some games, as a share of what was at stake in them."""
+def share_of_stakes(lost: Array, stakes: Array) -> Rate | None:
+    """What was lost in some games, as a share of what was at stake in them, if anything was."""
+    if not stakes.any():
+        return None
     samples = share_by_game(lost, stakes)
     share = float(samples.mean())
     margin = _margin(samples)

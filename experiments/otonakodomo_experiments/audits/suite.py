@@ -39,7 +39,7 @@ class Suite(NamedTuple):
         return shipped_suite(Rules(players=players).players)
 
     def cost(self, number: int, steps: Iterable[int]) -> float:
-        """The chance of winning that some steps lose in a position: all of it, if illegal or none."""
+        """The chance of winning that some steps lose in a position: all, if illegal or none."""
         number = check_id("a position's number", number, 0, len(self.kinds) - 1)
         values = self.values[number]
         row = row_of(self.steps[number], _checked_steps(steps))

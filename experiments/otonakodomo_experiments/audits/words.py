@@ -68,9 +68,10 @@ def _table(
     ]
     if compare:
         head += ["difference", "settled"]
+        verdict = "is worse" if audit.games else "errs more"  # the suite cannot say the former
         for row in rows:
             difference = audit.differences[row[0]]
-            worse = f"{_worse(audit, difference)} is worse" if difference.settled else "no"
+            worse = f"{_worse(audit, difference)} {verdict}" if difference.settled else "no"
             row += [difference.in_points(), worse]
     return [head, *rows]
 
@@ -101,16 +102,16 @@ def games_part(audit: Figures) -> Part | None:
 def _verdict(audit: Figures) -> list[str]:
     points = audit.differences[ALL]
     share = audit.share_difference
-    assert share and audit.against
+    assert audit.against
     if points.settled:
         sentences = [f"{_worse(audit, points)} is the worse, and that is settled."]
-    elif share.settled and _wins_seldom(audit if share.mean > 0 else audit.against):
+    elif share and share.settled and _wins_seldom(audit if share.mean > 0 else audit.against):
         sentences = [
             f"{_worse(audit, share)} is the worse: it loses more of what is at stake, and that is "
             "settled. The points do not show it, since the weaker has less left to lose."
         ]
     else:
-        sentences = ["Which is the worse in all is not settled; more games may tell."]
+        sentences = ["Which is the worse in all is not settled."]
     by_size = sorted(audit.differences.items(), key=lambda pair: -abs(pair[1].mean))
     for each in both(audit):
         kinds = [
@@ -132,17 +133,19 @@ def _games_notes(audit: Figures) -> Iterator[str]:
     rules = Rules.from_dict(audit.rules or {})
     for each in both(audit):
         assert each.wins
-        yield (
-            f"{each.agent} won {each.wins} of {each.games:,} games. Its moves, sets and swaps lost "
-            f"{each.lost_share} of their stakes, which are what random play would have lost there."
-        )
+        yield f"{each.agent} won {each.wins} of {each.games:,} games."
+        if each.lost_share:
+            yield (
+                f"Its moves, sets and swaps lost {each.lost_share} of their stakes, which are "
+                "what random play would have lost there."
+            )
         if each.forfeits:
             yield f"It forfeited {each.forfeits:,} of them, each at the cost of its whole chance."
         if _wins_seldom(each):
             yield (
                 "It wins so seldom that it soon has little left to lose, so its points understate "
-                "its faults. Compare it with others by that share, or against a weaker opponent, "
-                "such as greedy:epsilon=0.7."
+                "its faults. Compare it with others by its share of the stakes, or against a "
+                "weaker opponent, such as greedy:epsilon=0.7."
             )
         if each.unjudged > UNJUDGED:
             yield f"{each.unjudged:.0%} of its decisions count as costing nothing. {DOUBT}"
