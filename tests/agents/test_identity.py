@@ -177,10 +177,10 @@ def test_what_cannot_be_pickled_is_like_no_other_unless_it_has_a_fingerprint():
 AGENT = "MODEL = 0\nclass Agent:\n    def act(self, game): return MODEL\n"
 
 
-def test_installed_classes_of_one_name_are_two_and_count_with_their_modules_state(write):
+def test_installed_classes_of_one_name_are_two_and_count_with_their_modules_state(write, tmp_path):
     write("site-packages/good.py", AGENT)
     write("site-packages/bad.py", AGENT)
-    sys.path.insert(0, os.path.abspath("site-packages"))
+    sys.path.insert(0, str(tmp_path / "site-packages"))
     good, bad = importlib.import_module("good"), importlib.import_module("bad")
     untrained = digest(good.Agent())
     good.MODEL = 1
