@@ -13,7 +13,7 @@ from stable_baselines3.common.env_util import make_vec_env
 import otonakodomo_env
 
 SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 0
-STEPS = int(sys.argv[2]) if len(sys.argv) > 2 else 30_000
+STEPS = int(sys.argv[2]) if len(sys.argv) > 2 else 60_000
 
 
 class SelfPlay(gymnasium.Env):

@@ -85,7 +85,7 @@ class DicemondEnv(FixedOptions, AECEnv):
     ) -> None:
         super().__init__()
         rules, self._board_range = rules_and_range(rules, rule_options)
-        vars(self)["rules"] = rules
+        self.__dict__["rules"] = rules  # the attribute refuses to be set
         self._renderer = Renderer(render_mode, self.metadata["render_fps"])
         self._flat = is_flat(encoding)
         self._illegal = IllegalPolicy(illegal)
@@ -174,7 +174,7 @@ class DicemondEnv(FixedOptions, AECEnv):
         game = self._new_game() if position is None else position
         game._roll_seeded(key, number)
         self._game = game
-        vars(self)["rules"] = game.rules
+        self.__dict__["rules"] = game.rules
         self._replacements: random.Random | None = None  # for illegal="random"
         self._potentials: dict[str, float] = {}  # as of each agent's last step
         self._paid = False  # until then every reward is 0, and a step need not touch them

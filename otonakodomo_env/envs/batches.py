@@ -19,8 +19,8 @@ from ..engine.state import Array
 from .batch import BatchEnv
 from .board_range import BoardRange
 
-# These keep over half the speed of one board, whose calls take about as long as this many games.
-_GAMES_A_BOARD = 128
+# With no more boards than these, a vector keeps over half the speed that it has on one.
+_GAMES_A_BOARD = 256
 _FEWEST_BOARDS = 2
 _MOST_BOARDS = 16
 _ALL_ROWS = slice(None)

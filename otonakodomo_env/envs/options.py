@@ -3,7 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 from gymnasium import spaces
@@ -15,11 +15,9 @@ from ..core.rules import RuleOptions, Rules
 from ..core.states import States
 from ..engine.flat_layout import BOUND
 from ..engine.observation import PLANE_HIGH
-from ..engine.state import Array
 
 IllegalMode: TypeAlias = Literal["raise", "forfeit", "random"]
 Reward: TypeAlias = Literal["win", "progress"]
-_Potential = TypeVar("_Potential", float, Array)
 
 PROGRESS_WEIGHT = 0.1  # for each unit of distance saved
 RESET_OPTIONS = "position", "game_number", "starts"
@@ -163,5 +161,6 @@ class Shaping(NamedTuple):
             raise ValueError("shaping needs the learner's discount too, such as gamma=0.99")
         return cls(weight, discount)
 
-    def reward(self, before: _Potential, after: _Potential) -> _Potential:
+    def reward(self, before: Any, after: Any) -> Any:
+        """For two potentials, which may be numbers, arrays or tensors."""
         return self.weight * (self.gamma * after - before)

@@ -80,4 +80,5 @@ class Seated(FixedOptions):
         """Count the episodes that `ended` marks, towards the hint about rewards."""
         if self._hint:
             played_out = ended & (facts["outcome"] != "forfeit")
-            self._hint.note(int(played_out.sum()), facts["is_success"].any(), stacklevel=3)
+            any_won = bool(facts["is_success"].any())
+            self._hint.note(int(played_out.sum()), any_won, stacklevel=3)

@@ -191,10 +191,10 @@ def test_a_gpu_gets_a_step_that_copies_and_plays_the_same(encoding, monkeypatch)
     def played():
         def once(state, key):
             actions = act_randomly(key, state.legal_action_mask)
-            state = jax.vmap(env.step)(state, actions, jax.random.split(key, 4))
+            state = jax.vmap(env.step)(state, actions, jax.random.split(key, 32))
             return state, state
 
-        return jax.lax.scan(once, started(env, 4), jax.random.split(KEY, 50))[1]
+        return jax.lax.scan(once, started(env, 32), jax.random.split(KEY, 60))[1]
 
     in_place = played()
     monkeypatch.setattr(env, "_step_in_place", env._step_by_copies)
