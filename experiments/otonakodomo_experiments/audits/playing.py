@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -45,7 +45,7 @@ def plan_of(work: Work, index: int, options: Options) -> Plan:
 
 def own_games(
     plan: Plan, first_number: int, options: Options, folder: AuditFolder | None
-) -> Iterator[list[OwnGame]]:
+) -> Generator[list[OwnGame], None, None]:
     """The plan's games, chunk by chunk: first those that the folder has, and then new ones."""
     chunks = [plan.chunk(number) for number in range(plan.chunks)]
     stored = folder.manifest.played - first_number if folder else 0

@@ -42,7 +42,11 @@ class Style(NamedTuple):
 
     @classmethod
     def of(cls, method: int) -> "Style":
-        return cls(*(each[method % len(each)] for each in (COLOURS, DASHES, MARKERS)))
+        return cls(
+            COLOURS[method % len(COLOURS)],
+            DASHES[method % len(DASHES)],
+            MARKERS[method % len(MARKERS)],
+        )
 
 
 def curves_figure(methods: Sequence[MethodCard]) -> "Figure":

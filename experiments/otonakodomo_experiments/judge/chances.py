@@ -8,18 +8,15 @@ costs nothing. No maximum is taken over noisy values, which would charge even th
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 import otonakodomo_agents
+from otonakodomo_agents.internal import ExpertAgent
 from otonakodomo_env import States
 from otonakodomo_env.engine import Array
 
 from .kinds import SIDES, dice_beside_centre, whole_options
-
-if TYPE_CHECKING:
-    from otonakodomo_agents.internal import ExpertAgent
 
 LAST_ROUNDS = 5  # in which the limit, which the network does not see, may decide the game
 DECIMALS = 4  # of a chance
@@ -30,9 +27,9 @@ DOUBT = (
 
 
 @functools.cache
-def expert(budget: int) -> "ExpertAgent":
+def expert(budget: int) -> ExpertAgent:
     """With a budget of 1 it plays its likeliest options to the round's end, and samples no roll."""
-    return cast("ExpertAgent", otonakodomo_agents.make("expert", 0, budget=budget))
+    return otonakodomo_agents.make("expert", 0, budget=budget)
 
 
 def chances_of(states: States) -> Array:
@@ -57,7 +54,7 @@ def best_options(states: States) -> Array:
     return whole_options(lambda positions, _: expert(budget=1).act_many(positions), states)
 
 
-def played_to_the_dice(states: States, agent: "ExpertAgent") -> States:
+def played_to_the_dice(states: States, agent: ExpertAgent) -> States:
     """Where each position stands when dice are next due, with `agent` in every seat."""
     rows = np.arange(len(states))
     ends, rows_of_ends = [], []

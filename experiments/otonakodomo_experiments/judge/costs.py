@@ -57,7 +57,7 @@ def decision_costs(
     Args:
         records: one or several.
         rollouts: for a second opinion on each decision that cost something, as the suites of
-            `audit` were judged. 128 of them take some seconds a game.
+            `audit` were judged. 128 of them take about a second a game.
         progress: show a bar.
 
     Examples:

@@ -1,7 +1,7 @@
 """What every option of one position is worth: a first look, corrected by rollouts.
 
-The suites of `audit` were valued in this way. It takes about a thousand times as long as the
-judgement of `chances`, which values only the option that was played.
+The suites of `audit` were valued in this way. It is far slower than the judgement of `chances`,
+which values only the option that was played.
 """
 
 import math
