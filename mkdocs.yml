@@ -32,20 +32,15 @@ plugins:
             show_signature_annotations: true
             show_source: false
 nav:
-  - index.md
-  - Play: [play.md, agents.md]
-  - Train: [libraries.md, sb3.md, training.md, jax.md, language-models.md, search.md, states.md, compiled.md]
-  - Measure: [evaluation.md, audit.md, tournaments.md, transfer.md, exploits.md]
-  - Reference:
-      - rules.md
-      - environment.md
-      - flat.md
-      - formats.md
+  - Start: [index.md, environment.md, agents.md]
+  - Train: [libraries.md, training.md, search.md, language-models.md]
+  - Experiment: [benchmarking.md, audit.md, variants.md]
+  - Reference: [rules.md, encodings.md, formats.md, methods.md, architecture.md, Changelog: changelog.md]
+  - API:
       - api/env.md
       - api/agents.md
       - api/experiments.md
+      - api/libraries.md
       - api/engine.md
       - api/nn.md
-      - api/libraries.md
       - api/render.md
-  - Background: [methods.md, expert.md, studies.md, benchmarks.md, architecture.md, Changelog: changelog.md]

@@ -155,9 +155,10 @@ def test_the_stored_run_of_td_resumes(tmp_path):
 
 
 def test_the_docs_list_every_plane_and_phase():
-    spec = (ROOT / "docs" / "environment.md").read_text("utf-8")
-    rows = re.findall(r"^\| (\d+) \| `(\w+)` \| (\d+) \|", spec, re.MULTILINE)
+    spec = (ROOT / "docs" / "encodings.md").read_text("utf-8")
+    planes = spec[spec.index("| channel | name |") :]
+    rows = re.findall(r"^\| (\d+) \| `(\w+)` \| (\d+) \|", planes, re.MULTILINE)
     assert rows == [(str(plane.value), plane.name, str(PLANE_HIGH[plane])) for plane in Plane]
-    phases = spec[spec.index("| value | phase |") :]
+    phases = spec[spec.index("| value | phase |") : spec.index("## The flat encoding")]
     rows = re.findall(r"^\| (\d+) \| `([a-z_]+)` \|", phases, re.MULTILINE)
     assert rows == [(str(phase.value), phase.name.lower()) for phase in Phase]

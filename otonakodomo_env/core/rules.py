@@ -195,7 +195,7 @@ class Rules:
 
     @property
     def flat_fields(self) -> dict[str, Array]:
-        """Where each field of a flat observation is, as arrays of indices; see docs/flat.md.
+        """Where each field of a flat observation is, as arrays of indices; see docs/encodings.md.
 
         Examples:
             >>> fields = Rules().flat_fields

@@ -1,4 +1,4 @@
-"""The compiled rules, for people who write agents in Numba. docs/compiled.md is the guide.
+"""The compiled rules, for people who write agents in Numba. docs/search.md is the guide.
 
 The names below are public and permanent; the modules inside this package are not. The functions
 are called from a `kernel`. None of them allocates, holds random numbers or checks its arguments,

@@ -1,4 +1,4 @@
-"""Where each field of a flat observation is. docs/flat.md says what they hold.
+"""Where each field of a flat observation is. docs/encodings.md says what they hold.
 
 Each enum gives the offsets of the fields in one kind of block, and ends with the block's size.
 """

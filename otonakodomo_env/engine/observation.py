@@ -22,7 +22,7 @@ from .steps import is_turning
 
 
 class Plane(IntEnum):
-    """The channels of an observation. docs/environment.md gives each one's values.
+    """The channels of an observation. docs/encodings.md gives each one's values.
 
     Examples:
         >>> int(Game().observe()["observation"][Plane.PLAYERS, 0, 0])

@@ -42,7 +42,7 @@ NO_DIE = -1
 
 
 class Phase(IntEnum):
-    """What the next step decides. docs/environment.md describes each.
+    """What the next step decides. docs/encodings.md describes each.
 
     Examples:
         ```python

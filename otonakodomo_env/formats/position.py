@@ -97,7 +97,7 @@ class Position:
 
     @property
     def phase(self) -> str:
-        """What the next step decides, such as "act" or "land"; see docs/environment.md."""
+        """What the next step decides, such as "act" or "land"; see docs/encodings.md."""
         return Phase(self._get("phase")).name.lower()
 
     @property

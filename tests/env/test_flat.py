@@ -232,7 +232,7 @@ def test_progress_adds_up_to_the_distance_saved_and_the_result_by_any_path(playe
 
 
 def test_the_guide_has_every_field():
-    guide = (ROOT / "docs" / "flat.md").read_text("utf-8")
+    guide = (ROOT / "docs" / "encodings.md").read_text("utf-8")
     named = set(re.findall(r"`(\w+)`", guide))
     assert [name for name in AT if name.rpartition(".")[2] not in named] == []
     top = np.concatenate([indices.ravel() for name, indices in AT.items() if "." not in name])

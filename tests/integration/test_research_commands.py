@@ -70,7 +70,7 @@ def test_a_study_gives_the_published_values(tmp_path):
     """At a smaller size and on another seed, so within twice its own interval."""
     name = "wins"
     assert main(["study", name, "--scale", "0.2", "--seed", "1", "--out", str(tmp_path)]) == 0
-    published = (ROOT / "docs" / "studies.md").read_text("utf-8").splitlines()
+    published = (ROOT / "docs" / "methods.md").read_text("utf-8").splitlines()
     rate, compared = re.compile(r"(-?[\d.]+)% \((-?[\d.]+)–([\d.]+)\)"), 0
     for line in (tmp_path / f"{name}.md").read_text("utf-8").splitlines():
         same = (row for row in published if row.split("|")[:2] == line.split("|")[:2])

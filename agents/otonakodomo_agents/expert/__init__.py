@@ -1,4 +1,4 @@
-"""`expert`: the strongest agent. docs/expert.md has its results.
+"""`expert`: the strongest agent. docs/agents.md has its results.
 
 It is `td` taken further: a value network of afterstates, learned by self-play from λ-returns
 (Tesauro, "Temporal difference learning and TD-Gammon", 1995), under a search by short rollouts.

@@ -7,8 +7,8 @@ A plain MLP has to learn each fact again for every die, colour and face. This ne
   choice improves as soon as the critic has learned what its result is worth.
 - A trunk sees the whole position. It gives the towers their context, and a logit to each id.
 
-docs/flat.md describes the fields. In the shapes below, `n` is the positions in a batch, and `own`
-the colours of the player to act: 2 with two players, and else 1.
+docs/encodings.md describes the fields. In the shapes below, `n` is the positions in a batch, and
+`own` the colours of the player to act: 2 with two players, and else 1.
 """
 
 from collections.abc import Mapping

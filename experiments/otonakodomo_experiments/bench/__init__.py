@@ -1,4 +1,4 @@
-"""`otonakodomo bench`. docs/benchmarks.md has the method and the figures."""
+"""`otonakodomo bench`. docs/methods.md has the method and the figures."""
 
 import platform
 import re

@@ -15,7 +15,7 @@ from ..pages.frames import Json, told_apart
 
 HUMAN = "human"
 PEOPLE = tuple(f"Person {letter}" for letter in "ABCD")
-#: The built-in agents, weakest first as docs/evaluation.md rates them.
+#: The built-in agents, weakest first as docs/benchmarking.md rates them.
 LEVELS = {
     "random": "Beginner",
     "greedy": "Easy",

@@ -1,4 +1,4 @@
-"""Studies of the game and its agents. Each writes a table and a figure; see docs/studies.md."""
+"""Studies of the game and its agents. Each writes a table and a figure; see docs/methods.md."""
 
 import hashlib
 import os
