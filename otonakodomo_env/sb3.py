@@ -3,7 +3,7 @@
     env = SB3VecEnv(256, encoding="flat", reward="progress")
     model = MaskablePPO("MlpPolicy", env, n_steps=32, batch_size=1024)
 
-docs/sb3.md has tuned settings, and a recipe for the planes.
+docs/libraries.md has tuned settings, and a recipe for the planes.
 """
 
 from typing import Any, Unpack

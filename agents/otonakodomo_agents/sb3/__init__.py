@@ -1,6 +1,6 @@
 """Training with Stable-Baselines3: a policy that learns the game, and self-play.
 
-The environment is `otonakodomo_env.sb3.SB3VecEnv`, and docs/sb3.md has the recipe.
+The environment is `otonakodomo_env.sb3.SB3VecEnv`, and docs/libraries.md has the recipe.
 """
 
 import importlib
