@@ -55,6 +55,7 @@ def test_it_plays_the_same_games_as_game_for_the_same_dice(players, without, enc
 
 
 @encodings
+@pytest.mark.smoke
 def test_it_keeps_pgxs_contract_under_scan_and_auto_reset(encoding):
     env = dicemond.make(encoding=encoding, max_rounds=2)
     step, first = jax.vmap(auto_reset(env.step, env.init)), started(env, 16)

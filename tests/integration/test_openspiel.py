@@ -16,6 +16,7 @@ from otonakodomo_experiments import tournament
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.smoke
 def test_openspiels_random_simulation(players):
     game = pyspiel.load_game("python_dicemond", {"players": players, "max_rounds": 4})
     pyspiel.random_sim_test(game, num_sims=3, serialize=True, verbose=False)
