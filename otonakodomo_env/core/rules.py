@@ -93,7 +93,12 @@ class Rules:
         "latched", partial(check_choice, choices=get_args(Entry)), "latched or held"
     )
     max_rounds: int = _option(100, partial(check_int, low=1, high=1_000_000), "the round limit")
-    board: Any = _option("9x9", _check_board, "7x7, 9x9, 11x11, random:SEED or a diagram's file")
+    board: Any = _option(
+        "9x9",
+        _check_board,
+        "7x7, 9x9, 11x11, random:SEED or a diagram's file; for train, match and tournament also a "
+        "range, such as random:train",
+    )
     limit: Limit = _option(
         "draw",
         partial(check_choice, choices=get_args(Limit)),

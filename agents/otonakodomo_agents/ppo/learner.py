@@ -34,11 +34,11 @@ from .pool import Pool
 from .rollout import Actor, Rollout
 
 ADAM_BETAS = (0.9, 0.99)
-RARE_BONUS = 0.003  # its first weight; it fades to nothing
+RARE_BONUS = 0.003  # its initial weight; it fades to nothing
 LEARNING_RATE_FALL = 0.99  # the share of it that is gone by the end of the run
-LAST_ENTROPY = 0.2  # of the first weight
+LAST_ENTROPY = 0.2  # of the initial weight
 SHAPING_FADES = (0.2, 0.6)  # between these shares of the run
-LAST_SHAPING = 0.25  # of the first weight
+LAST_SHAPING = 0.25  # of the initial weight
 GPU_BATCH = 8192  # with less, the built-in networks are not worth sending to a GPU
 METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction", "steps_a_game")
 

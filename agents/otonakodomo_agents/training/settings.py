@@ -124,8 +124,10 @@ class Settings:
     batch_size: int = _count("steps in each gradient step", low=2, high=2**24)
     epochs: int = _count("passes over each rollout", high=100)
     clip: float = _number("PPO's clip range")
-    entropy: float = _number("the first weight of the entropy bonus")
-    shaping: float = _number("the first weight of potential-based shaping, which fades", high=100)
+    entropy: float = _number("the initial weight of the entropy bonus")
+    shaping: float = _number(
+        "the initial weight of the lead in distance that is added to the critic's values", high=100
+    )
 
     def __post_init__(self) -> None:
         values = vars(self)  # the way to write to a frozen dataclass
