@@ -25,7 +25,8 @@ def choices(state: State, tables: Tables, option: Option) -> int:
         return 0xF if state.phase == Phase.SWAP_PARTNER_POSE else 0xFFFF
     if option.kind == Kind.MOVE and option.target == tables.centre:  # it wins with no pose
         return 1
-    poses, seen = option.poses, 0
+    poses = option.poses
+    seen = 0
     while poses:
         seen |= 1 << tables.pose_seen[state.player, lowest(poses)]
         poses &= poses - 1
@@ -43,7 +44,8 @@ def count_afterstates(state: State, tables: Tables, scratch: Scratch, options: A
 @compiled
 def sort_key(state: State, tables: Tables, option: Option) -> int:
     """Orders options as their lists of ids are ordered. A pose comes before any square."""
-    seen, key = tables.square_seen[state.player], next_step(state, tables, option, 0)
+    seen = tables.square_seen[state.player]
+    key = next_step(state, tables, option, 0)
     if option.kind == Kind.SET:
         return key << 16
     return key << 16 | seen[state.square[option.die]] << 8 | 1 + seen[option.target]
@@ -54,7 +56,8 @@ def sort(keys: Array, total: int) -> None:
     """Shell's sort, which needs no memory."""
     for gap in (57, 23, 10, 4, 1):
         for index in range(gap, total):
-            key, place = keys[index], index
+            key = keys[index]
+            place = index
             while place >= gap and keys[place - gap] > key:
                 keys[place] = keys[place - gap]
                 place -= gap
@@ -101,7 +104,8 @@ def write_afterstates(
         option = options[order[index] & 0xFFFF]
         rest = choices(state, tables, option)
         while rest:
-            after[row], kinds[row] = state, option.kind
+            after[row] = state
+            kinds[row] = option.kind
             walk(after[row], tables, scratch, option, lowest(rest), steps[row])
             rest &= rest - 1
             row += 1

@@ -73,7 +73,8 @@ def meet(a: Squares, b: Squares) -> bool:
 def forward(squares: Squares, shift: int) -> Squares:
     """Moved north by a multiple of RANK, or east by a multiple of FILE."""
     low, middle, high = squares
-    by, rest = np.uint64(shift), np.uint64(64 - shift)
+    by = np.uint64(shift)
+    rest = np.uint64(64 - shift)
     return low << by, middle << by | low >> rest, high << by | middle >> rest
 
 
@@ -81,7 +82,8 @@ def forward(squares: Squares, shift: int) -> Squares:
 def back(squares: Squares, shift: int) -> Squares:
     """Moved south by a multiple of RANK, or west by a multiple of FILE."""
     low, middle, high = squares
-    by, rest = np.uint64(shift), np.uint64(64 - shift)
+    by = np.uint64(shift)
+    rest = np.uint64(64 - shift)
     return low >> by | middle << rest, middle >> by | high << rest, high >> by
 
 

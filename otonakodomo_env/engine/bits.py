@@ -108,9 +108,12 @@ def nth_legal(state: State, n: int) -> int:
     word = 0  # no step of this search branches, as none could be predicted
     for index in range(WORDS - 1):
         passed = (word == index) & (n >= count(state.legal[index]))
-        word, n = word + passed, n - passed * count(state.legal[index])
-    bits, member = np.int64(state.legal[word]), 0
+        word = word + passed
+        n = n - passed * count(state.legal[index])
+    bits = np.int64(state.legal[word])
+    member = 0
     for width in (32, 16, 8, 4, 2, 1):
         below = count(bits >> member & (1 << width) - 1)
-        member, n = member + width * (n >= below), n - below * (n >= below)
+        member = member + width * (n >= below)
+        n = n - below * (n >= below)
     return 64 * word + member

@@ -45,7 +45,8 @@ def find_observer(planes: Array, tables: Tables) -> int:
 @compiled
 def read_turn(planes: Array, tables: Tables, state: State, observer: int) -> bool:
     """Read the planes that are the same on every square."""
-    value, first = planes[:, 0], tables.first_colour[observer]
+    value = planes[:, 0]
+    first = tables.first_colour[observer]
     for plane in range(Plane.POOL_1.value, PLANES):
         if not 0 <= value[plane] <= PLANE_HIGH[plane]:
             return False
@@ -53,10 +54,12 @@ def read_turn(planes: Array, tables: Tables, state: State, observer: int) -> boo
     for face in range(FACES):
         state.pool[face] = value[Plane.POOL_1.value + face]
         waiting += state.pool[face]
-    state.phase, state.actions_left = value[Plane.PHASE.value], value[Plane.ACTIONS_LEFT.value]
+    state.phase = value[Plane.PHASE.value]
+    state.actions_left = value[Plane.ACTIONS_LEFT.value]
     state.player = (observer + value[Plane.ACTOR.value]) % tables.players
     state.dealer = (observer + value[Plane.DEALER.value]) % tables.players
-    state.swapped, state.warp = value[Plane.SWAPPED.value] != 0, value[Plane.WARP.value] != 0
+    state.swapped = value[Plane.SWAPPED.value] != 0
+    state.warp = value[Plane.WARP.value] != 0
     state.extra = value[Plane.EXTRA.value] != 0
     state.qualified = rotated(value[Plane.QUALIFIED.value], COLOURS - first)
     state.may_act = rotated(value[Plane.MAY_ACT.value], COLOURS - first)
@@ -82,19 +85,25 @@ def read_pose(planes: Array, tables: Tables, cell: int) -> int:
 @compiled
 def read_dice(planes: Array, tables: Tables, state: State, observer: int) -> bool:
     """Read the dice, and the choices made so far."""
-    placed, total, chosen = 0, 0, False  # `placed` has a byte for each colour
+    placed = 0  # a byte for each colour: how many of its dice have been read
+    total = 0
+    chosen = False
     for cell in range(tables.cells):
-        square, mark = tables.square_meant[observer, cell], planes[Plane.CHOSEN.value, cell]
+        square = tables.square_meant[observer, cell]
+        mark = planes[Plane.CHOSEN.value, cell]
         seen = planes[Plane.DIE_COLOUR.value, cell]
         if seen:
             colour = (seen - 1 + tables.first_colour[observer]) & 3
-            number, pose = placed >> 8 * colour & 255, read_pose(planes, tables, cell)
+            number = placed >> 8 * colour & 255
+            pose = read_pose(planes, tables, cell)
             if number == DICE or pose == POSES or colour >= tables.colours:
                 return False
             put(state, DICE * colour + number, square, tables.pose_meant[observer, pose])
-            placed, total = placed + (1 << 8 * colour), total + 1
+            placed = placed + (1 << 8 * colour)
+            total = total + 1
             if mark & CHOSEN_DIE:
-                state.die, chosen = DICE * colour + number, True
+                state.die = DICE * colour + number
+                chosen = True
         if mark & CHOSEN_TARGET:
             state.target = square
     if state.phase <= Phase.SETUP:

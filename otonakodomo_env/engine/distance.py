@@ -5,9 +5,7 @@ even a short move takes an action and the right purple die. Each die is given on
 cheapest way to share the goals out is found by taking the dice one at a time.
 """
 
-from typing import Any, TypeAlias
-
-import numpy as np
+from typing import TypeAlias
 
 from .bits import has, wide
 from .jit import compiled
@@ -138,10 +136,13 @@ def player_distance(state: State, tables: Tables, player: int) -> float:
 @compiled
 def nearest_player(state: State, tables: Tables) -> int:
     """Who has the least distance still to go; NOBODY if several share it."""
-    nearest: Any = NOBODY
+    nearest = NOBODY
     least = float(FAR)
     for player in range(tables.players):
         distance = player_distance(state, tables, player)
-        if distance <= least:
-            nearest, least = np.int64(player) if distance < least else NOBODY, distance
+        if distance < least:
+            nearest = wide(player)
+            least = distance
+        elif distance == least:
+            nearest = NOBODY
     return nearest

@@ -16,7 +16,10 @@ from .savings import least_distance
 from .state import DICE, NO_DIE, NOWHERE, Facts, Phase, State, Tables
 
 # The bits of `Facts.reaches`, in the order of their fields in a die's block.
-FRONT, CORNER, SIDE, CENTRE = 1, 2, 4, 8
+FRONT = 1
+CORNER = 2
+SIDE = 4
+CENTRE = 8
 
 
 @compiled(inline=True)

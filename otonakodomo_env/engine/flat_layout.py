@@ -119,7 +119,8 @@ def _fields(block: type[IntEnum], indices: Array) -> dict[str, Array]:
 
 def _scales() -> Array:
     """A network learns first from its largest inputs, so the many that are background are small."""
-    fields, scales = list_fields(0), np.ones(Field.TARGET_SAVINGS, np.float32)
+    fields = list_fields(0)
+    scales = np.ones(Field.TARGET_SAVINGS, np.float32)
     by_field = {"board": 1 / 8, "positions": 1 / 8, "dice.square": 1 / 4, "dice.top": 1 / 4}
     by_field |= {"colours": 1 / 2, "dice.saving": 2, "chosen_die.saving": 2}
     for name, scale in by_field.items():

@@ -49,8 +49,10 @@ def find_player(row: int, states: Array, chosen: Array, out: Array) -> None:
 def write_square(
     thread: int, states: Array, tables: Array, chosen: Array, observers: Array, planes: Array
 ) -> None:
-    row, cell = thread // planes.shape[2], thread % planes.shape[2]
-    table, observer = tables[0], observers[row]
+    row = thread // planes.shape[2]
+    cell = thread % planes.shape[2]
+    table = tables[0]
+    observer = observers[row]
     planes[row, Plane.GROUND.value, cell] = table.ground[observer, cell]
     planes[row, Plane.GROUND_COLOUR.value, cell] = table.ground_colour[observer, cell]
     values = fills(states[chosen[row]], table, observer)
@@ -67,7 +69,8 @@ def add_dice(
 
 @compiled
 def write_legal(thread: int, states: Array, chosen: Array, observers: Array, masks: Array) -> None:
-    row, action = thread // masks.shape[1], thread % masks.shape[1]
+    row = thread // masks.shape[1]
+    action = thread % masks.shape[1]
     state = states[chosen[row]]
     masks[row, action] = state.player == observers[row] and is_legal(state, action)
 

@@ -11,7 +11,11 @@ from .jit import compiled
 from .rules import centre_is_open, warp_face
 from .state import DICE, EMPTY, HEADINGS, SQUARES, Scratch, State, Tables
 
-OPEN, HURDLE, QUEUED = 1, 2, 4  # a square's flags
+# A square's flags.
+OPEN = 1
+HURDLE = 2
+QUEUED = 4
+
 BYTE = 255  # an index into `queue` that is masked with this needs no test for being negative
 
 
@@ -83,28 +87,36 @@ def tumble(tables: Tables, scratch: Scratch, origin: int, pose: int) -> None:
     Each step changes the square's colour on a chessboard, so one table holds both the poses
     before a step and those after it.
     """
-    rolling, queue, flags = scratch.rolling, scratch.queue, scratch.queued
+    rolling = scratch.rolling
+    queue = scratch.queue
+    flags = scratch.queued
     queue[0] = origin
     for heading in range(HEADINGS):
         rolling[origin, heading] = 1 << pose
-    first, last = 0, 1
+    first = 0
+    last = 1
     for _ in range(top(pose)):
-        begin, first = first, last
+        begin = first
+        first = last
         for index in range(begin, first):
             square = queue[index & BYTE]
             flags[square] = OPEN
-            north, east = rolling[square, 0], rolling[square, 1]
-            south, west = rolling[square, 2], rolling[square, 3]
+            north = rolling[square, 0]
+            east = rolling[square, 1]
+            south = rolling[square, 2]
+            west = rolling[square, 3]
             for heading in range(HEADINGS):
                 rolling[square, heading] = 0
-            across, along = east | west, north | south
+            across = east | west
+            along = north | south
             onward = north | across, east | along, south | across, west | along
             for heading in range(HEADINGS):
                 ahead = tables.neighbour[square, heading]
                 found = wide(flags[ahead])
-                poses = wide(onward[heading]) & -(found & OPEN)
-                entered = wide(poses != 0) & ~(found // QUEUED)
-                queue[last & BYTE], flags[ahead] = ahead, found | QUEUED * entered
+                poses = wide(onward[heading]) & -(found & OPEN)  # none, unless it is open
+                entered = wide(poses != 0) & ~(found // QUEUED)  # 1 if it is new to the queue
+                queue[last & BYTE] = ahead
+                flags[ahead] = found | QUEUED * entered
                 last += entered
                 rolling[ahead, heading] = tumbled(tables, poses, heading)
     for index in range(first, last):
@@ -123,13 +135,17 @@ def jump(tables: Tables, scratch: Scratch) -> None:
     Jumping straight back would only return to a square already reached, so it needs no ban. The
     squares that tumbling reached are still QUEUED.
     """
-    stack, flags, height = scratch.queue, scratch.queued, scratch.reached_count
+    stack = scratch.queue
+    flags = scratch.queued
+    height = scratch.reached_count
     for index in range(height):
         stack[index] = scratch.reached[index]
     while height:
         height -= 1
         square = stack[height & BYTE]
-        flags[square], poses, headings = OPEN, scratch.arrivals[square], 0
+        flags[square] = OPEN
+        poses = scratch.arrivals[square]
+        headings = 0  # those in which a jump brings a new pose
         for heading in range(HEADINGS):
             over = tables.neighbour[square, heading]
             beyond = tables.neighbour[over, heading]

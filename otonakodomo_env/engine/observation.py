@@ -59,7 +59,8 @@ class Plane(IntEnum):
 PLANES = len(Plane)
 #: The largest value of each plane.
 PLANE_HIGH = (5, 4, 4, 6, 6, 3, *[5] * FACES, 15, 3, 3, 5, 15, 15, 2, 1, 1, 1, 4, 1)
-CHOSEN_DIE, CHOSEN_TARGET = 1, 2  # bits of Plane.CHOSEN
+CHOSEN_DIE = 1  # the bits of Plane.CHOSEN
+CHOSEN_TARGET = 2
 CHUNK = 32  # bytes, one vector store; the smallest board has 49 squares
 
 
@@ -124,7 +125,8 @@ def has_chosen_die(state: State) -> bool:
 @compiled
 def fills(state: State, tables: Tables, observer: int) -> tuple[np.int8, ...]:
     """What each plane from DIE_COLOUR on is filled with, before the dice are added."""
-    blank, pool = np.int8(0), state.pool
+    blank = np.int8(0)
+    pool = state.pool
     return (
         blank,
         blank,
@@ -167,13 +169,16 @@ def fill(row: Array, value: np.int8) -> None:
 @compiled
 def write_dice(state: State, tables: Tables, observer: int, planes: Array) -> None:
     """Add the dice and the choices made so far to the background."""
-    seen, poses = tables.square_seen[observer], tables.pose_seen[observer]
+    seen = tables.square_seen[observer]
+    poses = tables.pose_seen[observer]
     first = tables.first_colour[observer]
     for colour in range(tables.colours):
         for die in range(DICE * colour, DICE * (colour + 1)):
-            square, pose = state.square[die], state.pose[die]
+            square = state.square[die]
+            pose = state.pose[die]
             if square != NOWHERE:
-                cell, north = seen[square], tables.north[poses[pose]]
+                cell = seen[square]
+                north = tables.north[poses[pose]]
                 planes[Plane.DIE_COLOUR.value, cell] = 1 + ((colour - first) & 3)
                 planes[Plane.DIE_TOP.value, cell] = top(pose)
                 planes[Plane.DIE_NORTH.value, cell] = north
@@ -195,7 +200,8 @@ def write_planes(state: State, tables: Tables, observer: int, planes: Array) -> 
         write_planes(state, tables, state.player, planes[row])
         ```
     """
-    ground, colour = tables.ground[observer], tables.ground_colour[observer]
+    ground = tables.ground[observer]
+    colour = tables.ground_colour[observer]
     for cell in range(planes.shape[1]):
         planes[Plane.GROUND.value, cell] = ground[cell]
     for cell in range(planes.shape[1]):

@@ -63,7 +63,10 @@ NO_POSE = 1  # the pose set of an option that has none to choose
 @compiled
 def add(options: Array, n: int, kind: Kind, die: int, target: int, poses: int) -> int:
     option = options[n]
-    option.kind, option.die, option.target, option.poses = kind, die, target, poses
+    option.kind = kind
+    option.die = die
+    option.target = target
+    option.poses = poses
     return n + 1
 
 
@@ -125,7 +128,8 @@ def list_options(state: State, tables: Tables, scratch: Scratch, options: Array)
             option = options[index]
         ```
     """
-    phase, n = state.phase, 0
+    phase = state.phase
+    n = 0
     if phase == Phase.SETUP:
         return add(options, n, Kind.PLACE, state.die, 0, pool_poses(state))
     if is_turning(state):
@@ -160,7 +164,9 @@ def play_option(state: State, tables: Tables, option: Option, pose: int) -> None
         play_option(trial[0], tables, option, lowest(option.poses))
         ```
     """
-    kind, die, target = option.kind, option.die, option.target
+    kind = option.kind
+    die = option.die
+    target = option.target
     if kind == Kind.MOVE:
         rules.move_die(state, tables, die, target, pose)
     elif kind == Kind.SET:
@@ -192,7 +198,9 @@ def next_step(state: State, tables: Tables, option: Option, pose: int) -> int:
         actions[row] = next_step(state, tables, option, pose)
         ```
     """
-    phase, kind, seen = state.phase, option.kind, tables.square_seen[state.player]
+    phase = state.phase
+    kind = option.kind
+    seen = tables.square_seen[state.player]
     if kind == Kind.ROLL:
         return ROLL_USUAL + option.target
     if kind == Kind.PASS or kind == Kind.DISCARD:

@@ -13,7 +13,8 @@ def write_leads(state: State, tables: Tables, out: Array) -> None:
 
     The unit is about the distance at the start of a game.
     """
-    unit, total = 6.0 * tables.width, 0.0
+    unit = 6.0 * tables.width
+    total = 0.0
     for player in range(tables.players):
         decided = state.phase == Phase.OVER
         out[player] = 0.0 if decided else player_distance(state, tables, player)

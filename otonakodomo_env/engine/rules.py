@@ -33,12 +33,14 @@ def start_game(state: State, tables: Tables) -> None:
     state.ending = Ending.NONE
     state.cube = tables.cube_at_start
     state.qualified = tables.qualified_at_start
-    state.may_act, state.die = 1, 0
+    state.may_act = 1
+    state.die = 0
     state.target = state.trail.origin = NOWHERE
     for face in range(FACES):
         state.pool[face] = 0
     for die in range(COLOURS * DICE):
-        state.square[die], state.pose[die] = NOWHERE, 0
+        state.square[die] = NOWHERE
+        state.pose[die] = 0
     list_occupants(state, tables)
 
 
@@ -87,20 +89,23 @@ def put(state: State, die: int, square: int, pose: int) -> None:
     if state.square[die] != NOWHERE:
         state.occupant[state.square[die]] = EMPTY
     state.occupant[square] = die
-    state.square[die], state.pose[die] = square, pose
+    state.square[die] = square
+    state.pose[die] = pose
 
 
 @compiled
 def place(state: State, tables: Tables, pose: int) -> None:
     """Set-up: fill the next start square."""
-    colour, index = state.die // DICE, state.die % DICE
+    colour = state.die // DICE
+    index = state.die % DICE
     put(state, state.die, tables.starts[colour, index], pose)
     state.pool[top(pose) - 1] -= 1
     state.die += 1
     if index < DICE - 1:
         return
     if colour + 1 < tables.colours:
-        state.phase, state.player = Phase.SETUP_ROLL, tables.owner[colour + 1]
+        state.phase = Phase.SETUP_ROLL
+        state.player = tables.owner[colour + 1]
         state.may_act = 1 << (colour + 1)
     else:
         start_round(state, tables)
@@ -108,7 +113,9 @@ def place(state: State, tables: Tables, pose: int) -> None:
 
 @compiled
 def start_round(state: State, tables: Tables) -> None:
-    state.player, state.may_act, state.actions_left = state.dealer, 0, 0
+    state.player = state.dealer
+    state.may_act = 0
+    state.actions_left = 0
     state.phase = Phase.ROLL
     if state.rounds >= tables.max_rounds:
         stop_at_limit(state, tables)
@@ -133,14 +140,17 @@ def stop_at_limit(state: State, tables: Tables) -> None:
 @compiled
 def lead(state: State, extra: bool) -> None:
     """The cube's holder chooses to roll, as usual or with one more die."""
-    state.phase, state.extra = Phase.ROLL, extra
+    state.phase = Phase.ROLL
+    state.extra = extra
     clear_trail(state)
 
 
 @compiled
 def start_turn(state: State, tables: Tables, player: int) -> None:
-    state.phase, state.player = Phase.ACT, player
-    state.may_act, state.actions_left = tables.owned[player], tables.actions
+    state.phase = Phase.ACT
+    state.player = player
+    state.may_act = tables.owned[player]
+    state.actions_left = tables.actions
 
 
 @compiled
@@ -167,7 +177,8 @@ def end_turn(state: State, tables: Tables) -> None:
     state.warp = False
     following = next_player(tables, state.player)
     if state.extra:  # [R17]
-        state.phase, state.may_act = Phase.DISCARD, 0
+        state.phase = Phase.DISCARD
+        state.may_act = 0
     elif following == state.dealer:
         end_round(state, tables)
     else:
@@ -183,7 +194,8 @@ def end_action(state: State, tables: Tables, face: int, used: int) -> None:
     if state.actions_left == 0:
         end_turn(state, tables)
     else:  # [R15]
-        state.phase, state.may_act = Phase.ACT, tables.owned[state.player] & ~used
+        state.phase = Phase.ACT
+        state.may_act = tables.owned[state.player] & ~used
 
 
 @compiled
@@ -225,8 +237,11 @@ def clear_trail(state: State) -> None:
 @compiled
 def leave_trail(state: State, tables: Tables, die: int, square: int, pose: int) -> None:
     trail = state.trail
-    trail.origin, trail.target, trail.cube_move = state.square[die], square, False
-    trail.pose_before, trail.pose_after = state.pose[die], pose
+    trail.origin = state.square[die]
+    trail.target = square
+    trail.cube_move = False
+    trail.pose_before = state.pose[die]
+    trail.pose_after = pose
     trail.cube_on_centre = state.cube == ON_CENTRE
     trail.centre_open = centre_is_open(state, tables, die)
 
@@ -250,7 +265,8 @@ def move_die(state: State, tables: Tables, die: int, square: int, pose: int) -> 
 def cube_move(state: State, tables: Tables, die: int, square: int, pose: int) -> None:
     leave_trail(state, tables, die, square, pose)
     put(state, die, square, pose)
-    state.cube, state.trail.cube_move = SPENT, True
+    state.cube = SPENT
+    state.trail.cube_move = True
     note_entry(state, tables, die // DICE)
     end_round(state, tables)
 
@@ -259,14 +275,16 @@ def cube_move(state: State, tables: Tables, die: int, square: int, pose: int) ->
 def exchange(state: State, die: int, partner: int) -> None:
     """Swap two dice's top faces, which binds the action to their colour [R10]."""
     state.pose[die], state.pose[partner] = state.pose[partner], state.pose[die]
-    state.swapped, state.may_act = True, 1 << (die // DICE)
+    state.swapped = True
+    state.may_act = 1 << (die // DICE)
     clear_trail(state)
 
 
 @compiled
 def stop_game(state: State, ending: Ending) -> None:
     """End the game, with `state.player` as its winner or offender. The round is cleared away."""
-    state.phase, state.ending = Phase.OVER, ending
+    state.phase = Phase.OVER
+    state.ending = ending
     state.may_act = state.actions_left = 0
     state.swapped = state.warp = state.extra = False
     for face in range(FACES):

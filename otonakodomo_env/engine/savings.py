@@ -61,15 +61,16 @@ def fellows_of(state: State, tables: Tables, die: int) -> Fellows:
     holders, with_runner, to_corner, to_centre = team_of(state, tables, colour, die, free)
     fetching = fetch_cost(state, tables, colour, to_corner)
     if only_has_to_run(state, tables, colour):
-        no_other_goal = RULED_OUT * (EACH_BYTE >> 16)
+        no_other_goal = RULED_OUT * (EACH_BYTE >> 16)  # in the six bytes before Goal.CENTRE
         return no_other_goal | in_byte(to_centre, Goal.NONE.value), fetching
     fronts, with_left, with_right, complete = with_runner
+    _, _, _, complete_but_for_a_runner = holders
     costs = in_byte(complete, Goal.CORNER.value)
     for index in range(3):
         costs |= in_byte(complete if has(free, index) else RULED_OUT, Goal.FRONT + index)
     costs |= in_byte(with_right, Goal.LEFT_SIDE.value)
     costs |= in_byte(with_left, Goal.RIGHT_SIDE.value)
-    costs |= in_byte(holders[3], Goal.CENTRE.value)
+    costs |= in_byte(complete_but_for_a_runner, Goal.CENTRE.value)
     costs |= in_byte(fronts, Goal.NONE.value)
     return costs, fetching
 

@@ -14,14 +14,18 @@ from .options import MAX_OPTIONS, OPTION
 from .state import SCRATCH, STATE, Array, Ending, State, Tables
 
 # What the entry points that change a game return, when it is not the number of the player to act.
-ILLEGAL, MUST_ROLL, ENDED = -1, -2, -3
+ILLEGAL = -1
+MUST_ROLL = -2
+ENDED = -3
 NO_ACTION = -1
 
 
 class _Local(threading.local):
     def __init__(self) -> None:
-        self.scratch, self.options = np.zeros(1, SCRATCH), np.zeros(MAX_OPTIONS, OPTION)
-        self.order, self.trial = np.zeros(MAX_OPTIONS, np.int64), np.zeros(1, STATE)
+        self.scratch = np.zeros(1, SCRATCH)
+        self.options = np.zeros(MAX_OPTIONS, OPTION)
+        self.order = np.zeros(MAX_OPTIONS, np.int64)
+        self.trial = np.zeros(1, STATE)
 
 
 #: The calling thread's scratch space.

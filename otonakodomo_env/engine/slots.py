@@ -75,7 +75,9 @@ def step_slot(
     """
     states, finished, counters, all_tables, starts = games
     player, rewards, terminated, truncated, action_ended, saved = results
-    state, counter, tables = states[slot], counters[slot], all_tables[0]
+    state = states[slot]
+    counter = counters[slot]
+    tables = all_tables[0]
     counter.steps += 1
     if illegal == Illegal.RANDOM and not is_legal(state, action):
         key = chance.mix(chance.mix(seed, chance.REPLACEMENT_STREAM), slot)

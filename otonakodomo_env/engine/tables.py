@@ -64,7 +64,9 @@ def _fill_options(table: Array, rules: Any) -> None:
 
 def _fill_grid(table: Array, size: int) -> None:
     cells = size * size
-    table["width"], table["cells"], table["centre"] = size, cells, cells // 2
+    table["width"] = size
+    table["cells"] = cells
+    table["centre"] = cells // 2
     rank, file = np.divmod(np.arange(cells), size)
     table["distance"][:cells, :cells] = abs(rank[:, None] - rank) + abs(file[:, None] - file)
     table["coordinates"][:cells] = np.stack([file, rank], 1) / (size // 2) - 1
@@ -85,14 +87,17 @@ def _fill_poses(table: Array) -> None:
 
 def _fill_players(table: Array, marks: Array) -> None:
     """Who owns what, and how each player sees it. `marks` is the diagram's letter by square."""
-    cells, players, centre = len(marks), int(table["players"]), int(table["centre"])
+    cells = len(marks)
+    players = int(table["players"])
+    centre = int(table["centre"])
     each = int(table["colours"]) // players
     turned = turned_squares(int(table["width"]))
     table["starts"] = turned[:, marks == "S"]
     table["fronts"] = turned[:, marks == "F"][:, ::-1]
     table["sides"] = turned[:, marks == "X"]
 
-    ground, colour_of = np.zeros(cells, int), np.full(cells, -1)
+    ground = np.zeros(cells, int)
+    colour_of = np.full(cells, -1)
     for colour in range(players * each):
         table["owner"][colour] = colour // each
         table["owned"][colour // each] |= 1 << colour

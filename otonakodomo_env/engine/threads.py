@@ -34,7 +34,8 @@ class _Share:
         if self._lock.acquire(wait):
             try:
                 if task := self._task:
-                    (work, *arguments), self._task = task, None
+                    self._task = None
+                    work, *arguments = task
                     self.result = work(*arguments)
             except Exception as error:
                 self.error = error
@@ -101,7 +102,8 @@ def with_helpers(work: Callable[[int], bool], threads: int) -> None:
 
     They are waited for only if `work(0)` does not say that all is done.
     """
-    shares, done = [_Share(work, thread) for thread in range(1, threads)], False
+    shares = [_Share(work, thread) for thread in range(1, threads)]
+    done = False
     try:
         _helpers.offer(shares)
         done = work(0)

@@ -4,11 +4,13 @@ import hashlib
 import json
 import random
 
+import numpy as np
 import pytest
 
-from helpers import BOARDS, DATA, after, steps_of
-from otonakodomo_env import Game, Record, Rules
+from helpers import BOARDS, DATA, after, decisions, steps_of
+from otonakodomo_env import Game, Record, Rules, States
 from otonakodomo_env.core.rules import PARTS
+from otonakodomo_env.engine import SQUARE
 from otonakodomo_env.formats.board import rows_of
 from slow_model import Model, name
 
@@ -94,6 +96,19 @@ def replay_in_both(rules, steps, checked):
             assert (set(game.qualified), game.rounds) == (model.qualified, model.rounds)
     assert (model.waiting_for, model.winner, names) == (None, game.winner, [])
     return game
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_legal_targets_are_the_squares_that_have_poses(seed):
+    """The first come from sets of squares, and the second from the paths that carry poses."""
+    rules = mixture(seed)
+    states = States.of([game for game in decisions(rules, seed) if game.phase == "act"])
+    parent, chosen = np.nonzero(states.action_mask()[:, SQUARE:])
+    aiming = states[parent].apply(SQUARE + chosen)
+    options = aiming.options()
+    offered = np.zeros_like(aiming.action_mask())
+    offered[options.parent, options.steps[:, 0]] = 1
+    assert offered[:, SQUARE:].any() and np.array_equal(offered, aiming.action_mask())
 
 
 def test_each_option_is_where_its_steps_lead():

@@ -45,7 +45,8 @@ def _checksum(name: str, data: bytes) -> bytes:
 
 class DiskCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        self._function, self._options = function, options
+        self._function = function
+        self._options = options
         self._names: dict[Any, str] = {}  # of the files that were looked for, by signature
 
     def _folders(self) -> list[Path]:

@@ -50,7 +50,8 @@ def _hashed(*parts: Any) -> str:
 @functools.cache
 def _names_used(code: CodeType) -> list[list[str]]:
     """Each global or enclosed name that the code reads, with the attributes that follow it."""
-    chains, chain = list[list[str]](), None
+    chains = list[list[str]]()
+    chain = None
     for step in dis.get_instructions(code):
         enclosed = step.opname == "LOAD_DEREF" and step.argval in code.co_freevars
         if enclosed or step.opname == "LOAD_GLOBAL":
@@ -88,7 +89,8 @@ class _Reader:
 
     def _generator(self, function: Any) -> str:
         """Of Python code that writes LLVM code. A function that it calls runs as it is written."""
-        outer, self._in_generator = self._in_generator, True
+        outer = self._in_generator
+        self._in_generator = True
         digest = self.function(function)
         self._in_generator = outer
         return digest
@@ -96,7 +98,8 @@ class _Reader:
     def _callee(self, owner: Any, function: Any, options: dict[str, Any]) -> tuple[str, bool]:
         """Its digest, and whether that is as when it was last read."""
         digest = _hashed(self.function(function), self.value(tuple(sorted(options.items()))))
-        same, _last_seen[owner] = _last_seen.get(owner) == digest, digest
+        same = _last_seen.get(owner) == digest
+        _last_seen[owner] = digest
         return digest, same
 
     def value(self, value: Any) -> Any:

@@ -107,7 +107,8 @@ class KernelCompiler(_PartCompiler):
     library = _Whole
 
     def compile_extra(self, function: Any) -> Any:
-        flags, arguments = self.state.flags.copy(), self.state.args
+        flags = self.state.flags.copy()
+        arguments = self.state.args
         try:
             made = super().compile_extra(function)
             if flags.nrt or function in OPTIONS or not _is_counted(made.signature.return_type):
@@ -180,7 +181,8 @@ class _Registration(NamedTuple):
 
 def register(function: Callable[..., Any], options: dict[str, Any]) -> _Registration:
     """Let compiled code call `function`. For any target but the CPU, Numba's own way is used."""
-    OPTIONS[function], COMPILED[function] = options, {}
+    OPTIONS[function] = options
+    COMPILED[function] = {}
     usual: Any = templates.make_overload_template(
         function, lambda *args, **kwargs: function, options, strict=False, inline="never"
     )

@@ -15,10 +15,12 @@ RETURNED = "what it returns"
 
 def warn_of_mixed_signs(state: Any) -> None:
     """`state` is a compiler's, once it has typed a function."""
-    kinds, sources = {**state.typemap, RETURNED: state.return_type}, defaultdict[str, set[Any]](set)
+    kinds = {**state.typemap, RETURNED: state.return_type}
+    sources = defaultdict[str, set[Any]](set)
     for block in state.func_ir.blocks.values():
         for step in block.find_insts(ir.Assign):
-            name, value = step.target.name, step.value
+            name = step.target.name
+            value = step.value
             if isinstance(value, ir.Expr) and value.op == "cast":  # to the type returned
                 sources[RETURNED].add(kinds[value.value.name])
             else:
