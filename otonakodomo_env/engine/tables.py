@@ -130,11 +130,11 @@ def _fill_players(table: Array, marks: Array) -> None:
 
 def _goals(table: Array, colour: int) -> list[int]:
     """A colour's squares, in the order of `Goal`."""
-    return [*table["fronts"][colour], *table["sides"][colour], table["centre"]]
+    return [*table["fronts"][colour], *table["sides"][colour], int(table["centre"])]
 
 
 def _fill_sets(table: Array) -> None:
-    squares = np.arange(table["cells"])
+    squares = np.arange(int(table["cells"]))
     rank, file = np.divmod(squares, table["width"])
     bit = rank * STRIDE + file
     table["square_of_bit"][bit] = squares
