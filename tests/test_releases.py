@@ -56,7 +56,7 @@ def resumable():
     return [
         pytest.param(version, name, marks=[pytest.mark.slow] if name in slow else [])
         for version, name in FOLDERS
-        if name not in OF_OBJECTS
+        if name not in (*OF_OBJECTS, "flat")
     ]
 
 
@@ -83,6 +83,15 @@ def test_a_match_of_an_object_is_refused_with_the_cause_and_left_alone(enter, ve
     with pytest.raises(ValueError, match=r"an object stored before release 0\.4"):
         released.calls(version)[name](f"half/{name}")
     assert hashes("half") == before
+
+
+def test_todays_ppo_flat_does_not_pass_for_that_of_0_3(enter):
+    """The shipped weights have changed. A run of 0.3 is still known, and so is not named."""
+    enter("0.3")
+    before = hashes("half")
+    with pytest.raises(ValueError, match="its ppo-flat") as refusal:
+        released.calls("0.3")["flat"]("half/flat")
+    assert "its runs/ppo-flat" not in str(refusal.value) and hashes("half") == before
 
 
 def test_todays_ppo_does_not_pass_for_that_of_0_1(enter):
