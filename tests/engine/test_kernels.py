@@ -48,7 +48,9 @@ def test_the_compile_command_compiles_each_kernel_exactly_once():
     done = subprocess.run([sys.executable, "-c", COUNT_SIGNATURES], capture_output=True, text=True)
     assert done.returncode == 0 and "on every run" not in done.stderr, done.stderr
     counts = json.loads(done.stdout.splitlines()[-1])
-    assert len(counts) > 40 and {name: n for name, n in counts.items() if n != 1} == {}
+    once_for_each_encoding = {"otonakodomo_env.engine.slots.step_rows": 2}
+    assert len(counts) > 40
+    assert {name: n for name, n in counts.items() if n != 1} == once_for_each_encoding
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
