@@ -176,7 +176,7 @@ def test_greedy_is_competent():
 LEAST_WINS = {
     "td": (0.87, 0.49, 0.39),
     "ppo": (0.79, 0.53, 0.34),
-    "ppo-flat": (0.82, 0.46, 0.34),
+    "ppo-flat": (0.82, 0.49, 0.34),
     "expert:budget=0": (0.94, 0.68, 0.55),
 }
 
