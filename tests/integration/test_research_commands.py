@@ -63,7 +63,7 @@ def test_the_benchmark_runs_beside_every_peer(capsys):
     parts = ["env", "batch", "states", "engine", "start", "search", "tournament", "training", "jax"]
     assert main(["bench", *parts, "--seconds", "0.01", "--json"]) == 0
     figures = json.loads(capsys.readouterr().out)["figures"]
-    assert sum(" against " in name for name in figures) == 17 and min(figures.values()) > 0
+    assert sum(" against " in name for name in figures) == 23 and min(figures.values()) > 0
 
 
 def test_a_study_gives_the_published_values(tmp_path):
