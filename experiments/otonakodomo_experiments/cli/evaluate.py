@@ -116,7 +116,7 @@ def declare_audit(parser: Parser) -> None:
         "--positions",
         type=count,
         metavar="N",
-        help="ask this many of the frozen suite, a cheap rating; no games are played without --games",
+        help="ask this many of the frozen suite, a cheap rating, and no games without --games",
     )
     declare_workers(parser)
     add("--json", action="store_true", help="print only JSON")
