@@ -61,7 +61,6 @@ def export(
     if path.suffix.lower() != ".onnx":
         raise ValueError(f"make knows the file by its name, which must end in .onnx, not {path}")
     require("torch", "train")
-    require("onnxscript", "onnx")
     if isinstance(agent, str | os.PathLike):
         agent = make(agent, trust_pickle=trust_pickle)
     if rules is None and isinstance(agent, FlatAgent | PPOAgent):
@@ -74,6 +73,7 @@ def export(
     seen = states.observe(encoding=encoding)
     observations = seen["observation"]
     masks = seen["action_mask"]
+    require("onnxscript", "onnx")
     content = _traced(module, [observations[:2], masks[:2]], rules)
 
     # The file must give the module's numbers...
