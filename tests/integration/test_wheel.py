@@ -27,4 +27,4 @@ def test_the_wheel_is_whole_and_runs_the_readmes_first_program(tmp_path):
     run(scripts / "python", "play.py", cwd=tmp_path)
     match = ["match", "greedy", "random", "--games", 2, "--out", "match"]
     assert "greedy" in run(scripts / "otonakodomo", *match, cwd=tmp_path)
-    assert "<svg" in (tmp_path / "match" / "report.html").read_text("utf-8")
+    assert "greedy" in (tmp_path / "match" / "report.html").read_text("utf-8")
