@@ -9,6 +9,7 @@ from .bits import count, facings, has, lowest, top
 from .chance import mix, play_roll, roll_dice
 from .decoding import read_planes
 from .distance import colour_distance, player_distance
+from .facts import colours_yet_to_act
 from .flat import write_flat
 from .flat_ids import from_flat, to_flat
 from .jit import compiled, kernel
@@ -74,6 +75,7 @@ __all__ = [
     "centre_is_open",
     "colour_distance",
     "colours_seen",
+    "colours_yet_to_act",
     "compiled",
     "count",
     "cube_seen",

@@ -37,7 +37,13 @@ def is_cube_move_open(state: State) -> bool:
 
 @compiled(inline=True)
 def colours_yet_to_act(state: State, tables: Tables) -> int:
-    """Those that may still take one of the purple dice now left."""
+    """The set of the colours that may still take one of the purple dice now left.
+
+    Examples:
+        ```python
+        is_waiting = has(colours_yet_to_act(state, tables), colour)
+        ```
+    """
     if not Phase.ACT <= state.phase <= Phase.SWAP_PARTNER_POSE and state.phase != Phase.DISCARD:
         return 0
     colours = wide(tables.owned[state.player] if state.actions_left == 2 else state.may_act)

@@ -30,6 +30,7 @@ from ..engine import (
     Tables,
     areas_held,
     colours_seen,
+    colours_yet_to_act,
     compiled,
     cube_seen,
     facings,
@@ -39,7 +40,6 @@ from ..engine import (
     list_options,
     lowest,
     meets_entry,
-    next_player,
     next_step,
     seat_seen,
     top,
@@ -167,19 +167,6 @@ def travelling_tops(state: State, tables: Tables, colour: int, without: int) -> 
 
 
 @compiled
-def colours_to_act(state: State, tables: Tables) -> int:
-    """Those that have yet to take one of the purple dice now left."""
-    if not Phase.ACT <= state.phase <= Phase.SWAP_PARTNER_POSE and state.phase != Phase.DISCARD:
-        return 0
-    colours = wide(tables.owned[state.player] if state.actions_left == 2 else state.may_act)
-    player = next_player(tables, state.player)
-    while player != state.dealer:
-        colours |= tables.owned[player]
-        player = next_player(tables, player)
-    return colours
-
-
-@compiled
 def write_board(state: State, tables: Tables, observer: int, rows: Array) -> None:
     """A row for the value of each plane that is the same on every square, and for each die."""
     for face in range(FACES):
@@ -242,7 +229,7 @@ def write_rows(
         state = records[row]
         observer = observers[row]
         write_board(state, tables, observer, board[row])
-        to_act = colours_to_act(state, tables)
+        to_act = colours_yet_to_act(state, tables)
         first = wide(tables.first_colour[observer])
         for colour in range(tables.colours):
             rows = colours[row, (colour - first) % wide(tables.colours)]
@@ -258,7 +245,7 @@ def option_block(places: Array, colour: int, square: int) -> int:
 @compiled
 def write_faces(state: State, tables: Tables, places: Array, faces: Array) -> None:
     """For each acting colour and purple die: how many there are, and who wants a scarce one."""
-    to_act = colours_to_act(state, tables)
+    to_act = colours_yet_to_act(state, tables)
     for own in range(tables.actions):
         acting = tables.first_colour[state.player] + own
         if not has(to_act & state.may_act, acting):

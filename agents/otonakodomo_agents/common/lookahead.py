@@ -174,7 +174,11 @@ def turns_after(tables: Tables, viewer: int, player: int) -> int:
 
 @compiled
 def waiting_colours(state: State, tables: Tables) -> int:
-    """The set of the colours that may still act on the purple dice now left."""
+    """The set of the colours that may still act on the purple dice now left.
+
+    Unlike `colours_yet_to_act`, it leaves out a player's second colour once the first has swapped.
+    The shipped weights of `td` and `expert` were trained on that.
+    """
     in_an_action = Phase.ACT <= state.phase <= Phase.SWAP_PARTNER_POSE
     if not in_an_action and state.phase != Phase.DISCARD:
         return 0
