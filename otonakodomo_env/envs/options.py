@@ -148,6 +148,13 @@ class Shaping(NamedTuple):
         """From an environment's three options. It is None if only the result is paid."""
         weight = check_float("shaping", float(shaping) if isinstance(shaping, bool) else shaping)
         discount = None if gamma is None else check_float("gamma", gamma, 0, 1)
+        if discount is not None and not weight:
+            # No error, so that a sweep over `shaping` may include 0.
+            warnings.warn(
+                f"gamma={discount} has no effect: only shaping uses it. An environment does not "
+                "discount its rewards, so give the discount to the learner.",
+                stacklevel=3,
+            )
         if check_choice("reward", reward, get_args(Reward)) == "progress":
             if weight:
                 raise ValueError(

@@ -186,6 +186,15 @@ def test_every_option_can_be_read(view):
         assert made.get_attr("encoding") == ["planes"]
 
 
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("reward", ["win", "progress"])
+def test_a_discount_that_nothing_uses_gets_a_warning(view, reward):
+    with pytest.warns(UserWarning, match="gamma=0.9 has no effect"):
+        VIEWS[view](reward=reward, gamma=0.9)
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        VIEWS[view](shaping=1, gamma=0.9)
+
+
 def test_a_subclass_may_use_an_options_name():
     class Mine(raw_env):
         def __init__(self):
