@@ -44,10 +44,9 @@ def refuse(
 ) -> None:
     """Raise the error that a game gives for one id of an array, which is not legal in it.
 
-    `hint`, a sentence on the whole array, takes the place of the game's own on that one id.
+    `hint` is advice on the whole array, which ends the message.
     """
     try:
-        game.apply(action, encoding=encoding)
+        game._play(action, encoding)
     except ValueError as error:
-        cause = str(error).removesuffix(game._mix_up(action, encoding))
-        raise type(error)(f"{where}: {cause}{hint}") from None
+        raise type(error)(f"{where}: {error}{hint}") from None

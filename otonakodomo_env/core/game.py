@@ -17,6 +17,7 @@ from ..engine.state import FACES, STATE, Array
 from ..formats import position_text
 from ..formats.position import Position
 from ..render import diagram, scene, svg, words
+from . import mix_ups
 from .encodings import Encoding, PlanesId, is_flat
 from .errors import IllegalActionError, MalformedActionError
 from .rules import RULE_NAMES, Rules, action_names
@@ -196,17 +197,19 @@ class Game(Position):
         if isinstance(action, Option):
             self._apply_option(action)
             return
-        if flat and not isinstance(action, PlanesId):
-            action = self.from_flat(action)
+        given_as: Encoding = "flat" if flat and not isinstance(action, PlanesId) else "planes"
         try:
-            action = self._action_id(action)
-        except MalformedActionError as error:
-            raise MalformedActionError(f"{error}{self._mix_up(action, 'planes')}") from None
+            self._play(action, given_as)
+        except (IllegalActionError, MalformedActionError) as error:
+            raise type(error)(f"{error}{self._mix_up(action, given_as)}") from None
+
+    def _play(self, action: Any, encoding: Encoding) -> None:
+        """Play an id. If it is refused, the caller adds any advice on encodings."""
+        action = self._planes_id(action) if encoding == "flat" else self._action_id(action)
         status = single.apply(self._state, self._tables, local.scratch, action)
         if status == ILLEGAL:
             chosen = f"{action} ({self.action_name(action)})"
-            cause = self._situation() + self._mix_up(action, "planes")
-            raise IllegalActionError(f"action {chosen} is illegal: {cause}")
+            raise IllegalActionError(f"action {chosen} is illegal: {self._situation()}")
         self._status = status
 
     def _apply_option(self, option: Option) -> None:
@@ -232,13 +235,18 @@ class Game(Position):
         if isinstance(action, PlanesId):
             raise MalformedActionError(f"an agent's id, {action}, is already one of the planes")
         try:
+            return self._planes_id(action)
+        except IllegalActionError as error:
+            raise IllegalActionError(f"{error}{self._mix_up(action, 'flat')}") from None
+
+    def _planes_id(self, action: Any) -> int:
+        try:
             flat_id = check_id("a flat id", action, 0, self._rules._flat_shapes[1] - 1)
         except ValueError as error:
             raise MalformedActionError(f"{error}: {self._situation(flat=True)}") from None
         action = single.translate(self._state, self._tables, flat_id, False)
         if action < 0:
-            cause = self._situation(flat=True) + self._mix_up(flat_id, "flat")
-            raise IllegalActionError(f"flat id {flat_id} is illegal: {cause}")
+            raise IllegalActionError(f"flat id {flat_id} is illegal: {self._situation(flat=True)}")
         return action
 
     def forfeit(self) -> None:
@@ -325,14 +333,10 @@ class Game(Position):
         if single.translate(self._state, self._tables, int(action), encoding == "flat") < 0:
             return ""
         if encoding == "flat":
-            return (
-                f". {action} is legal as an id of the planes, which agents and records use: "
-                f"pass what agent.act(game) returned as it is, or game.to_flat({action})"
-            )
-        return (
-            f". {action} is legal as a flat id: pass game.from_flat({action}), "
-            'or use encoding="flat"'
-        )
+            remedy = f"pass what agent.act(game) returned as it is, or game.to_flat({action})"
+        else:
+            remedy = f'pass game.from_flat({action}), or use encoding="flat"'
+        return mix_ups.advice(f"{action} is", mix_ups.OTHER[encoding], remedy)
 
     # Copies, text and pictures
 

@@ -12,6 +12,7 @@ from ..engine.single import local
 from ..engine.state import DICE, FACES, STATE, Array, Ending, Phase
 from ..engine.threads import in_threads
 from ..formats.position import REASONS
+from . import mix_ups
 from .actions import as_ids, encoding_of, refuse
 from .encodings import Encoding, is_flat, translate, write_flat
 from .errors import MalformedActionError
@@ -307,9 +308,9 @@ class States:
         """Raise the error for one row's id, and say if all are legal in the other encoding."""
         hint = ""
         if (translate(self._records, self._rules.tables, ids, encoding == "flat") >= 0).all():
-            whose = "ids of the planes, which agents give" if encoding == "flat" else "flat ids"
             call = "to_flat" if encoding == "flat" else "from_flat"
-            hint = f". These are all legal as {whose}: pass states.{call}(actions)"
+            remedy = f"pass states.{call}(actions)"
+            hint = mix_ups.advice("These are all", mix_ups.OTHER[encoding], remedy)
         refuse(self.game(row), int(ids[row]), f"position {row}", encoding, hint)
 
     def _one_each(self, actions: Any) -> Array:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._util.checks import brief, check_bool, check_id, check_int, check_seats, seed_key
 from .._util.locks import fork_safe_lock
+from ..core import mix_ups
 from ..core.actions import as_ids, encoding_of, refuse
 from ..core.encodings import DTYPES, Encoding, is_flat
 from ..core.errors import MalformedActionError
@@ -21,7 +22,6 @@ from .cpu import CpuSlots
 from .options import IllegalMode, IllegalPolicy, Reward, Shaping, check_starts
 
 MAX_GAMES = 2**24
-_RAISE = Illegal.RAISE.value
 
 
 class BatchStep(NamedTuple):
@@ -244,34 +244,32 @@ class BatchEnv:
             actions = self._slots.copy(actions)
             slots = slots if indices is None else self._slots.copy(slots)
         with self._lock:
-            hint = "" if self._mode == _RAISE else self._screen(slots, actions, encoding)
-            bad = self._play(slots, actions, encoding, step)
-        if bad < rows and self._warn:
-            self._illegal.warn(hint=hint)
+            ids = actions if encoding == "planes" else self._slots.translate(slots, actions, False)
+            if (row := self._slots.first_illegal(slots, ids)) < rows:
+                self._refuse_or_warn(slots, actions, row, encoding)
+            self._play(slots, ids, step)
         return step
 
-    def _screen(self, slots: Any, actions: Any, encoding: Encoding) -> str:
-        """Where illegal ids are let through: refuse what is no id, and find the warning's hint."""
+    def _refuse_or_warn(self, slots: Any, actions: Any, row: int, encoding: Encoding) -> None:
+        """For actions of which the one in `row` is the first that is not legal."""
+        if self._illegal.mode == "raise":
+            self._refuse(slots, actions, row, encoding)
+        # What is no id at all raises in every mode.
         malformed = (actions < 0) | (actions >= self._rules.shapes(encoding)[1])
         if malformed.any():
             self._refuse(slots, actions, int(self._slots.fetch(malformed).argmax()), encoding)
-        will_warn = self._warn and not self._illegal.has_warned
-        if will_warn and not self._are_legal(slots, actions, encoding):
-            return self._mix_up(slots, actions, encoding)
-        return ""
+        if self._warn and not self._illegal.has_warned:
+            self._illegal.warn(stacklevel=4, hint=self._mix_up(slots, actions, encoding))
 
-    def _play(self, slots: Any, actions: Any, encoding: Encoding, step: BatchStep) -> int:
-        """Fill `step`. Returns the first row with an illegal action, or the number of rows."""
+    def _play(self, slots: Any, ids: Any, step: BatchStep) -> None:
+        """Play ids of the planes, and fill `step`."""
         shaping = self._shaping
         pays_progress = shaping is not None and shaping.progress
         columns = self._rules.players if pays_progress else 0
         saved = self._slots.empty((len(slots), columns), "float32")
         before = self._potentials(slots) if shaping and not pays_progress else None
 
-        ids = actions if encoding == "planes" else self._slots.translate(slots, actions, False)
-        bad = self._slots.step(self._seed, self._mode, slots, ids, step, saved)
-        if bad < len(slots) and self._mode == _RAISE:
-            self._refuse(slots, actions, bad, encoding)
+        self._slots.step(self._seed, self._mode, slots, ids, step, saved)
 
         if shaping and pays_progress:
             step.rewards[:] += shaping.weight * saved
@@ -280,7 +278,6 @@ class BatchEnv:
             ended = step.terminated | step.truncated
             after[ended] = self._potentials(slots[ended], finished=True)
             step.rewards[:] += shaping.reward(before, after)
-        return int(bad)
 
     def random_actions(self) -> NDArray[np.int64]:
         """A uniformly random legal id for each game, int64 (games,)."""
@@ -391,16 +388,12 @@ class BatchEnv:
         hint = self._mix_up(slots, actions, encoding)
         refuse(self.game(slot), int(actions[row]), f"game {slot}", encoding, hint)
 
-    def _are_legal(self, slots: Any, actions: Any, encoding: Encoding) -> bool:
-        return bool((self._slots.translate(slots, actions, encoding == "planes") >= 0).all())
-
     def _mix_up(self, slots: Any, actions: Any, encoding: Encoding) -> str:
         """A sentence for a message, if refused ids are all legal in the other encoding."""
-        other: Encoding = "planes" if encoding == "flat" else "flat"
-        if not self._are_legal(slots, actions, other):
+        other = mix_ups.OTHER[encoding]
+        if not (self._slots.translate(slots, actions, other == "planes") >= 0).all():
             return ""
-        whose = "ids of the planes, which agents give" if other == "planes" else "flat ids"
-        return f'. These are all legal as {whose}: call step(actions, encoding="{other}")'
+        return mix_ups.advice("These are all", other, f'call step(actions, encoding="{other}")')
 
 
 def _host_integers(name: str, values: Any, high: int) -> Array:

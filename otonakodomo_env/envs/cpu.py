@@ -16,7 +16,7 @@ from ..engine import slots as kernels
 from ..engine.crew import new_counters
 from ..engine.pacer import Pacer
 from ..engine.single import local
-from ..engine.slots import SLOT, Illegal
+from ..engine.slots import SLOT
 from ..engine.state import FACTS, STATE, Array
 from ..engine.threads import THREADS, in_threads, with_helpers
 
@@ -96,6 +96,10 @@ class CpuSlots:
     def _games(self) -> tuple[Array, ...]:
         return self.states, self.finished, self.counters, self.tables, self.starts
 
+    def first_illegal(self, slots: Array, actions: Array) -> int:
+        """The first row with an illegal action, or the number of rows."""
+        return kernels.first_illegal(self.states, slots, actions)
+
     def step(
         self,
         seed: int,
@@ -104,15 +108,9 @@ class CpuSlots:
         actions: Array,
         out: Sequence[Array],
         saved: Array,
-    ) -> int:
-        """Fill the fields of a `BatchStep`, and `saved` with the distance that each seat saved.
-
-        Returns the first row with an illegal action, or the number of rows.
-        """
+    ) -> None:
+        """Fill the fields of a `BatchStep`, and `saved` with the distance that each seat saved."""
         rows = len(slots)
-        bad = kernels.first_illegal(self.states, slots, actions)
-        if bad < rows and illegal == Illegal.RAISE:
-            return bad
         observations, masks, *results = out
         if observations.ndim > 2:
             observations = _by_cell(observations)
@@ -132,7 +130,6 @@ class CpuSlots:
         with_helpers(work, threads)
         if most > 1:
             self._pacer.note(threads, rows, began, time.perf_counter())
-        return bad
 
     def translate(self, slots: Array, ids: Array, to_flat: bool) -> Array:
         """Each game's id in the other encoding, or -1 for one that is not legal."""

@@ -21,7 +21,7 @@ from ..core.actions import as_ids
 from ..core.errors import MalformedActionError
 from ..core.rules import Rules
 from ..engine import gpu
-from ..engine.slots import SLOT, Illegal
+from ..engine.slots import SLOT
 from ..engine.state import SCRATCH, STATE, TABLES, Array
 
 require("torch", "cuda")
@@ -192,19 +192,19 @@ class CudaSlots:
     def _games(self) -> tuple[Records, ...]:
         return self.states, self.finished, self.counters, self.tables, self.starts
 
-    def step(
-        self, seed: int, illegal: int, slots: Tensor, actions: Tensor, out: Any, saved: Tensor
-    ) -> int:
+    def first_illegal(self, slots: Tensor, actions: Tensor) -> int:
         rows = len(slots)
-        observations, masks, *results = out
         refused = self.empty((rows,), "bool")
         self.launch(gpu.check, rows, self.states, slots, actions, refused)
-        bad = int(refused.nonzero()[0]) if refused.any() else rows
-        if bad == rows or illegal != Illegal.RAISE:
-            arguments = seed, illegal, slots, actions, (*results, saved)
-            self.launch(gpu.step, rows, self._games(), self._scratch, *arguments)
-            self.observe(slots, out.player, observations, masks)
-        return bad
+        return int(refused.nonzero()[0]) if refused.any() else rows
+
+    def step(
+        self, seed: int, illegal: int, slots: Tensor, actions: Tensor, out: Any, saved: Tensor
+    ) -> None:
+        observations, masks, *results = out
+        arguments = seed, illegal, slots, actions, (*results, saved)
+        self.launch(gpu.step, len(slots), self._games(), self._scratch, *arguments)
+        self.observe(slots, out.player, observations, masks)
 
     def random_actions(self, seed: int, draw: int) -> Tensor:
         actions = torch.empty_like(self.all)

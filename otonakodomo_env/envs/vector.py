@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from .._util.checks import brief, check_bool, check_choice, check_id, seed_key
+from ..core import mix_ups
 from ..core.actions import as_ids, encoding_of, refuse
 from ..core.encodings import Encoding, is_flat
 from ..core.errors import MalformedActionError
@@ -29,15 +30,9 @@ from .seated import Seated
 
 _USE_SYNC = 'use make_vec(..., vectorization_mode="sync")'
 _RENDER_MODES = "ansi", "rgb_array"
-_MIX_UPS = {  # by the environment's encoding
-    "flat": (
-        ". All these ids are legal as ids of the planes, which agents use: pass "
-        "batch.states().to_flat(actions), or a list of what agent.act(game) returns"
-    ),
-    "planes": (
-        ". All these ids are legal as flat ids: pass batch.states().from_flat(actions), "
-        'or use encoding="flat"'
-    ),
+_REMEDIES = {  # for ids that are legal in this encoding, and not in the environment's
+    "planes": "pass batch.states().to_flat(actions), or a list of what agent.act(game) returns",
+    "flat": 'pass batch.states().from_flat(actions), or use encoding="flat"',
 }
 
 
@@ -301,8 +296,10 @@ class SingleSeatVectorEnv(Seated, VectorEnv):
 
     def _mix_up(self, ids: Array, games: Array, encoding: Encoding) -> str:
         """A sentence for a message, if the ids of `games` are all legal in the other encoding."""
-        other: Encoding = "planes" if encoding == "flat" else "flat"
-        return _MIX_UPS[encoding] if are_legal(ids, self._legal_ids(other))[games].all() else ""
+        other = mix_ups.OTHER[encoding]
+        if not are_legal(ids, self._legal_ids(other))[games].all():
+            return ""
+        return mix_ups.advice("These are all", other, _REMEDIES[other])
 
     # Playing. `begun` counts, for every slot, the games that have begun since the learner acted.
 

@@ -1,6 +1,7 @@
 import hashlib
 import multiprocessing
 import pickle
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -182,3 +183,15 @@ def test_the_nearest_limit_is_a_termination_with_the_usual_rewards():
             reasons.add(nearest.sum() == 1)
         assert set(final.reason) <= {"nearest"} and not final.potentials().any()
     assert reasons == {True, False}
+
+
+def test_a_warning_that_is_raised_as_an_error_moves_no_game():
+    batch = BatchEnv(2, seed=0, illegal="forfeit")
+    illegal = batch.reset().action_mask.argmin(1)
+    before = batch.states()
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match="illegal"):
+        batch.step(illegal)
+    assert batch.states() == before
+    with pytest.warns(UserWarning, match="illegal") as caught:
+        assert batch.step(illegal).terminated.all()
+    assert caught[0].filename == __file__
