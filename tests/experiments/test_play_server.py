@@ -14,6 +14,7 @@ from otonakodomo_experiments.play.api import Api, StaleError
 from otonakodomo_experiments.play.lessons import LESSONS
 from otonakodomo_experiments.play.opening import first_dealer, in_words
 from otonakodomo_experiments.play.server import Server
+from user_agents import First
 
 
 @pytest.fixture
@@ -286,6 +287,27 @@ def test_an_agents_fault_is_a_forfeit_with_its_cause():
     ask = table("user_agents:illegal", "user_agents:illegal")
     shown = ask("advance")
     assert shown["over"] and "forfeited" in shown["prompt"] and "is illegal" in shown["prompt"]
+
+
+def test_the_loss_of_a_server_pauses_the_game_and_is_no_forfeit(monkeypatch):
+    class Remote(First):
+        is_down = False
+
+        def act(self, game):
+            if Remote.is_down:
+                raise ConnectionError("503: overloaded")
+            return super().act(game)
+
+    monkeypatch.setattr("user_agents.REMOTE", Remote(), raising=False)
+    ask = table("user_agents:REMOTE", "user_agents:REMOTE")
+    before = ask("state")["position"]
+    Remote.is_down = True
+    shown = ask("advance")
+    assert (shown["over"], shown["paused"], shown["position"]) == (False, True, before)
+    assert shown["prompt"].endswith("503: overloaded")
+    Remote.is_down = False
+    assert ask("pause", paused=False)["prompt"].endswith("is playing.")
+    assert ask("advance")["position"] != before
 
 
 def test_the_nearest_wins_in_words():

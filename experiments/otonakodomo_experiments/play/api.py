@@ -152,11 +152,17 @@ class Api:
         return self._commit(now, now.place_at_random())
 
     def _advance(self, now: Session, body: Json) -> Json:
-        """Let an agent play one whole option. A fault is a forfeit, as in a match."""
+        """Let an agent play one whole option.
+
+        As in a match, a fault is a forfeit, but the loss of its server only stops the game.
+        """
         if not now.agent_to_act:
             raise ValueError("no agent is to act")
         try:
             steps, exchanges = self._agents.choose(now.seats[now.game.player], now.game)
+        except ConnectionError as error:
+            cause = str(error)[:300] or type(error).__name__
+            return self._commit(now, replace(now, paused=True, outage=cause))
         except (Exception, SystemExit) as error:  # a user's agent may raise anything
             return self._commit(now, now.forfeit(f"{type(error).__name__}: {str(error)[:300]}"))
         asked = now.with_exchanges(exchanges)
@@ -167,7 +173,7 @@ class Api:
     def _pause(self, now: Session, body: Json) -> Json:
         with self._lock:  # whatever an agent has played meanwhile
             paused = body.get("paused") is True and self._session.agent_to_act
-            self._session = replace(self._session, paused=paused)
+            self._session = replace(self._session, paused=paused, outage="")
         return self._view(self._session)
 
     # Changing games

@@ -40,6 +40,7 @@ class Session:
     joined: frozenset[int] = frozenset()  # the events that are undone with the one before them
     said: Mapping[int, Sequence[Json]] = field(default_factory=dict)  # by language models, by event
     paused: bool = False  # whether the agents wait
+    outage: str = ""  # why they do, if one has lost its server
     fault: str = ""  # why an agent forfeited
     notice: str = ""  # who plays in another's place, and why
     first_listed: int = 0  # the seat of whoever was named first, before the roll for the deal
@@ -209,6 +210,7 @@ class Session:
             joined=frozenset(number for number in self.joined if number < kept),
             said={number: said for number, said in self.said.items() if number < kept},
             paused=HUMAN not in self.seats,
+            outage="",
             fault="",
             undone=self,
         )

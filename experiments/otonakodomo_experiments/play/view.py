@@ -51,6 +51,8 @@ def _prompt(session: Session) -> str:
         return ending(session.game, session.names, session.fault)
     if session.agent_to_act:
         name = session.names[session.game.player]
+        if session.paused and session.outage:
+            return f"{name} lost its server. Go on asks it again. The cause: {session.outage}"
         return f"{name} is {'paused' if session.paused else 'playing'}."
     return prompt(session)
 
