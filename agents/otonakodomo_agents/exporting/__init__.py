@@ -160,6 +160,10 @@ def _traced(module: "Outputs | Scores", example: list[Array], rules: Rules) -> b
             )
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0][:400]
+        if type(error).__name__ == "ConversionError":  # torch does not make the class public
+            raise ValueError(
+                f"onnxscript cannot translate an operation of the network; a later one may: {cause}"
+            ) from error
         raise ValueError(f"the network is not only tensor operations: {cause}") from error
     assert program
     program.model.metadata_props[RULES_KEY] = rules_note(rules)
