@@ -164,6 +164,11 @@ class Peeks(Mlp):
         return super().forward(torch.from_numpy(erf(observation.numpy())), action_mask)
 
 
+class Exotic(Mlp):
+    def forward(self, observation, action_mask):
+        return super().forward(torch.special.bessel_j0(observation), action_mask)
+
+
 class Counts(Mlp):
     calls = 0
 
@@ -181,6 +186,7 @@ class Counts(Mlp):
         ("ppo-flat:simulations=8", "a search"),
         ("ppo-flat:deterministic=false", "only the logits"),
         (from_policy(Peeks(Rules()), encoding="flat"), "not only tensor operations"),
+        (from_policy(Exotic(Rules()), encoding="flat"), "cannot translate .*bessel_j0"),
         (from_policy(Counts(Rules()), encoding="flat"), "on new positions"),
     ],
 )
