@@ -191,7 +191,8 @@ def test_every_option_can_be_read(view):
 def test_a_discount_that_nothing_uses_gets_a_warning(view, reward):
     with pytest.warns(UserWarning, match="gamma=0.9 has no effect"):
         VIEWS[view](reward=reward, gamma=0.9)
-    with warnings.catch_warnings(action="error", category=UserWarning):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "gamma")
         VIEWS[view](shaping=1, gamma=0.9)
 
 
